@@ -1,10 +1,9 @@
 import express, { type ErrorRequestHandler, type RequestHandler, Router } from 'express';
 import { ApiError, type KubeApi } from '../kube/api.js';
 import { type Log, messageOf } from '../runtime/runtime.js';
-import type { Settings } from '../settings.js';
-import type { AdmissionFlags } from './flags.js';
+import type { Settings } from '../../policy/settings.js';
 import { type Cache, type Judge, judgesOf } from './judges.js';
-import { rulesOf } from './rules.js';
+import { type AdmissionFlags, rulesOf } from './rules.js';
 import { admissionReview, reply } from './wire.js';
 
 /** The API server takes objects of up to 3 MiB. */

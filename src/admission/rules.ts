@@ -1,5 +1,11 @@
-import type { Settings } from '../settings.js';
-import type { AdmissionFlags } from './flags.js';
+import type { Settings } from '../../policy/settings.js';
+
+export interface AdmissionFlags {
+  readonly admissionGate?: boolean;
+  readonly routeToScheduler?: string;
+  readonly rawGpus: 'allowed' | 'forbidden';
+  readonly rawGpuNamespaces?: readonly string[];
+}
 
 /** What the operator has asked of admission. */
 export interface Rules {

@@ -1,6 +1,5 @@
 import type { Registry } from 'prom-client';
-import type { Address } from '../cli/flags.js';
-import { listen, type Listener } from '../server/listener.js';
+import { type Address, listen, type Listener } from '../server/listener.js';
 
 /** Serves `/healthz`, `/readyz` and `/metrics`. */
 export function serveEndpoints(

@@ -1,14 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../runtime/duration.js';
 import { LOG_LEVELS } from '../runtime/log.js';
+import type { Address } from '../server/listener.js';
 
 /** A mistake in how a command was called: one line, and exit status 2. */
 export class UsageError extends Error {}
-
-export interface Address {
-  readonly host: string;
-  readonly port: number;
-}
 
 export function duration(text: string): number {
   const ms = parseDuration(text);

@@ -2,7 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { stringify } from 'yaml';
 import { type Paint, paintFor } from '../insight/text/layout.js';
-import type { ClusterFlags } from '../insight/text/script.js';
+import type { ClusterFlags } from './cluster/script.js';
 import { withClusterFlags } from './flags.js';
 
 export interface ViewFlags extends ClusterFlags {

@@ -11,7 +11,7 @@ import { Ledger } from '../ledger/ledger.js';
 import type { Facts } from '../placement/facts.js';
 import { stopper } from '../runtime/process.js';
 import type { Runtime } from '../runtime/runtime.js';
-import type { Settings } from '../settings.js';
+import type { Settings } from '../../policy/settings.js';
 import { verbsOf } from './verbs.js';
 import { startWatches, type Watches } from './watches.js';
 

@@ -6,7 +6,7 @@ import type { KubeApi } from '../kube/api.js';
 import type { Leader } from './leadership.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { bindAsItIs } from '../placement/binder.js';
-import type { Settings } from '../settings.js';
+import type { Settings } from '../../policy/settings.js';
 
 export interface Desk {
   readonly ledger: Ledger;

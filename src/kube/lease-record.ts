@@ -1,5 +1,4 @@
 import type { V1Lease } from '@kubernetes/client-node';
-import { GROUP } from '../api/keys.js';
 import type { Kind, Raw } from './objects.js';
 
 export type Lease = Raw<V1Lease>;
@@ -11,7 +10,7 @@ export const LEASES: Kind<Lease> = {
   namespaced: true,
 };
 
-const ADDRESS = `${GROUP}/leader-address`;
+const ADDRESS = 'gpu.cozystack.io/leader-address';
 
 export interface Leader {
   readonly identity: string;

@@ -1,7 +1,7 @@
 import type { Rejection } from '../../policy/model.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Clock } from '../runtime/clock.js';
-import type { Settings } from '../settings.js';
+import type { Settings } from '../../policy/settings.js';
 
 /** All that planning reads. Whatever takes only this writes nothing, and works on a follower too. */
 export interface Facts {

@@ -3,7 +3,7 @@ import { get } from 'node:https';
 import { NAMESPACES } from '../api/kinds.js';
 import type { KubeApi } from '../kube/api.js';
 import { createApi } from '../kube/transport.js';
-import { CONFIGURATION_TYPE } from '../scheduler-config/configuration.js';
+import { CONFIGURATION_TYPE } from '../api/scheduler-configuration.js';
 import { apiServerFlags, etcdFlags, kubeconfigText, type User } from './api-server.js';
 import { type Authority, createAuthority } from './certificates.js';
 import type { Child } from './child.js';

@@ -2,9 +2,13 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { type AddressInfo, isIPv6, type Socket } from 'node:net';
-import type { Address } from '../cli/flags.js';
 import { messageOf } from '../runtime/runtime.js';
 import type { Certificates } from './certificates.js';
+
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
 
 export interface Listener {
   readonly url: string;

@@ -8,7 +8,7 @@ import { Ledger } from '../../src/ledger/ledger.js';
 import { silentLog } from '../../src/runtime/runtime.js';
 import { claim, gpuClass, template, vmi } from '../../src/sandbox/builders.js';
 import { createAll } from '../../src/sandbox/create.js';
-import { DEFAULT_SETTINGS as settings } from '../../src/settings.js';
+import { DEFAULT_SETTINGS as settings } from '../../policy/settings.js';
 import { ApiServer } from '../support/api/server.js';
 import { VirtualClock } from '../support/clock.js';
 

@@ -12,7 +12,7 @@ import { installCrds, KUBEVIRT_CRDS, parseCrds } from '../../src/sandbox/crds.js
 import { eventually } from '../../src/sandbox/eventually.js';
 import { freePort } from '../../src/sandbox/ports.js';
 import { launcherOf } from '../../src/sandbox/stand-ins/launcher.js';
-import { schedulerConfiguration } from '../../src/scheduler-config/configuration.js';
+import { schedulerConfiguration } from '../../src/api/scheduler-configuration.js';
 import { count } from './figures.js';
 import { CLAIMS_A_NODE, GPUS_A_NODE, heldClaim, nodeName, range, RESOURCE } from './fleet.js';
 

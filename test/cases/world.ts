@@ -9,7 +9,7 @@ import { timestamp } from '../../src/runtime/clock.js';
 import * as plain from '../../src/sandbox/builders.js';
 import { kindOf } from '../../src/sandbox/create.js';
 import { launcherOf } from '../../src/sandbox/stand-ins/launcher.js';
-import type { Settings } from '../../src/settings.js';
+import type { Settings } from '../../policy/settings.js';
 import { WORKLOADS } from '../../src/usage/kinds.js';
 import type { Request } from '../support/api/client.js';
 import { copy, type Json, mergePatch } from '../support/api/json.js';

@@ -7,7 +7,7 @@ import type { ControlPlane } from '../../src/sandbox/control-plane.js';
 import { installCrds, KUBEVIRT_CRDS, parseCrds } from '../../src/sandbox/crds.js';
 import { startKubeletStandIn } from '../../src/sandbox/stand-ins/kubelet.js';
 import { startKubeVirtStandIn } from '../../src/sandbox/stand-ins/kubevirt.js';
-import { schedulerConfiguration } from '../../src/scheduler-config/configuration.js';
+import { schedulerConfiguration } from '../../src/api/scheduler-configuration.js';
 import { startProxy } from './proxy.js';
 import { Replica } from './replica.js';
 

@@ -8,7 +8,7 @@ import { LEASES } from '../../src/kube/lease.js';
 import { claim, gpuClass, node, pod, resourceOf } from '../../src/sandbox/builders.js';
 import { createAuthority } from '../../src/sandbox/certificates.js';
 import { freePort } from '../../src/sandbox/ports.js';
-import { schedulerConfiguration } from '../../src/scheduler-config/configuration.js';
+import { schedulerConfiguration } from '../../src/api/scheduler-configuration.js';
 import { listen } from '../../src/server/listener.js';
 import { call } from '../server/client.js';
 import { eventually, useCluster } from './support/cluster.js';

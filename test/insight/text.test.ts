@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from '@jest/globals';
 import { age, paintFor, plain, table } from '../../src/insight/text/layout.js';
-import { comment, kubectl } from '../../src/insight/text/script.js';
+import { comment, kubectl } from '../../src/cli/cluster/script.js';
 
 test('a table lines up as kubectl does, and a cell cannot drive the terminal', () => {
   const columns = [

@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { parse, parseAllDocuments } from 'yaml';
 import { version } from '../../src/runtime/package.js';
 import { findProgram } from '../../src/sandbox/programs/find.js';
-import { extenderEntry, schedulerConfiguration } from '../../src/scheduler-config/configuration.js';
+import { extenderEntry, schedulerConfiguration } from '../../src/api/scheduler-configuration.js';
 import { CHART } from '../e2e/support/release.js';
 import { run } from '../e2e/support/run.js';
 

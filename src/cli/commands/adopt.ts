@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
-import { readFleet } from '../../adopt/fleet.js';
-import { ADOPT_OUTPUTS, type AdoptOutput, proposalText } from '../../adopt/print.js';
-import { propose } from '../../adopt/proposal.js';
-import { withCluster } from '../../insight/session.js';
-import type { ClusterFlags } from '../../insight/text/script.js';
+import { readFleet } from '../adopt/fleet.js';
+import { ADOPT_OUTPUTS, type AdoptOutput, proposalText } from '../adopt/print.js';
+import { propose } from '../adopt/proposal.js';
+import { withCluster } from '../cluster/session.js';
+import type { ClusterFlags } from '../cluster/script.js';
 import { withClusterFlags } from '../flags.js';
 import { dnsLabel, resourceNames } from '../names.js';
 import { Subcommand } from '../subcommand.js';

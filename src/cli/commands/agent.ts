@@ -12,8 +12,8 @@ import { createLog, type LogLevel } from '../../runtime/log.js';
 import { stopper, systemRuntime, terminationSignal } from '../../runtime/process.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { printable } from '../../runtime/terminal.js';
-import type { Listener } from '../../server/listener.js';
-import { type Address, address, duration, logLevelFlag, UsageError, withClusterFlags } from '../flags.js';
+import type { Address, Listener } from '../../server/listener.js';
+import { address, duration, logLevelFlag, UsageError, withClusterFlags } from '../flags.js';
 import { objectName } from '../names.js';
 import { Subcommand } from '../subcommand.js';
 

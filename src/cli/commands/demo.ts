@@ -15,7 +15,7 @@ export function command(): Command {
       const { stdout, env } = process;
       const signal = terminationSignal();
       // Loaded late, since `--help` loads every command.
-      const { runDemo } = await import('../../demo/demo.js');
+      const { runDemo } = await import('../demo/demo.js');
       const finished = await runDemo({
         keep: flags.keep ?? false,
         pace: flags.pace ?? (stdout.isTTY ? 2500 : 0),

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { examine } from '../../doctor/examine.js';
-import { findingsText } from '../../doctor/finding.js';
-import { findDependants, uninstallScript } from '../../doctor/uninstall.js';
-import { withCluster } from '../../insight/session.js';
-import { ledgerOf } from '../../insight/source.js';
+import { examine } from '../doctor/examine.js';
+import { findingsText } from '../doctor/finding.js';
+import { findDependants, uninstallScript } from '../doctor/uninstall.js';
+import { withCluster } from '../cluster/session.js';
+import { ledgerOf } from '../cluster/source.js';
 import { survey } from '../../insight/survey.js';
 import { systemClock } from '../../runtime/clock.js';
 import { withClusterFlags } from '../flags.js';

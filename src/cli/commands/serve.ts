@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { terminationSignal } from '../../runtime/process.js';
-import { checkFlags } from '../../serve/check-flags.js';
-import { type ServeFlags, withServeFlags } from '../../serve/flags.js';
+import { checkFlags } from '../serve/check-flags.js';
+import type { ServeFlags } from '../../server/flags.js';
+import { withServeFlags } from '../serve/flags.js';
 import { withClusterFlags } from '../flags.js';
 import { Subcommand } from '../subcommand.js';
 
@@ -11,7 +12,7 @@ export function command(): Command {
     checkFlags(flags);
     // Taken before the slow import, so that a SIGTERM during it is a clean stop too.
     const termination = terminationSignal();
-    const { run } = await import('../../serve/run.js');
+    const { run } = await import('../../server/run.js');
     await run(flags, termination);
   });
 }

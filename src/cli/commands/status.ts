@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Report } from '../../insight/report.js';
-import { withCluster } from '../../insight/session.js';
-import { askServer, ledgerOf } from '../../insight/source.js';
+import { withCluster } from '../cluster/session.js';
+import { askServer, ledgerOf } from '../cluster/source.js';
 import { survey } from '../../insight/survey.js';
 import { statusText } from '../../insight/text/status.js';
 import { dnsLabel, objectName } from '../names.js';

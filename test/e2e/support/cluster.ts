@@ -16,7 +16,7 @@ import { findProgram } from '../../../src/sandbox/programs/find.js';
 import { type Serving, spawnServe } from '../../../src/sandbox/serve.js';
 import { startKubeletStandIn } from '../../../src/sandbox/stand-ins/kubelet.js';
 import { type KubeVirtOptions, startKubeVirtStandIn } from '../../../src/sandbox/stand-ins/kubevirt.js';
-import { schedulerConfiguration } from '../../../src/scheduler-config/configuration.js';
+import { schedulerConfiguration } from '../../../src/api/scheduler-configuration.js';
 import { type Result, run } from './run.js';
 
 export { eventually } from '../../../src/sandbox/eventually.js';

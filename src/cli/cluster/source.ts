@@ -1,0 +1,75 @@
+// Where `status`, `explain` and `doctor` get their ledger: from a running server, or by building one.
+import { type Core, startCore } from '../../core/core.js';
+import { hasStatus, type KubeApi } from '../../kube/api.js';
+import { parseDuration } from '../../runtime/duration.js';
+import { systemRuntime } from '../../runtime/process.js';
+import { messageOf, type Runtime, silentLog } from '../../runtime/runtime.js';
+import { DEFAULT_SETTINGS, type Settings } from '../../../policy/settings.js';
+import { allOf, isAwaited } from '../../core/watches.js';
+import { findInstallation, type Installation } from './installation.js';
+import type { Session } from './session.js';
+
+const TIMEOUT_MS = 30_000;
+
+/** Fills a ledger of our own. It never leads, so it writes nothing. */
+async function readLedger(api: KubeApi, runtime: Runtime, settings: Settings): Promise<Core> {
+  const core = startCore(api, runtime, settings);
+  // A server would wait and retry. A person wants the reason now.
+  const failure = (): Error | undefined => {
+    for (const { kind, informer } of allOf(core.watches).filter(isAwaited)) {
+      if (informer.lastError) return informer.lastError;
+      if (informer.state === 'absent')
+        return new Error(
+          `the cluster has no ${kind.kind} CRD; install it with: gpu-ledger crds | kubectl apply -f -`,
+        );
+    }
+    return undefined;
+  };
+  await core.freshness.until(() => core.ready() || failure() !== undefined, runtime.signal);
+  if (!core.ready()) throw failure() ?? new Error('interrupted');
+  return core;
+}
+
+export async function ledgerOf({ api, signal }: Session): Promise<Core> {
+  const installation = await findInstallation(api).catch((error: unknown) => {
+    if (hasStatus(error, 403)) return undefined;
+    throw error;
+  });
+  return readLedger(api, systemRuntime(silentLog, signal), settingsOf(installation));
+}
+
+/** The settings that change a verdict, as the installed server has them. */
+function settingsOf(installation: Installation | undefined): Settings {
+  if (!installation) return DEFAULT_SETTINGS;
+  const last = (name: string): string => installation.flag(name).at(-1) ?? '';
+  return {
+    ...DEFAULT_SETTINGS,
+    mode: last('mode') === 'observe' ? 'observe' : 'enforce',
+    managedResources: installation.managedResources,
+    defaultBudget: /^\d+$/.test(last('default-budget')) ? Number(last('default-budget')) : undefined,
+    lostGrace: parseDuration(last('lost-grace')) ?? DEFAULT_SETTINGS.lostGrace,
+    compaction: !last('no-compaction'),
+  };
+}
+
+/** GETs a route of a running server. `marker` is a key that only its real answer has. */
+export async function askServer(
+  base: URL,
+  route: string,
+  query: Readonly<Record<string, string | undefined>>,
+  marker: string,
+): Promise<unknown> {
+  const url = new URL(base);
+  url.pathname = `${url.pathname.replace(/\/(ledger\/?)?$/, '')}/${route}`;
+  url.search = '';
+  for (const [name, value] of Object.entries(query))
+    if (value !== undefined) url.searchParams.set(name, value);
+  const request = { headers: { accept: 'application/json' }, signal: AbortSignal.timeout(TIMEOUT_MS) };
+  const response = await fetch(url, request).catch((error: unknown) => {
+    throw new Error(`cannot reach ${url.origin}: ${messageOf((error as Error).cause ?? error)}`);
+  });
+  const body = Object(await response.json().catch(() => undefined)) as Record<string, unknown>;
+  if (response.ok && marker in body) return body;
+  if (typeof body.Error === 'string') throw new Error(body.Error);
+  throw new Error(`${url.origin} does not answer as gpu-ledger does (status ${response.status})`);
+}

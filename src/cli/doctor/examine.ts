@@ -1,0 +1,44 @@
+import type { Report } from '../../insight/report.js';
+import { hasStatus, type KubeApi } from '../../kube/api.js';
+import { checkBypass } from './bypass.js';
+import { checkCertificates } from './certificates.js';
+import { checkCrds } from './crds.js';
+import { type Checked, type Finding, skipped, warning } from './finding.js';
+import { checkClasses, checkNodes } from './fleet.js';
+import { findInstallation } from '../cluster/installation.js';
+import { checkLeader } from './leader.js';
+import { checkPermissions } from './permissions.js';
+import { checkWebhooks } from './webhooks.js';
+
+/** Runs every check. It writes nothing. */
+export async function examine(
+  api: KubeApi,
+  now: number,
+  readReport: () => Promise<Report>,
+): Promise<Checked[]> {
+  const crds = await run('crds', () => checkCrds(api));
+  const installation = findInstallation(api);
+  const broken = crds.some(({ status }) => status === 'fault');
+  let report: Promise<Report> | undefined;
+  const ofReport = async (check: (report: Report) => Finding[]): Promise<Finding[]> =>
+    broken ? skipped('it needs the CRDs') : check(await (report ??= readReport()));
+  const others = await Promise.all([
+    run('permissions', async () => checkPermissions(api, await installation)),
+    run('leader', async () => checkLeader(api, now, await installation)),
+    run('webhooks', async () => checkWebhooks(api, await installation)),
+    run('certificates', async () => checkCertificates(api, now, await installation)),
+    run('classes', () => ofReport(checkClasses)),
+    run('nodes', () => ofReport(checkNodes)),
+    run('scheduling', async () => checkBypass(api, await installation)),
+  ]);
+  return [...crds, ...others.flat()];
+}
+
+/** A check that the caller may not make must neither pass nor stop the others. */
+async function run(check: string, find: () => Promise<Finding[]>): Promise<Checked[]> {
+  const findings = await find().catch((error: unknown) => {
+    if (!hasStatus(error, 403)) throw error;
+    return [warning(`not checked: ${error.message}`, 'Run doctor as a user who may read that.')];
+  });
+  return findings.map((finding) => ({ check, ...finding }));
+}

@@ -1,0 +1,172 @@
+// What depends on gpu-ledger, and the commands that free it.
+import { isDeepStrictEqual } from 'node:util';
+import { type Entry, parseClaims } from '../../api/claims-annotation.js';
+import { ANNOTATION, FINALIZER, LABEL, SCHEDULING_GATE } from '../../api/keys.js';
+import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS, VMS } from '../../api/kinds.js';
+import type { GpuClaimObject, GpuClassObject, Pod, VmObject } from '../../api/objects.js';
+import { listDevicePods, listIfServed } from '../cluster/lists.js';
+import { counted, paragraphs } from '../../insight/text/layout.js';
+import { type ClusterFlags, comment, kubectl, mergePatch, target } from '../cluster/script.js';
+import { type KubeApi, listAll } from '../../kube/api.js';
+import { keyOf, type Kind, type KubeObject } from '../../kube/objects.js';
+
+interface Step {
+  readonly note?: string;
+  /** kubectl's arguments. */
+  readonly command?: readonly string[];
+}
+
+export interface Dependants {
+  readonly title: string;
+  readonly steps: readonly Step[];
+}
+
+/** The chart names its scheduler after the release, which may be gone by now. */
+const BUNDLED_SCHEDULER = /gpu-ledger.*-scheduler$/;
+/** With `fullnameOverride` it cannot be told from somebody else's. */
+const MAYBE_BUNDLED = /^(?!default-scheduler$).+-scheduler$/;
+/** Admission's own limit: a claim's count may be any int32. */
+const MOST_GPUS = 256;
+
+export async function findDependants(api: KubeApi): Promise<Dependants[]> {
+  const [vms, claims, classes, pods, nodes] = await Promise.all([
+    listIfServed(api, VMS),
+    listIfServed(api, GPU_CLAIMS),
+    listIfServed(api, GPU_CLASSES),
+    listDevicePods(api),
+    listAll(api, NODES),
+  ]);
+  const orders = new Map(claims.map((claim) => [keyOf(claim.metadata ?? {}), claim]));
+  const unguard = { [ANNOTATION.scaleDownGuard]: null, [ANNOTATION.scaleDownDisabled]: null };
+  return [
+    { title: 'VMs that name claims', steps: vms.flatMap((vm) => freeVm(vm, orders, classes)) },
+    { title: 'Pods that depend on gpu-ledger', steps: pods.flatMap(freePod) },
+    {
+      title: 'Finalizers that would block deleting claims, classes and namespaces',
+      steps: [
+        ...claims.flatMap((claim) => unprotect(GPU_CLAIMS, claim, FINALIZER.claim)),
+        ...classes.flatMap((gpuClass) => unprotect(GPU_CLASSES, gpuClass, FINALIZER.class)),
+      ],
+    },
+    {
+      title: 'Nodes that gpu-ledger keeps from the cluster autoscaler',
+      steps: nodes
+        .filter(({ metadata }) => metadata?.annotations?.[ANNOTATION.scaleDownGuard] !== undefined)
+        .map(({ metadata }) => ({
+          command: mergePatch(NODES, metadata, { metadata: { annotations: unguard } }),
+        })),
+    },
+  ].filter(({ steps }) => steps.length > 0);
+}
+
+export function uninstallScript(dependants: readonly Dependants[], cluster: ClusterFlags): string {
+  if (dependants.length === 0) return `${comment('Nothing depends on gpu-ledger.')}\n`;
+  const lines = ({ note, command }: Step): string[] => [
+    ...(note ? [comment(note)] : []),
+    ...(command ? [kubectl(cluster, command)] : []),
+  ];
+  return paragraphs([
+    ['#!/bin/sh', comment('Nothing was changed. Read this, and run it once gpu-ledger has stopped.')],
+    ['failed=0'],
+    ...dependants.map(({ title, steps }) => [
+      comment(`--- ${title} ---`),
+      ...steps.flatMap(lines).map((line) => (line.startsWith('#') ? line : `${line} || failed=1`)),
+    ]),
+    ['exit $failed'],
+  ]);
+}
+
+/** Writes into the template what admission adds to each VMI and its pod today: devices and tolerations. */
+function freeVm(
+  { metadata = {}, spec }: VmObject,
+  claims: ReadonlyMap<string, GpuClaimObject>,
+  classes: readonly GpuClassObject[],
+): Step[] {
+  const parsed = parseClaims(spec?.template?.metadata);
+  if (!parsed) return [];
+  const vm = `VM ${keyOf(metadata)}`;
+  if ('error' in parsed) return [{ note: `${vm} must be edited by hand: its ${parsed.error}` }];
+
+  const orderOf = (entry: Entry): GpuClaimObject['spec'] | undefined =>
+    'claim' in entry ? claims.get(keyOf({ ...metadata, name: entry.claim }))?.spec : entry.template;
+  const wants = parsed.entries.map(orderOf).flatMap((order) => {
+    const gpuClass = classes.find((candidate) => order && candidate.metadata?.name === order.className);
+    return order && gpuClass && order.count <= MOST_GPUS ? [{ ...gpuClass.spec, count: order.count }] : [];
+  });
+  if (wants.length < parsed.entries.length)
+    return [{ note: `${vm} must be edited by hand: a claim or class that it names is missing or unusable` }];
+
+  const { domain, tolerations: own = [] } = spec?.template?.spec ?? {};
+  const { gpus = [], hostDevices = [] } = domain?.devices ?? {};
+  const units = wants.flatMap(({ source, count }) =>
+    Array<string>(count).fill(source.devicePlugin.resourceName),
+  );
+  const added = missingDevices(units, [...gpus, ...hostDevices]);
+  const tolerations = [...own, ...wants.flatMap((want) => want.tolerations ?? [])].filter(
+    (toleration, index, all) => index === all.findIndex((other) => isDeepStrictEqual(other, toleration)),
+  );
+  const template = {
+    metadata: { annotations: { [ANNOTATION.claims]: null }, labels: { [LABEL.claimReference]: null } },
+    spec: {
+      ...(added.length > 0 && { domain: { devices: { gpus: [...gpus, ...added] } } }),
+      ...(tolerations.length > own.length && { tolerations }),
+    },
+  };
+  const harm =
+    added.length > 0 ? `would boot without ${counted(added.length, 'GPU')}` : 'lists its GPUs itself';
+  return [{ note: `${vm} ${harm}`, command: mergePatch(VMS, metadata, { spec: { template } }) }];
+}
+
+function missingDevices(
+  units: readonly string[],
+  devices: readonly { name: string; deviceName?: string }[],
+): { name: string; deviceName: string }[] {
+  const unmatched = [...units];
+  for (const { deviceName = '' } of devices) {
+    if (unmatched.includes(deviceName)) unmatched.splice(unmatched.indexOf(deviceName), 1);
+  }
+  const names = Array.from({ length: devices.length + units.length }, (_, index) => `gpu-${index}`).filter(
+    (name) => !devices.some((device) => device.name === name),
+  );
+  return unmatched.map((deviceName, index) => ({ name: names[index] ?? '', deviceName }));
+}
+
+function freePod({ metadata = {}, spec }: Pod): Step[] {
+  const pod = `Pod ${keyOf(metadata)}`;
+  const owner = metadata.ownerReferences?.find(({ controller }) => controller);
+  if (spec?.nodeName) {
+    const replaced = owner && owner.kind !== 'VirtualMachineInstance' && parseClaims(metadata);
+    const note = `${pod} keeps running. Its successors will be raw, and get no tolerations from its class.`;
+    return replaced ? [{ note }] : [];
+  }
+  const scheduler = spec?.schedulerName ?? '';
+  if (BUNDLED_SCHEDULER.test(scheduler)) {
+    const note = `${pod} waits for the bundled scheduler, and a pod's scheduler cannot be changed`;
+    return owner
+      ? [{ note, command: ['delete', ...target(PODS, metadata), '--ignore-not-found', '--wait=false'] }]
+      : [{ note: `${note}: create it again` }];
+  }
+  const gates = spec?.schedulingGates ?? [];
+  const schedulingGates = gates.filter(({ name }) => name !== SCHEDULING_GATE);
+  const steps: Step[] = [];
+  if (schedulingGates.length < gates.length)
+    steps.push({
+      note: `${pod} is gated`,
+      command: mergePatch(PODS, metadata, { spec: { schedulingGates } }),
+    });
+  if (MAYBE_BUNDLED.test(scheduler))
+    steps.push({ note: `${pod} waits for ${scheduler}. If that is the chart's, create the pod again.` });
+  return steps;
+}
+
+/** The test makes the patch fail, rather than remove another's finalizer, if the list has changed. */
+function unprotect(kind: Kind, { metadata }: KubeObject, finalizer: string): Step[] {
+  const index = metadata?.finalizers?.indexOf(finalizer) ?? -1;
+  if (index < 0) return [];
+  const path = `/metadata/finalizers/${index}`;
+  const patch = [
+    { op: 'test', path, value: finalizer },
+    { op: 'remove', path },
+  ];
+  return [{ command: ['patch', ...target(kind, metadata), '--type=json', '-p', JSON.stringify(patch)] }];
+}

@@ -1,0 +1,132 @@
+import { messageOf } from '../../../runtime/runtime.js';
+import { MAX_ORDERS, type Order, type Period } from '../workload.js';
+import { type DateOrder, dateOrderOf, readDate } from './dates.js';
+import { type DecimalMark, decimalMarkOf, readNumber } from './numbers.js';
+import { type ColumnName, readSheet, type Row, type Sheet } from './sheet.js';
+import { readSpan, unitMs } from './spans.js';
+
+/** What the user says about a file that could be read in several ways. */
+export interface CsvHints {
+  readonly timeUnit?: string | undefined;
+  readonly decimal?: DecimalMark | undefined;
+  readonly dateOrder?: DateOrder | undefined;
+}
+
+const LONGEST_CELL = 10_000;
+const MAX_CLASSES = 100;
+
+/** Reads a workload. An error names the line, the value and the fix. */
+export function parseOrders(text: string, hints: CsvHints = {}): Order[] {
+  const sheet = readSheet(text, (word) => unitMs(word) !== undefined);
+  if (sheet.rows.length === 0) throw new Error('there are no orders below the header');
+  if (sheet.rows.length > MAX_ORDERS) throw new Error(`there are more than ${MAX_ORDERS} orders`);
+  const reader = new OrderReader(sheet, hints);
+  return sheet.rows.map((row) => reader.read(row));
+}
+
+/** Reads rows in turn, and refuses one that does not go with those before it. */
+class OrderReader {
+  readonly #mark: DecimalMark | undefined;
+  readonly #dateOrder: DateOrder | undefined;
+  readonly #classes = new Set<string>();
+  #unitless: boolean | undefined;
+  #dated: boolean | undefined;
+
+  constructor(
+    private readonly sheet: Sheet,
+    private readonly hints: CsvHints,
+  ) {
+    const numbers = sheet.rows.flatMap(({ cells }) => [cells.arrival, cells.duration, cells.count]);
+    // A spreadsheet saves with commas only where the decimal mark is a point.
+    const likely =
+      sheet.delimiter === ',' && !numbers.some((text) => /\d,\d/.test(text)) ? 'point' : undefined;
+    this.#mark = hints.decimal ?? decimalMarkOf(numbers) ?? likely;
+    this.#dateOrder = hints.dateOrder ?? dateOrderOf(sheet.rows.map(({ cells }) => cells.arrival));
+  }
+
+  read({ line, cells }: Row): Order {
+    const cell = <T>(column: ColumnName, read: (text: string) => T): T => {
+      const text = cells[column];
+      try {
+        if (text.length > LONGEST_CELL) throw new Error(`is longer than ${LONGEST_CELL} characters`);
+        return read(text);
+      } catch (error) {
+        const shown = JSON.stringify(text.length > 40 ? `${text.slice(0, 40)}…` : text);
+        throw new Error(`line ${line}: ${column} ${shown} ${messageOf(error)}`, { cause: error });
+      }
+    };
+    const arrival = cell('arrival', (text) => this.#arrival(text));
+    const duration = cell('duration', (text) => this.#span(text, 'duration'));
+    return {
+      arrival,
+      duration,
+      count: cell('count', (text) => this.#count(text)),
+      className: cell('class', (text) => this.#className(text)),
+      idle: cell('idle', (text) => this.#periods(text, duration)),
+    };
+  }
+
+  #arrival(text: string): number {
+    const date = readDate(text, this.#dateOrder);
+    const arrival =
+      date ?? this.#span(text, 'arrival', 'a date such as 2025-03-01 09:30, a number, or a time such as 90m');
+    if ((this.#dated ??= date !== undefined) !== (date !== undefined)) {
+      throw new Error('mixes dates with times from the start; write every arrival in one way');
+    }
+    if (date !== undefined) this.#noteUnit(true);
+    return arrival;
+  }
+
+  /** Whole milliseconds, so that 0.1 and 0.2 end exactly at 0.3. With no unit anywhere, any will do. */
+  #span(text: string, column: ColumnName, expected = 'a number, or a time such as 90m, 2d or 36:00'): number {
+    const amount = readNumber(text, this.#mark);
+    const { units } = this.sheet;
+    const unit = unitMs(
+      units[column] ?? (column === 'idle' ? units.duration : undefined) ?? this.hints.timeUnit ?? '',
+    );
+    const ms = amount === undefined ? readSpan(text, this.#mark) : amount * (unit ?? 1_000_000);
+    if (ms === undefined || !Number.isFinite(ms)) throw new Error(`must be ${expected}`);
+    if (ms > 0) this.#noteUnit(amount === undefined || unit !== undefined);
+    return Math.round(ms);
+  }
+
+  #noteUnit(known: boolean): void {
+    if ((this.#unitless ??= !known) === !known) return;
+    const clash = known
+      ? 'has a unit, but a number before it has none'
+      : 'has no unit, but other times have one';
+    throw new Error(`${clash}; pass --time-unit, or name it in the header, as in "duration (h)"`);
+  }
+
+  #count(text: string): number {
+    const count = readNumber(text, this.#mark) ?? 0;
+    if (!Number.isSafeInteger(count) || count < 1)
+      throw new Error('must be a whole number of GPUs, at least 1');
+    return count;
+  }
+
+  #className(text: string): string {
+    if (/[\ufffd-\uffff]/.test(text)) throw new Error('is not UTF-8; save the file as CSV UTF-8');
+    if (text.length > 63) throw new Error('is longer than 63 characters');
+    const name = text.toLowerCase();
+    this.#classes.add(name);
+    if (this.#classes.size > 1 && this.#classes.has(''))
+      throw new Error('breaks the rule that every row has a class, or none');
+    if (this.#classes.size > MAX_CLASSES)
+      throw new Error(`is one more than the ${MAX_CLASSES} classes that a file may have`);
+    return name;
+  }
+
+  #periods(text: string, duration: number): Period[] {
+    const expected = 'periods from the arrival, such as 8h-20h 32h-44h';
+    // A comma between two digits is a decimal mark, and a space before a letter comes before a unit.
+    const periods = text.replace(/\s*[-–]\s*/g, '-').split(/\s*(?:[;|]|,(?!\d)|(?<!\d),|\s(?=\d))\s*/);
+    return periods.filter(Boolean).map((period) => {
+      const [from, to, ...more] = period.split('-').map((end) => this.#span(end, 'idle', expected));
+      if (from === undefined || to === undefined || more.length > 0) throw new Error(`must be ${expected}`);
+      if (from > to) throw new Error('has a period that ends before it starts');
+      if (to > duration) throw new Error('ends after the order does; periods are measured from its arrival');
+      return [from, to];
+    });
+  }
+}

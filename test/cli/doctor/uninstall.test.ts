@@ -1,0 +1,80 @@
+import { expect, test } from '@jest/globals';
+import { ANNOTATION, FINALIZER, SCHEDULING_GATE } from '../../../src/api/keys.js';
+import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS, VMS } from '../../../src/api/kinds.js';
+import { findDependants, uninstallScript } from '../../../src/cli/doctor/uninstall.js';
+import { claim, gpuClass, node, pod, template, vm } from '../../../src/sandbox/builders.js';
+import { ApiServer } from '../../support/api/server.js';
+import { VirtualClock } from '../../support/clock.js';
+
+async function stepsFor(...objects) {
+  const server = new ApiServer(new VirtualClock());
+  const kinds = [GPU_CLAIMS, GPU_CLASSES, NODES, PODS, VMS];
+  for (const object of objects)
+    server.seed(
+      kinds.find(({ kind }) => kind === object.kind),
+      object,
+    );
+  return (await findDependants(server.client())).flatMap(({ steps }) => steps);
+}
+
+const patchOf = ({ command }) => JSON.parse(command.at(-1));
+
+test('a VM gets the devices and tolerations that admission gave it, and keeps its own', async () => {
+  const tolerations = [{ key: 'gpu', operator: 'Exists' }];
+  const [step] = await stepsFor(
+    gpuClass('l40s', { tolerations }),
+    claim('a', 2),
+    vm('web', { gpus: 1, claims: ['a', template(1)] }),
+  );
+  expect(step.note).toBe('VM default/web would boot without 2 GPUs');
+  const gpus = [0, 1, 2].map((index) => ({ name: `gpu-${index}`, deviceName: 'nvidia.com/L40S' }));
+  expect(patchOf(step).spec.template).toMatchObject({
+    metadata: { annotations: { [ANNOTATION.claims]: null } },
+    spec: { domain: { devices: { gpus } }, tolerations },
+  });
+});
+
+test('a VM whose GPUs cannot be worked out is named and not patched', async () => {
+  const broken = vm('broken', { annotations: { [ANNOTATION.claims]: '{' } });
+  expect(
+    await stepsFor(gpuClass(), broken, vm('orphan', { claims: ['gone'] }), vm('raw', { gpus: 1 })),
+  ).toEqual([
+    { note: expect.stringMatching(/default\/broken must be edited by hand.*not valid JSON/) },
+    { note: expect.stringMatching(/default\/orphan must be edited by hand.*missing/) },
+  ]);
+});
+
+test('only our gate, our finalizer and our guard are removed', async () => {
+  const guard = { [ANNOTATION.scaleDownDisabled]: 'true' };
+  const steps = await stepsFor(
+    pod('gated', { gpus: 1, spec: { schedulingGates: [{ name: SCHEDULING_GATE }, { name: 'theirs' }] } }),
+    claim('a', 1, { finalizers: ['example.com/theirs', FINALIZER.claim] }),
+    node('ours', 1, { annotations: { ...guard, [ANNOTATION.scaleDownGuard]: 'true' } }),
+    node('theirs', 1, { annotations: guard }),
+  );
+  expect(steps.map(({ command }) => command[2])).toEqual(['gated', 'a', 'ours']);
+  expect(patchOf(steps[0])).toEqual({ spec: { schedulingGates: [{ name: 'theirs' }] } });
+  expect(patchOf(steps[1])).toContainEqual({ op: 'remove', path: '/metadata/finalizers/1' });
+});
+
+test('a pod of the bundled scheduler is deleted only if it waits and something will replace it', async () => {
+  const spec = { schedulerName: 'gpu-ledger-scheduler' };
+  const ownerReferences = [{ apiVersion: 'batch/v1', kind: 'Job', name: 'j', uid: 'j', controller: true }];
+  const steps = await stepsFor(
+    pod('bare', { gpus: 1, spec }),
+    pod('owned', { gpus: 1, spec, ownerReferences }),
+    pod('running', { gpus: 1, spec: { ...spec, nodeName: 'n1' }, ownerReferences }),
+  );
+  expect(steps.map(({ command }) => command?.slice(0, 3))).toEqual([undefined, ['delete', 'pods', 'owned']]);
+});
+
+test("a pod of a scheduler that may be the chart's under another name is named, and left alone", async () => {
+  const waitingFor = (schedulerName) => pod(schedulerName, { gpus: 1, spec: { schedulerName } });
+  expect(await stepsFor(...['gpus-scheduler', 'default-scheduler', 'volcano'].map(waitingFor))).toEqual([
+    { note: expect.stringContaining('waits for gpus-scheduler') },
+  ]);
+});
+
+test('an empty cluster needs no script', () => {
+  expect(uninstallScript([], {})).toBe('# Nothing depends on gpu-ledger.\n');
+});

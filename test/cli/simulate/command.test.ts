@@ -1,0 +1,66 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, test } from '@jest/globals';
+import { packagePath } from '../../../src/runtime/package.js';
+import { gpuLedger } from '../../e2e/support/run.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'simulate-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const simulate = (...flags: string[]) => gpuLedger(['simulate', ...flags]);
+function withCsv(content: string | Buffer, ...flags: string[]) {
+  writeFileSync(join(folder, 'orders.csv'), content);
+  return simulate('--csv', join(folder, 'orders.csv'), ...flags);
+}
+
+test('with moves, under 0.5% of 8-GPU orders are refused while enough GPUs are free', async () => {
+  const [result] = JSON.parse((await simulate('-o', 'json')).stdout).classes;
+  const [spread, bestFit, withMoves] = result.strategies.map(
+    ({ largeRefusedPercent }) => largeRefusedPercent,
+  );
+  expect(result).toMatchObject({ nodes: 64, gpusPerNode: 8, large: 8 });
+  expect([withMoves < 0.5, bestFit > 0.5, spread > bestFit]).toEqual([true, true, true]);
+});
+
+// When the policy changes, run the commands in docs/simulate.md again.
+test('the chart in the docs is what the command draws today', async () => {
+  expect((await simulate('-o', 'svg')).stdout).toBe(readFileSync(packagePath('docs', 'packing.svg'), 'utf8'));
+});
+
+test('each class of a CSV file is replayed on its own nodes', async () => {
+  const csv =
+    '\ufeffarrival\tduration\tcount\tclass\n0\t9\t1\tL40S\n0\t9\t1\tL40S\n1\t9\t8\tL40S\n1\t9\t8\th100\n';
+  const { stdout } = await withCsv(Buffer.from(csv, 'utf16le'), '--nodes', '2', '--fleet', 'h100=3x4');
+  expect(stdout).toMatch(/^h100: 1 order on 3 nodes of 4 GPUs[^]*1 order wanted more GPUs than a node has/);
+  expect(stdout).toMatch(
+    /l40s: 3 orders on 2 nodes of 8 GPUs; large is 8 or more\n.*\nspread +100.00% \(1\/1\) +14.0 +12.5% +1 +0\n/,
+  );
+  expect(stdout).toContain('nothing can move');
+});
+
+test('a class’s name stays text in a table and in a chart', async () => {
+  const csv = 'arrival,duration,count,class\n0,1,1,<b>&\u001b[2j';
+  expect((await withCsv(csv)).stdout).toContain('<b>&\\u001b[2j: 1 order');
+  expect((await withCsv(csv, '-o', 'svg')).stdout).toContain('>&#60;b&#62;&#38;\\u001b[2j: 1 order');
+});
+
+test('a wrong file is named with its line', async () => {
+  expect(await withCsv('arrival,duration,count\n0,1,many')).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringMatching(/^error: .*orders\.csv: line 2: count "many" must be.*\n$/),
+  });
+});
+
+test.each([
+  '--nodes 0',
+  '--fill 0.9',
+  '--mix 1,2',
+  '--gpus-per-node 4',
+  '--fleet h100=2x8',
+  '--csv orders.csv --seed 2',
+])('%s is refused in one line that names the flag', async (flags) => {
+  const { code, stderr } = await simulate(...flags.split(' '));
+  expect([code, stderr.trim().split('\n')]).toEqual([2, [expect.stringContaining(flags.split(' ')[0]!)]]);
+});
