@@ -1,4 +1,4 @@
-import type { Verbs } from '../policy/verbs.js';
+import type { Verbs } from '../policy/model/verbs.js';
 import { type Candidates, readBinding, readCandidates, readPreemption } from './requests.js';
 
 export const VERBS = ['filter', 'prioritize', 'preempt', 'bind'] as const;

@@ -1,6 +1,6 @@
 // The requests of k8s.io/kube-scheduler/extender/v1. They are checked by hand, not by a schema, because a
 // filter call can name thousands of nodes and the whole cluster waits for it.
-import type { BindRequest } from '../policy/verbs.js';
+import type { BindRequest } from '../policy/model/verbs.js';
 import { BadRequest } from './json.js';
 
 type Fields = Readonly<Record<string, unknown>>;

@@ -1,5 +1,5 @@
 import express, { type ErrorRequestHandler, type RequestHandler, type Response, Router } from 'express';
-import type { Verbs } from '../policy/verbs.js';
+import type { Verbs } from '../policy/model/verbs.js';
 import { answers, type Verb, VERBS } from './answers.js';
 import { BadRequest, parseBody } from './json.js';
 

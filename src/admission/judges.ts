@@ -1,14 +1,13 @@
 // Gives each review what it reads: the ledger, or the API server when the ledger may be behind.
 import { z } from 'zod';
+import type { Cluster } from '../../policy/model/cluster.js';
+import { orderRequest } from '../../policy/plan/requests.js';
+import { schedule } from '../../policy/plan/schedule.js';
+import { isPermitted } from '../../policy/supply.js';
 import { ANNOTATION } from '../api/keys.js';
 import { GPU_CLASSES } from '../api/kinds.js';
-import { isPermitted } from '../controllers/classes.js';
 import { type KubeApi, unlessMissing } from '../kube/api.js';
 import type { KubeObject } from '../kube/objects.js';
-import type { Ledger } from '../ledger/ledger.js';
-import { findRoom } from '../placement/compaction.js';
-import type { Facts } from '../placement/facts.js';
-import { plan, weigh } from '../placement/plan.js';
 import { liveLookup } from './live-lookup.js';
 import type { Lookup } from './lookup.js';
 import { reviewPod } from './pod.js';
@@ -17,7 +16,7 @@ import { isClean, type Verdict } from './verdict.js';
 import { reviewVmi } from './vmi.js';
 
 export interface Cache {
-  readonly facts: Facts;
+  readonly cluster: Cluster;
   /** Whether the ledger is filled and its watches work. */
   readonly freshness: { readonly isTrusted: boolean };
 }
@@ -31,7 +30,7 @@ export function judgesOf(api: KubeApi, cache: Cache, rules: Rules): Record<'pod'
     (review: (consumer: KubeObject, lookup: Lookup, rules: Rules) => Verdict): Judge =>
     async (consumer, namespace) => {
       if (cache.freshness.isTrusted) {
-        const verdict = review(consumer, cachedLookup(cache.facts.ledger, namespace), rules);
+        const verdict = review(consumer, cachedLookup(cache.cluster, namespace), rules);
         if (isClean(verdict)) return verdict;
       }
       // A claim is often created a moment before its consumer.
@@ -41,25 +40,25 @@ export function judgesOf(api: KubeApi, cache: Cache, rules: Rules): Record<'pod'
     pod: consumers(reviewPod),
     vmi: consumers(reviewVmi),
     claim: async (claim, namespace) =>
-      cache.freshness.isTrusted ? judgeOrder(api, cache.facts, claim, namespace) : {},
+      cache.freshness.isTrusted ? judgeOrder(api, cache.cluster, claim, namespace) : {},
   };
 }
 
-function cachedLookup(ledger: Ledger, namespace: string): Lookup {
-  const { classes, namespaces, claims } = ledger.objects;
+function cachedLookup(cluster: Cluster, namespace: string): Lookup {
+  const { classes, namespaces, claims } = cluster.objects;
   return {
     namespace,
     classes: [...classes.values()],
     entitled: namespaces.get(namespace)?.vgpuEntitled ?? false,
     claim: (name) => claims.get(`${namespace}/${name}`),
-    permits: (resource) => isPermitted(ledger, resource),
+    permits: (resource) => isPermitted(cluster, resource),
   };
 }
 
 /** An order is never refused, so that it does not matter in which order things are applied. */
 async function judgeOrder(
   api: KubeApi,
-  facts: Facts,
+  cluster: Cluster,
   claim: KubeObject,
   namespace: string,
 ): Promise<Verdict> {
@@ -67,13 +66,10 @@ async function judgeOrder(
   // An adoption takes units that are in use, and needs no free ones.
   if (!data || claim.metadata?.annotations?.[ANNOTATION.adopt] !== undefined) return {};
 
-  const petition = { namespace, members: [{ name: 'new', ...data.spec, claim: undefined }] };
-  const choice = plan(facts, petition);
-  if (choice.site) return {};
-  const { demand } = weigh(facts, petition);
-  if (demand && findRoom(facts, petition, demand)) return {};
+  const result = schedule(cluster, orderRequest(namespace, data.spec.className, data.spec.count));
+  if (result.plan) return {};
 
-  const { reason, message } = choice.wait;
+  const { reason, message } = result.wait;
   if (
     reason === 'ClassNotFound' &&
     (await unlessMissing(api.get(GPU_CLASSES, { name: data.spec.className })))

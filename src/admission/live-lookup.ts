@@ -1,6 +1,6 @@
 import { parseClaims } from '../api/claims-annotation.js';
 import { GPU_CLAIMS, GPU_CLASSES, KUBEVIRTS, NAMESPACES } from '../api/kinds.js';
-import { classView } from '../api/views/claim.js';
+import { claimView, classView } from '../api/views/claim.js';
 import { namespaceView, permittedResources } from '../api/views/surroundings.js';
 import { type KubeApi, listAll, unlessMissing } from '../kube/api.js';
 import type { KubeObject } from '../kube/objects.js';
@@ -21,7 +21,10 @@ export async function liveLookup(api: KubeApi, namespace: string, consumer: Kube
     namespace,
     classes: classes.map((object, arrival) => classView(object, arrival)),
     entitled: home !== undefined && namespaceView(home).vgpuEntitled,
-    claim: (name) => claims[names.indexOf(name)]?.spec,
+    claim(name) {
+      const claim = claims[names.indexOf(name)];
+      return claim && claimView(claim, 0);
+    },
     permits: (resource) =>
       kubeVirts.every((object) => permittedResources(object)?.includes(resource) ?? true),
   };

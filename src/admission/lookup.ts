@@ -1,4 +1,4 @@
-import type { Claim, GpuClass } from '../../policy/model.js';
+import type { Claim, GpuClass } from '../../policy/model/objects.js';
 
 export type Offer = Pick<GpuClass, 'name' | 'resource' | 'mode' | 'maxCount' | 'tolerations'>;
 

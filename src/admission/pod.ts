@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Toleration } from '../../policy/taints.js';
+import type { Toleration } from '../../policy/model/node-rules.js';
 import { parseClaims } from '../api/claims-annotation.js';
 import { ANNOTATION, LABEL, SCHEDULING_GATE } from '../api/keys.js';
 import { VMIS } from '../api/kinds.js';
 import type { Pod } from '../api/objects.js';
 import { ourPin, ownTerms } from '../api/pin.js';
 import { podUnits } from '../api/pod-units.js';
-import { classFault, type Demand, demandOf, excess, isGpu } from './demand.js';
+import { classFault, type Claimed, claimedBy, excess, isGpu } from './claimed.js';
 import type { Lookup } from './lookup.js';
 import type { Rules } from './rules.js';
 import { type Operation, remove, set, type Verdict } from './verdict.js';
@@ -27,11 +27,11 @@ export function reviewPod(pod: Pod, lookup: Lookup, rules: Rules): Verdict {
   const launcher = isLauncher(pod);
   if ('error' in claims) return { refusal: launcher ? undefined : claims.error, patch: routed };
 
-  const demand = demandOf(claims.entries, lookup);
+  const claimed = claimedBy(claims.entries, lookup);
   const gated = rules.gate && claims.entries.length > 0 && (launcher || ourPin(pod) !== undefined);
   return {
-    ...(launcher ? {} : judgePlainConsumer(units, demand, lookup, rules)),
-    patch: [...routed, ...tolerate(pod, units, demand, lookup), ...(gated ? gate(pod, rules) : [])],
+    ...(launcher ? {} : judgePlainConsumer(units, claimed, lookup, rules)),
+    patch: [...routed, ...tolerate(pod, units, claimed, lookup), ...(gated ? gate(pod, rules) : [])],
   };
 }
 
@@ -42,20 +42,20 @@ function isLauncher(pod: Pod): boolean {
 }
 
 /** A pod may come before its claims, as it does in a restore: it is admitted, and waits for them. */
-function judgePlainConsumer(units: Units, demand: Demand, lookup: Lookup, rules: Rules): Verdict {
-  const resources = [...demand.byResource.keys()];
-  const known = demand.missing.length === 0;
+function judgePlainConsumer(units: Units, claimed: Claimed, lookup: Lookup, rules: Rules): Verdict {
+  const resources = [...claimed.byResource.keys()];
+  const known = claimed.missing.length === 0;
   if (known ? resources.length > 0 && !resources.some((name) => units.has(name)) : units.size === 0) {
     const wanted = known ? resources.join(' or ') : 'the GPU resource';
     return {
       refusal: `it names claims and asks for none of their GPUs; add ${wanted} to a container's limits`,
     };
   }
-  const uncovered = rules.allowsRaw(lookup.namespace) ? undefined : excess(units, demand);
+  const uncovered = rules.allowsRaw(lookup.namespace) ? undefined : excess(units, claimed);
   if (uncovered) {
-    return { refusal: `${demand.missing[0] ?? uncovered}; GPUs without a claim are forbidden here` };
+    return { refusal: `${claimed.missing[0] ?? uncovered}; GPUs without a claim are forbidden here` };
   }
-  const fault = demand.missing[0] ?? classFault(demand, lookup);
+  const fault = claimed.missing[0] ?? classFault(claimed, lookup);
   return { warnings: fault ? [`this pod will wait: ${fault}`] : [] };
 }
 
@@ -75,12 +75,12 @@ function forgetPlacement(pod: Pod): Operation[] {
   return [...marks, nodeSelectorTerms ? set(pod, required, { nodeSelectorTerms }) : remove(required)];
 }
 
-function tolerate(pod: Pod, units: Units, demand: Demand, lookup: Lookup): Operation[] {
+function tolerate(pod: Pod, units: Units, claimed: Claimed, lookup: Lookup): Operation[] {
   // A claim that does not exist yet may be of any class whose resource the pod asks for.
-  const possible = lookup.classes.filter(({ resource }) => demand.missing.length > 0 && units.has(resource));
+  const possible = lookup.classes.filter(({ resource }) => claimed.missing.length > 0 && units.has(resource));
   const own = pod.spec?.tolerations ?? [];
   const all: Toleration[] = [...own];
-  for (const toleration of [...demand.byClass.keys(), ...possible].flatMap((offer) => offer.tolerations)) {
+  for (const toleration of [...claimed.byClass.keys(), ...possible].flatMap((offer) => offer.tolerations)) {
     if (!all.some((other) => isDeepStrictEqual(meaning(other), meaning(toleration)))) all.push(toleration);
   }
   return all.length > own.length ? [set(pod, ['spec', 'tolerations'], all)] : [];

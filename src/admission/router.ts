@@ -1,7 +1,7 @@
 import express, { type ErrorRequestHandler, type RequestHandler, Router } from 'express';
 import { ApiError, type KubeApi } from '../kube/api.js';
 import { type Log, messageOf } from '../runtime/runtime.js';
-import type { Settings } from '../../policy/settings.js';
+import type { Settings } from '../../policy/model/settings.js';
 import { type Cache, type Judge, judgesOf } from './judges.js';
 import { type AdmissionFlags, rulesOf } from './rules.js';
 import { admissionReview, reply } from './wire.js';

@@ -1,4 +1,4 @@
-import type { Settings } from '../../policy/settings.js';
+import type { Settings } from '../../policy/model/settings.js';
 
 export interface AdmissionFlags {
   readonly admissionGate?: boolean;

@@ -1,6 +1,6 @@
 import { parseClaims } from '../api/claims-annotation.js';
 import type { VmiDevice, VmiObject } from '../api/objects.js';
-import { classFault, type Demand, demandOf, excess, isGpu } from './demand.js';
+import { classFault, type Claimed, claimedBy, excess, isGpu } from './claimed.js';
 import type { Lookup } from './lookup.js';
 import type { Rules } from './rules.js';
 import { set, type Verdict } from './verdict.js';
@@ -14,21 +14,21 @@ export function reviewVmi(vmi: VmiObject, lookup: Lookup, rules: Rules): Verdict
   if (!claims) return {};
   if ('error' in claims) return { refusal: claims.error };
 
-  const demand = demandOf(claims.entries, lookup);
-  const total = [...demand.byResource.values()].reduce((sum, units) => sum + units, 0);
+  const claimed = claimedBy(claims.entries, lookup);
+  const total = [...claimed.byResource.values()].reduce((sum, units) => sum + units, 0);
   if (total > MOST_GPUS) return { refusal: `its claims have ${total} GPUs; a VMI may have ${MOST_GPUS}` };
 
   const { gpus = [], hostDevices = [] } = vmi.spec?.domain?.devices ?? {};
   // A host device may as well be a network card, which is not ours to count.
   const hostGpus = hostDevices.filter(({ deviceName = '' }) => isGpu(deviceName, lookup, rules));
   const asked = countByResource([...gpus, ...hostGpus]);
-  const added = newEntries(demand, asked, [...gpus, ...hostDevices]);
+  const added = newEntries(claimed, asked, [...gpus, ...hostDevices]);
   return {
     refusal:
-      demand.missing[0] ??
-      classFault(demand, lookup) ??
-      notPermitted(demand, lookup) ??
-      excess(asked, demand),
+      claimed.missing[0] ??
+      classFault(claimed, lookup) ??
+      notPermitted(claimed, lookup) ??
+      excess(asked, claimed),
     patch: added.length > 0 ? [set(vmi, ['spec', 'domain', 'devices', 'gpus'], [...gpus, ...added])] : [],
   };
 }
@@ -42,7 +42,7 @@ function countByResource(devices: readonly VmiDevice[]): Map<string, number> {
 }
 
 function newEntries(
-  { byResource }: Demand,
+  { byResource }: Claimed,
   asked: ReadonlyMap<string, number>,
   existing: readonly VmiDevice[],
 ): VmiDevice[] {
@@ -58,7 +58,7 @@ function newEntries(
   return entries;
 }
 
-function notPermitted({ byClass }: Demand, lookup: Lookup): string | undefined {
+function notPermitted({ byClass }: Claimed, lookup: Lookup): string | undefined {
   const offer = [...byClass.keys()].find(({ resource }) => !lookup.permits(resource));
   return (
     offer && `KubeVirt's permittedHostDevices lacks ${offer.resource}, the resource of class ${offer.name}`

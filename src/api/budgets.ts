@@ -1,4 +1,5 @@
-import { type Budget, RAW_KEY_PREFIX, ROOT_TENANT, TENANT_PREFIX } from '../../policy/budgets.js';
+import type { Budget } from '../../policy/model/objects.js';
+import { RAW_KEY_PREFIX, ROOT_TENANT, TENANT_PREFIX } from '../../policy/quota/budgets.js';
 import { LABEL, quotaKey } from './keys.js';
 import { isDnsLabel } from './names.js';
 import type { HelmReleaseObject, ResourceQuota } from './objects.js';

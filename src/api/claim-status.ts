@@ -5,8 +5,8 @@ import {
   type Move,
   type Phase,
   type Rejection,
-} from '../../policy/model.js';
-import type { Wait } from '../../policy/waits.js';
+} from '../../policy/model/objects.js';
+import type { Wait } from '../../policy/model/wait.js';
 import { timestamp } from '../runtime/clock.js';
 import { type Statement, withConditions } from './conditions.js';
 
@@ -18,6 +18,8 @@ export interface StatusChange {
   readonly move?: Move | null;
   readonly waiting?: Wait | null;
   readonly rejections?: readonly Rejection[];
+  /** Store a missing allocation even if nothing else changes. Any other write stores it in passing. */
+  readonly allocate?: true;
 }
 
 /** The `Waiting` condition as it is stored. */
@@ -48,7 +50,14 @@ export function statusPatch(
   if (!sameAttachment(attachedTo, claim.attachedTo)) status.attachedTo = attachmentOnWire(attachedTo);
   Object.assign(status, memoPatch(claim, change));
   if (conditions !== claim.conditions) status.conditions = conditions;
-  return Object.keys(status).length > 0 ? { status } : undefined;
+  const allocation = allocationPatch(claim, phase);
+  const isNews = Object.keys(status).length > 0 || (change.allocate && allocation);
+  return isNews ? { status: { ...status, ...allocation } } : undefined;
+}
+
+function allocationPatch({ hasAllocation, count }: Claim, phase: Phase): object | undefined {
+  if (hasAllocation === (phase !== 'Pending')) return undefined;
+  return { allocation: hasAllocation ? null : { count } };
 }
 
 function memoPatch(claim: Claim, { move, rejections }: StatusChange): object {

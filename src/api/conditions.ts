@@ -1,4 +1,4 @@
-import type { Condition } from '../../policy/model.js';
+import type { Condition } from '../../policy/model/objects.js';
 import { timestamp } from '../runtime/clock.js';
 
 export type Statement = Omit<Condition, 'lastTransitionTime'>;

@@ -1,6 +1,7 @@
-// Every name that we share with the Cozystack platform is spelled here and nowhere else.
+// Every name that we share with the Cozystack platform.
+import { GROUP, quotaKey, VGPU_LABEL } from '../../policy/model/names.js';
 
-export const GROUP = 'gpu.cozystack.io';
+export { GROUP, quotaKey };
 export const API_VERSION = `${GROUP}/v1alpha1`;
 
 export const ANNOTATION = {
@@ -26,7 +27,7 @@ export const ANNOTATION = {
 export const LABEL = {
   claimReference: `${GROUP}/claim-reference`,
   templateClaim: `${GROUP}/template-claim`,
-  vgpuEntitlement: 'namespace.cozystack.io/vgpu',
+  vgpuEntitlement: VGPU_LABEL,
   applicationKind: 'apps.cozystack.io/application.kind',
   migrationTarget: 'kubevirt.io/migrationJobUID',
   excludeFromBackup: 'velero.io/exclude-from-backup',
@@ -38,8 +39,3 @@ export const FINALIZER = {
 } as const;
 
 export const SCHEDULING_GATE = `${GROUP}/claims`;
-
-/** The key of a class, or of `total`, in quotas and usage records. */
-export function quotaKey(className: string): string {
-  return `${GROUP}/${className}`;
-}

@@ -31,6 +31,8 @@ export interface GpuClassObject extends KubeObject {
 export interface GpuClaimStatus {
   phase?: 'Pending' | 'Bound' | 'Attached' | 'Lost';
   nodeName?: string;
+  /** What is granted. It means nothing while the claim is Pending. */
+  allocation?: { count: number };
   /** One of `vmi` and `pod`, with the consumer's UID and that of the pod that the claim covers. */
   attachedTo?: { vmi?: string; pod?: string; uid?: string; podUID?: string };
   boundAt?: string;

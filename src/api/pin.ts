@@ -1,6 +1,6 @@
 // How the scheduling gate sends a pod to one node: by narrowing its required node affinity.
-import { isEmptyTerm } from '../../policy/node-matching.js';
-import type { Requirement, Term } from '../../policy/node-rules.js';
+import { isEmptyTerm } from '../../policy/fit/node-affinity.js';
+import type { Requirement, NodeSelectorTerm } from '../../policy/model/node-rules.js';
 import { ANNOTATION, SCHEDULING_GATE } from './keys.js';
 import type { Pod } from './objects.js';
 
@@ -39,7 +39,7 @@ export function ourPin(pod: Pod): string | undefined {
 }
 
 /** A pod's required terms as its author wrote them; undefined when it has none, and so may go anywhere. */
-export function ownTerms(pod: Pod): readonly Term[] | undefined {
+export function ownTerms(pod: Pod): readonly NodeSelectorTerm[] | undefined {
   const terms = requiredTerms(pod);
   const node = ourPin(pod);
   if (!terms || node === undefined) return terms;
@@ -47,17 +47,17 @@ export function ownTerms(pod: Pod): readonly Term[] | undefined {
   return own.every(isEmptyTerm) ? undefined : own;
 }
 
-function requiredTerms(pod: Pod): readonly Term[] | undefined {
+function requiredTerms(pod: Pod): readonly NodeSelectorTerm[] | undefined {
   return pod.spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
 }
 
-function endsWithPin(term: Term, node: string): boolean {
+function endsWithPin(term: NodeSelectorTerm, node: string): boolean {
   const last = term.matchFields?.at(-1);
   return (
     last?.key === NODE_NAME && last.operator === 'In' && last.values?.length === 1 && last.values[0] === node
   );
 }
 
-function withoutLastField({ matchFields = [], ...rest }: Term): Term {
+function withoutLastField({ matchFields = [], ...rest }: NodeSelectorTerm): NodeSelectorTerm {
   return matchFields.length > 1 ? { ...rest, matchFields: matchFields.slice(0, -1) } : rest;
 }

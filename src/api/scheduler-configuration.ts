@@ -1,4 +1,4 @@
-import type { Settings } from '../../policy/settings.js';
+import type { Settings } from '../../policy/model/settings.js';
 
 /** Paths on the machine, or in the container, where kube-scheduler runs. */
 export interface TlsFiles {

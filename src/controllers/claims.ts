@@ -1,99 +1,92 @@
-// A claim's own business: letting go of its consumer, its finalizer, and going away.
-import { isDoom } from '../../policy/health.js';
-import { nextStep, type Step } from '../../policy/lifecycle.js';
-import type { Claim, Consumer } from '../../policy/model.js';
+// A claim's own business: its announced move, letting go of its consumer, its finalizer, and going away.
+import { adopt } from '../../policy/claim/adoption.js';
+import { consumerSet } from '../../policy/claim/attachment.js';
+import { mustMove, reasonToMove } from '../../policy/claim/health.js';
+import { holderOf, inUse, type Release, releaseOf } from '../../policy/claim/lifecycle.js';
+import { rejectionsOf } from '../../policy/claim/rejections.js';
+import { isBeingPlaced, startingConsumerOf } from '../../policy/claim/sets.js';
+import type { Cluster } from '../../policy/model/cluster.js';
+import type { Claim } from '../../policy/model/objects.js';
+import { ON } from '../../policy/model/wait.js';
+import { resumption } from '../../policy/plan/resume.js';
+import { backingOff } from '../../policy/quota/admit.js';
 import { FINALIZER } from '../api/keys.js';
-import type { Review } from '../placement/agenda.js';
-import { tend, writeFinalizer, writeStatus } from '../placement/claim-writes.js';
-import { inBackground } from '../placement/context.js';
-import { resumeMove } from '../placement/resume.js';
-import { consumerSet, inUse, isBeingPlaced, starterOf, tiesOf } from '../placement/sets.js';
-import { rejectionsOf, troubleFor } from '../placement/standing.js';
-import { SUBJECT, TOPIC } from '../placement/topics.js';
-import type { Outcome } from '../placement/writer.js';
-import { messageOf } from '../runtime/runtime.js';
+import type { Effect } from '../commit/executor.js';
+import { patchStatus, remove, setFinalizer, tableOf, type Write } from '../commit/writes.js';
+import { KEY } from '../queue/keys.js';
+import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
-import { reviewIdle } from './idle-sets.js';
-import { reviewInUse } from './in-use.js';
-import { billed } from './records.js';
-import { takeOver } from './takeover.js';
+import { reconcileIdle } from './idle-sets.js';
+import { reconcileInUse } from './in-use.js';
+import { updateStatus } from './status.js';
 
-export function reviewClaim(context: Controllers, review: Review, claim: Claim): void {
-  const { ledger } = context;
-  if (claim.move) return inBackground(context, resumeMove(context, claim));
-  const step = stepFor(context, review, claim);
-  if (isBeingPlaced(ledger, claim)) return;
-  if (step !== 'keep') return letGo(context, claim, step);
-  if (claim.phase !== 'Pending' && !claim.deleting && !claim.finalizers.includes(FINALIZER.claim)) {
-    return tend(context, [[claim, () => writeFinalizer(context, claim, true)]]);
+export function reconcileClaim(context: Controllers, timers: Timers, claim: Claim): Effect[] {
+  const { cluster } = context;
+  if (claim.move) return resumeMove(cluster, claim);
+  const release = releaseOf(cluster, claim);
+  const due =
+    release === 'detach-after-grace'
+      ? timers.since(`attached to ${claim.attachedTo?.name ?? ''}`) + cluster.settings.attachmentGrace
+      : 0;
+  const later = cluster.now() < due ? [{ at: due }] : [];
+  if (isBeingPlaced(cluster, claim)) return later;
+  if (release && later.length === 0) return letGo(context, claim, release);
+  if (claim.phase !== 'Pending' && !claim.deleting && !claim.finalizers.includes(FINALIZER.claim))
+    return [...later, { do: 'write', write: setFinalizer(claim, true) }];
+  const rejections = rejectionsOf(cluster, claim).flatMap(({ node, until }) => [
+    { at: until },
+    ON.node(node),
+  ]);
+  return [...later, ...rejections, ...keep(context, timers, claim)];
+}
+
+/** Finishes a move that a claim announces and that nobody is carrying out, such as a predecessor's. */
+export function resumeMove(cluster: Cluster, carrier: Claim): Effect[] {
+  const resumed = resumption(cluster, carrier);
+  if (!resumed) return [];
+  const { rest, allowed } = resumed;
+  const write = allowed ? undefined : patchStatus(cluster, carrier, { move: null });
+  if (write) return [{ do: 'write', write }];
+  const refused = backingOff(cluster, rest.claims);
+  return refused ? [...(refused.retryOn ?? [])] : [{ do: 'commit', plan: { assignment: rest, moves: [] } }];
+}
+
+function keep(context: Controllers, timers: Timers, claim: Claim): Effect[] {
+  const { cluster, queue } = context;
+  const used = inUse(cluster, claim);
+  const starting = used ? undefined : startingConsumerOf(cluster, claim);
+  if (starting) {
+    // The rest of its status is that consumer's to decide.
+    queue.add(KEY.consumer(starting));
+    // But a consumer's set is not placed until its template claims exist, and making them may be refused for long.
+    const isIncomplete = (): boolean =>
+      consumerSet(cluster, starting).members.some((member) => !member.claim);
+    if (!mustMove(reasonToMove(cluster, claim)) || !isIncomplete()) return [];
   }
-  for (const { node, until } of rejectionsOf(context, claim)) {
-    review.at(until);
-    review.when(TOPIC.site(node));
-  }
-  const used = inUse(ledger, claim);
-  const starter = used ? undefined : starterOf(ledger, claim);
-  if (starter) {
-    // The rest of its status is for that consumer's review to write.
-    context.agenda.mark(SUBJECT.consumer(starter));
-    if (!cannotWaitFor(context, claim, starter)) return;
-  }
-  if (!takeOver(context, review, claim)) (used ? reviewInUse : reviewIdle)(context, review, claim);
+  const adoption = adopt(cluster, claim);
+  const { assignment, wait, retryOn = [] } = adoption ?? {};
+  if (assignment) return [...retryOn, { do: 'commit', plan: { assignment, moves: [] } }];
+  if (adoption && (!wait || claim.phase === 'Pending'))
+    return [...retryOn, ...(wait ? updateStatus(cluster, [claim], () => ({ waiting: wait })) : [])];
+  // A hold that cannot follow its pod stays an ordinary hold.
+  return [...retryOn, ...(used ? reconcileInUse(context, claim) : reconcileIdle(context, timers, claim))];
 }
 
-/** A consumer's set is not placed until its template claims exist, and making them may be refused for long. */
-function cannotWaitFor(context: Controllers, claim: Claim, starter: Consumer): boolean {
-  return (
-    isDoom(troubleFor(context, claim)) &&
-    consumerSet(context.ledger, starter).members.some((member) => !member.claim)
-  );
-}
-
-function stepFor(
-  { ledger, clock, settings }: Controllers,
-  review: Review,
-  claim: Claim,
-): Exclude<Step, 'detach-after-grace'> {
-  const step = nextStep(claim, tiesOf(ledger, claim));
-  if (step !== 'detach-after-grace') return step;
-  const due = review.since(`attached to ${claim.attachedTo?.name ?? ''}`) + settings.attachmentGrace;
-  if (clock.now() >= due) return 'detach';
-  review.at(due);
-  return 'keep';
-}
-
-function letGo(context: Controllers, claim: Claim, step: 'detach' | 'delete' | 'finalize'): void {
-  const { writer } = context;
-  // A deleted claim that holds nothing and has no finalizer of ours is someone else's business.
-  if (step === 'finalize' && claim.phase === 'Pending' && !claim.finalizers.includes(FINALIZER.claim)) return;
-  const write = async (): Promise<Outcome> => {
-    try {
-      if (await isAheadOfWatch(context, claim)) return { is: 'changed' };
-      if (step === 'finalize') return await finalize(context, claim);
-    } catch (error) {
-      return { is: 'refused', why: messageOf(error) };
-    }
-    return step === 'detach'
-      ? writeStatus(context, claim, { attachedTo: null })
-      : writer.delete('claims', claim);
-  };
-  tend(context, [[claim, write]]);
-}
-
-/** Absence from a watch does not prove that a consumer is gone: someone else may have seen it first. */
-async function isAheadOfWatch({ ledger, writer }: Controllers, claim: Claim): Promise<boolean> {
-  const { attachedTo, namespace } = claim;
-  if (!attachedTo || tiesOf(ledger, claim).holder) return false;
-  await writer.read(attachedTo.kind === 'vmi' ? 'vmis' : 'pods', { namespace, name: attachedTo.name });
-  return nextStep(claim, tiesOf(ledger, claim)) === 'keep';
-}
-
-/** The record goes first, so that nothing can be left billing once the claim is gone. */
-async function finalize(context: Controllers, claim: Claim): Promise<Outcome> {
-  await context.records.release(billed(claim));
+function letGo({ cluster, releaseRecord }: Controllers, claim: Claim, release: Release): Effect[] {
+  const { namespace, attachedTo, phase, finalizers } = claim;
+  let write: Write | undefined;
+  if (release === 'delete') write = remove('claims', claim);
+  else if (release !== 'finalize') write = patchStatus(cluster, claim, { attachedTo: null });
   // Someone else's finalizer may keep the claim for long; it must not keep the GPUs.
-  const lingers = claim.phase !== 'Pending' && claim.finalizers.some((name) => name !== FINALIZER.claim);
-  return lingers
-    ? writeStatus(context, claim, { hold: 'Pending', attachedTo: null, waiting: null })
-    : writeFinalizer(context, claim, false);
+  else if (phase !== 'Pending' && finalizers.some((name) => name !== FINALIZER.claim))
+    write = patchStatus(cluster, claim, { hold: 'Pending', attachedTo: null, waiting: null });
+  else if (phase !== 'Pending' || finalizers.includes(FINALIZER.claim)) write = setFinalizer(claim, false);
+  const prepare: Write['prepare'] = async (store, isWanted) => {
+    // Absence from a watch does not prove that a consumer is gone: someone else may have seen it first.
+    if (attachedTo && !holderOf(cluster, claim))
+      await store.read(tableOf(attachedTo), { namespace, name: attachedTo.name });
+    // The record goes first, so that nothing can be left billing once the claim is gone.
+    if (release === 'finalize' && isWanted()) await releaseRecord(claim);
+  };
+  return write ? [{ do: 'write', write: { ...write, prepare } }] : [];
 }

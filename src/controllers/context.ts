@@ -1,13 +1,24 @@
-import type { WaitReason } from '../../policy/waits.js';
-import type { Context } from '../placement/context.js';
-import type { Turns } from '../placement/turns.js';
-import type { ClaimRecords } from '../usage/claim-records.js';
+import type { Cluster } from '../../policy/model/cluster.js';
+import type { Claim, Rejection } from '../../policy/model/objects.js';
+import type { WaitReason } from '../../policy/model/wait.js';
+import type { AssumedReservations } from '../commit/assumed.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { SchedulingQueue } from '../queue/queue.js';
+import type { Activations } from '../scheduler/activations.js';
 
-export interface Controllers extends Context {
-  readonly turns: Turns;
-  readonly records: ClaimRecords;
+/** What a controller works with. It has nothing to write with: it returns effects, for the executor. */
+export interface Controllers {
+  readonly cluster: Cluster;
+  readonly accounts: Ledger['accounts'];
+  readonly queue: Pick<SchedulingQueue, 'add' | 'notify' | 'roomGrew'>;
+  readonly assumed: Pick<AssumedReservations, 'isMakingRoomFor'>;
+  readonly activations: Activations;
+  /** The same as `cluster.rejections`. */
+  readonly rejections: Map<string, readonly Rejection[]>;
   /** The last Warning of each consumer that waits, by its UID. */
   readonly warned: Map<string, { readonly reason: WaitReason; readonly podUid: string | undefined }>;
+  /** Resolves once the claim's usage record is gone for good. */
+  readonly releaseRecord: (claim: Claim) => Promise<void>;
   /** Has every class's status worked out again, soon. */
-  readonly reviewClasses: () => void;
+  readonly enqueueClasses: () => void;
 }

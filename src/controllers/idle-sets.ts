@@ -1,94 +1,79 @@
 // Claims that no consumer uses or is starting with: orders are bound, and holds leave nodes that fail them.
-import { anchorOf } from '../../policy/gather.js';
-import { type Claim, heldOn } from '../../policy/model.js';
-import { type Wait, wait } from '../../policy/waits.js';
-import type { Ledger } from '../ledger/ledger.js';
-import type { Cause } from '../ledger/reservations.js';
-import type { Review } from '../placement/agenda.js';
-import { note } from '../placement/claim-writes.js';
-import { commit, planFor } from '../placement/commit.js';
-import { clearRoom } from '../placement/compaction.js';
-import { inBackground } from '../placement/context.js';
-import { idlePetition, type Petition } from '../placement/plan.js';
-import { consumerSet, firstSuitorOf, idleSetOf, type IdleSet, isBeingPlaced } from '../placement/sets.js';
-import { troubleFor } from '../placement/standing.js';
-import { awaitChange } from '../placement/topics.js';
+import { adoptableBy } from '../../policy/claim/adoption.js';
+import { consumerSet } from '../../policy/claim/attachment.js';
+import { reasonToMove } from '../../policy/claim/health.js';
+import { type IdleSet, idleSetOf, isBeingPlaced, waitingConsumerOf } from '../../policy/claim/sets.js';
+import type { Claim } from '../../policy/model/objects.js';
+import type { Request } from '../../policy/model/request.js';
+import { type Wait, wait } from '../../policy/model/wait.js';
+import { demandHints } from '../../policy/plan/hints.js';
+import { idleRequest } from '../../policy/plan/requests.js';
+import { anchorOf } from '../../policy/plan/schedule.js';
+import type { Effect } from '../commit/executor.js';
+import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
-import { seek, strand } from './seek.js';
-import { takerOf } from './takeover.js';
+import { attempt } from './place.js';
+import { updateOrMarkLost } from './status.js';
 
-/** `busy` when a write is under way, after which the set is reviewed again. */
-type Result = Wait | 'busy' | undefined;
+interface Result {
+  readonly effects: readonly Effect[];
+  readonly wait?: Wait | undefined;
+  /** Whether a write is under way, after which the set is reconciled again. */
+  readonly isBusy?: boolean;
+}
 
+const NOTHING: Result = { effects: [] };
 const CORDONED = wait('Cordoned', 'Its node is cordoned, and no other eligible node has room for its set.');
 
-export function reviewIdle(context: Controllers, review: Review, claim: Claim): void {
-  const { ledger } = context;
-  const set = idleSetOf(ledger, claim);
-  const claims = set.claims.filter((other) => other === claim || !takerOf(ledger, other));
-  if (claims.some((other) => isBeingPlaced(ledger, other))) return;
+export function reconcileIdle(context: Controllers, timers: Timers, claim: Claim): Effect[] {
+  const { cluster } = context;
+  const { claims: all, vm } = idleSetOf(cluster, claim);
+  const claims = all.filter((other) => other === claim || !adoptableBy(cluster, other));
+  if (claims.some((other) => isBeingPlaced(cluster, other))) return [];
   // A Lost claim that is being deleted gets no new hold.
-  const placed = claims.filter(
+  const granted = claims.filter(
     ({ phase, deleting }) => phase !== 'Pending' && !(phase === 'Lost' && deleting),
   );
-  const relocation = relocate(context, review, placed, set.vm);
-  if (relocation === 'busy') return;
+  const move = relocate(context, timers, claim.namespace, { claims: granted, vm });
+  if (move.isBusy) return [...move.effects];
   // A template claim is bound only with its consumer's set.
-  const ordered = claims.some((other) => other.phase === 'Pending' && !other.isTemplate && !other.deleting);
-  const order = ordered
-    ? place(context, review, idlePetition(claim.namespace, claims, set.vm), 'order', true)
-    : undefined;
-  if (order === 'busy') return;
-  const waitOf = (other: Claim): Wait | undefined =>
-    (other.phase === 'Pending' ? order : relocation) ?? suitorsWait(ledger, other);
-  note(
-    context,
-    strand(context, claims, (other) => ({ waiting: waitOf(other) ?? null })),
-  );
+  const isOrdered = claims.some((other) => other.phase === 'Pending' && !other.isTemplate && !other.deleting);
+  const order = isOrdered
+    ? place(context, timers, idleRequest(claim.namespace, { claims, vm }, 'order'), true)
+    : NOTHING;
+  if (order.isBusy) return [...move.effects, ...order.effects];
+  const waitOf = (other: Claim): Wait | undefined => {
+    const own = (other.phase === 'Pending' ? order : move).wait;
+    const consumer = own ? undefined : waitingConsumerOf(cluster, other);
+    return own ?? (consumer && consumerSet(cluster, consumer).blocker);
+  };
+  return [
+    ...move.effects,
+    ...order.effects,
+    ...updateOrMarkLost(cluster, claims, (other) => ({ waiting: waitOf(other) ?? null })),
+  ];
 }
 
-function suitorsWait(ledger: Ledger, claim: Claim): Wait | undefined {
-  const suitor = firstSuitorOf(ledger, claim);
-  return suitor && consumerSet(ledger, suitor).block;
-}
-
-function relocate(context: Controllers, review: Review, claims: readonly Claim[], vm: IdleSet['vm']): Result {
-  const troubles = claims
-    .map((claim) => (heldOn(claim) === undefined ? 'Lost' : troubleFor(context, claim)))
-    .filter((trouble) => trouble !== undefined);
-  if (!claims[0] || troubles.length === 0) return undefined;
-  const onlyCrowded = troubles.every((trouble) => trouble === 'Crowded');
-  const result = place(
-    context,
-    review,
-    idlePetition(claims[0].namespace, claims, vm),
-    'health',
-    !onlyCrowded,
+function relocate(context: Controllers, timers: Timers, namespace: string, set: IdleSet): Result {
+  const reasons = set.claims.flatMap((claim) =>
+    claim.phase === 'Lost' ? 'Lost' : (reasonToMove(context.cluster, claim) ?? []),
   );
-  if (result === 'busy' || result === undefined) return result;
-  if (onlyCrowded) return undefined;
-  return troubles.every((trouble) => trouble === 'Cordoned' || trouble === 'Crowded') &&
-    result.reason !== 'Cordoned'
-    ? CORDONED
+  if (reasons.length === 0) return NOTHING;
+  const isOnlyCrowded = reasons.every((reason) => reason === 'Crowded');
+  const result = place(context, timers, idleRequest(namespace, set, 'health'), !isOnlyCrowded);
+  if (!result.wait || isOnlyCrowded) return { ...result, wait: undefined };
+  const mayStay = reasons.every((reason) => reason === 'Cordoned' || reason === 'Crowded');
+  return mayStay && !['Cordoned', 'WriteRefused'].includes(result.wait.reason)
+    ? { ...result, wait: CORDONED }
     : result;
 }
 
-function place(
-  context: Controllers,
-  review: Review,
-  petition: Petition,
-  cause: Cause,
-  mayMakeRoom: boolean,
-): Result {
-  const sought = seek(context, review, petition, { mayMakeRoom });
-  if (sought.is !== 'found') return sought.is === 'waiting' ? sought.wait : 'busy';
-  const { demand, choice } = sought;
-  if (demand.parts.some((part) => part.heldOn !== choice.site.name)) {
-    inBackground(context, commit(context, planFor(petition, demand, choice.site.name, cause)));
-    return 'busy';
-  }
-  if (choice.how !== 'cordoned' || anchorOf(demand, context.ledger.accounts)) return undefined;
-  if (clearRoom(context, review, petition, demand)) return 'busy';
-  awaitChange(context, review, petition, { wait: CORDONED, demand });
-  return CORDONED;
+function place(context: Controllers, timers: Timers, request: Request, mayMakeRoom: boolean): Result {
+  const { effects, fits, wait } = attempt(context, timers, request, mayMakeRoom);
+  if (!fits) return { effects, wait, isBusy: !wait };
+  const { plan, demand, how } = fits;
+  if (demand.members.some(({ heldOn }) => heldOn !== plan.assignment.node))
+    return { effects: [{ do: 'commit', plan }], isBusy: true };
+  if (how !== 'cordoned' || anchorOf(demand)) return NOTHING;
+  return { effects: [...effects, ...demandHints(demand)], wait: CORDONED };
 }

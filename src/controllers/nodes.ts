@@ -1,97 +1,53 @@
 // A node's deadlines, what is said about it, and the annotation that keeps the autoscaler from it.
-import { graceEnd } from '../../policy/health.js';
-import type { NodeView } from '../../policy/model.js';
+import { graceEnd } from '../../policy/claim/health.js';
+import { isGpu } from '../../policy/model/cluster.js';
+import type { NodeView } from '../../policy/model/objects.js';
 import { ANNOTATION } from '../api/keys.js';
 import { NODES } from '../api/kinds.js';
 import { targetOf } from '../api/targets.js';
-import { hasStatus } from '../kube/api.js';
-import { type Account, isOverbooked } from '../ledger/accounts.js';
-import type { Review } from '../placement/agenda.js';
-import { inBackground } from '../placement/context.js';
-import { patienceOf } from '../placement/standing.js';
-import { sleep } from '../runtime/clock.js';
+import type { Effect } from '../commit/executor.js';
+import { patch } from '../commit/writes.js';
+import { isOverbooked } from '../ledger/accounts.js';
+import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
-import { markNode } from './marks.js';
+import { enqueueForNode } from './enqueue.js';
 
-const FORBIDDEN_RETRY_MS = 300_000;
-
-export function reviewNode(context: Controllers, review: Review, node: NodeView): void {
-  const { ledger, events } = context;
-  const accounts = [...ledger.accounts.on(node.name)].filter(([resource]) => ledger.isGpu(resource));
-  const patience = patienceOf(context);
+export function reconcileNode(context: Controllers, timers: Timers, node: NodeView): Effect[] {
+  const { cluster } = context;
+  const effects: Effect[] = [];
+  const warn = (reason: string, message: string): void =>
+    void effects.push({ do: 'warn', target: targetOf(NODES, node), reason, message });
+  const accounts = [...context.accounts.on(node.name)].filter(([resource]) => isGpu(cluster, resource));
   const faults = [
     node.ready ? undefined : node.readyChangedAt,
-    ...accounts.map(([, account]) => account.shortSince),
+    ...accounts.map(([, { shortSince }]) => shortSince),
   ];
-  const deadlines = [
-    node.maintenanceUntil,
-    ...faults.map((since) => (since === undefined ? undefined : graceEnd(since, patience))),
-  ];
-  for (const deadline of deadlines) {
-    if (deadline === undefined) continue;
-    if (patience.now < deadline) review.at(deadline);
-    else if (review.isNew(`passed ${deadline}`)) markNode(context, node.name);
+  for (const at of [node.maintenanceUntil, ...faults.map((since) => since && graceEnd(cluster, since))]) {
+    if (at === undefined) continue;
+    if (cluster.now() < at) effects.push({ at });
+    else if (timers.isNew(`passed ${at}`)) enqueueForNode(context, node.name);
   }
-  const target = targetOf(NODES, node);
-  if (node.maintenanceUnreadable && review.isNew('unreadable maintenance')) {
-    events.record(
-      target,
-      'Warning',
-      'InvalidMaintenanceTime',
-      `${ANNOTATION.maintenanceUntil} is ignored: it must be an RFC 3339 time, such as 2030-01-02T15:04:05Z.`,
-    );
+  if (node.maintenanceUnreadable && timers.isNew('unreadable maintenance')) {
+    const message = `${ANNOTATION.maintenanceUntil} is ignored: it must be an RFC 3339 time, such as 2030-01-02T15:04:05Z.`;
+    warn('InvalidMaintenanceTime', message);
   }
   for (const [resource, account] of accounts) {
-    // Allocatable is 0 for a moment after every restart of kubelet.
-    if (account.allocatable === 0 || !isOverbooked(account) || !review.isNew(`overbooked ${resource}`))
-      continue;
     const { allocatable, held, raw } = account;
-    events.record(
-      target,
-      'Warning',
-      'Overbooked',
-      `The node has ${allocatable} ${resource}, but ${held} are held and pods without claims have ${raw}. A GPU has failed, or a pod has bypassed gpu-ledger.`,
-    );
+    // Allocatable is 0 for a moment after every restart of kubelet.
+    if (allocatable === 0 || !isOverbooked(account) || !timers.isNew(`overbooked ${resource}`)) continue;
+    const message = `The node has ${allocatable} ${resource}, but ${held} are held and pods without claims have ${raw}. A GPU has failed, or a pod has bypassed gpu-ledger.`;
+    warn('Overbooked', message);
   }
-  guard(
-    context,
-    review,
-    node,
-    accounts.map(([, account]) => account),
-  );
+  return [
+    ...effects,
+    ...guard(node, cluster.settings.guardScaleDown && accounts.some(([, { held }]) => held > 0)),
+  ];
 }
 
 /** A node with only idle holds looks empty to the cluster autoscaler. We remove only what we set. */
-function guard(
-  context: Controllers,
-  { subject }: Review,
-  node: NodeView,
-  accounts: readonly Account[],
-): void {
-  const { settings, locks, api, watches, writer, runtime } = context;
-  const wanted = settings.guardScaleDown && accounts.some((account) => account.held > 0);
-  if (
-    node.scaleDownGuard === 'theirs' ||
-    wanted === (node.scaleDownGuard === 'ours') ||
-    locks.isTaken(subject)
-  )
-    return;
+function guard(node: NodeView, wanted: boolean): Effect[] {
+  if (node.scaleDownGuard === 'theirs' || wanted === (node.scaleDownGuard === 'ours')) return [];
   const value = wanted ? 'true' : null;
   const annotations = { [ANNOTATION.scaleDownDisabled]: value, [ANNOTATION.scaleDownGuard]: value };
-  const run = async (): Promise<void> => {
-    try {
-      watches.nodes.informer.observe(
-        await api.patch(
-          NODES,
-          { name: node.name },
-          { metadata: { resourceVersion: node.version, annotations } },
-        ),
-      );
-    } catch (error) {
-      const forbidden = hasStatus(error, 403);
-      if (forbidden) runtime.log.warn('cannot change the scale-down annotation', { node: node.name, error });
-      await (forbidden ? sleep(runtime.clock, FORBIDDEN_RETRY_MS, runtime.signal) : writer.pause(3));
-    }
-  };
-  inBackground(context, locks.exclusively([subject], run));
+  return [{ do: 'write', write: patch('nodes', node, { metadata: { annotations } }) }];
 }

@@ -1,51 +1,40 @@
-// Pods that are no consumer's: one that we refused waits for its turn, and one with our gate is let through.
-import { choose } from '../../policy/gather.js';
-import type { Pod, Site } from '../../policy/model.js';
+// Pods that are no consumer's: one that we refused is activated when it fits, and one with our gate is let through.
+import type { Pod } from '../../policy/model/objects.js';
+import { podRequest, rawRequest } from '../../policy/plan/requests.js';
+import { schedule } from '../../policy/plan/schedule.js';
 import { SCHEDULING_GATE } from '../api/keys.js';
-import { PODS } from '../api/kinds.js';
-import type { Review } from '../placement/agenda.js';
-import { assess } from '../placement/assess.js';
-import { inBackground } from '../placement/context.js';
-import { fleetFor, weigh } from '../placement/plan.js';
-import { patchWhole } from '../placement/pod-steps.js';
-import { awaitChange } from '../placement/topics.js';
+import type { Effect } from '../commit/executor.js';
+import { patchWholePod } from '../commit/writes.js';
+import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
 
-export function reviewRawPod(context: Controllers, review: Review, pod: Pod): void {
-  const { ledger, turns } = context;
-  if (pod.node !== undefined || pod.finished || pod.deleting) return;
-  const assessment = assess(ledger, pod);
+export function reconcileRawPod({ cluster, activations }: Controllers, timers: Timers, pod: Pod): Effect[] {
+  if (pod.node !== undefined || pod.finished || pod.deleting) return [];
+  const asked = podRequest(cluster, pod);
   if (
-    assessment.is === 'refused' ||
-    (assessment.is === 'petition' && (assessment.attach ?? assessment.unseen) !== undefined)
+    asked.is === 'refused' ||
+    (asked.is === 'request' && (asked.request.attach ?? asked.unseen) !== undefined)
   )
-    return;
-  if (pod.gated) return ungate(context, review, pod);
-  if (!turns.knows(pod)) return;
-  // Its class is gone, and with it our objection.
-  if (assessment.is === 'unaccounted') return turns.release(pod);
-  const petition = { ...assessment.petition, constraints: pod };
-  const { demand, wait } = weigh(context, petition);
-  const isOpen = (site: Site): boolean =>
-    (site.node.ready && !site.node.cordoned) || turns.wasOffered(pod, site);
-  const choice = demand && choose(demand, fleetFor(ledger, demand, isOpen));
-  if (demand && choice?.site) return turns.offer(review, petition, demand, choice);
-  turns.waits(pod, demand);
-  awaitChange(context, review, petition, { wait, demand, shape: turns.shapeOf(pod) });
+    return [];
+  if (pod.gated) return ungate(pod);
+  if (!activations.knows(pod)) return [];
+  if (asked.is === 'unaccounted') {
+    // Its class is gone, and with it our objection.
+    activations.forget(pod.uid);
+    return [{ do: 'nudge', pod }];
+  }
+  const request = rawRequest(pod, (node) => activations.stateOf(pod).feasible?.has(node) === true);
+  const result = schedule(cluster, request);
+  if (result.plan) return activations.activate(timers, pod, result).effects;
+  activations.record(pod, { is: 'fitsNowhere' });
+  return [...activations.reconsiderVictims(pod, request), ...activations.hintsFor(pod, result.retryOn)];
 }
 
 /** Removes our gate, with no pin. */
-export function ungate(context: Controllers, review: Review, pod: Pod): void {
-  const { locks, writer, setbacks } = context;
-  const { subject } = review;
-  if (locks.isTaken(subject) || setbacks.defers(review, [pod])) return;
-  const run = async (): Promise<void> => {
-    const outcome = await patchWhole(context, pod, ({ spec }) => {
-      const others = spec?.schedulingGates?.filter((gate) => gate.name !== SCHEDULING_GATE) ?? [];
-      return { spec: { schedulingGates: others.length > 0 ? others : null } };
-    });
-    if (outcome.is === 'refused') setbacks.record(PODS, pod, outcome.why);
-    else if (outcome.is !== 'written' && !writer.isSuperseded('pods', pod)) await writer.pause(4);
-  };
-  inBackground(context, locks.exclusively([subject], run));
+export function ungate(pod: Pod): Effect[] {
+  const write = patchWholePod(pod, ({ spec }) => {
+    const others = spec?.schedulingGates?.filter((gate) => gate.name !== SCHEDULING_GATE) ?? [];
+    return { spec: { schedulingGates: others.length > 0 ? others : null } };
+  });
+  return [{ do: 'write', write }];
 }

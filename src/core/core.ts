@@ -1,28 +1,33 @@
 // The product without its listeners: a ledger kept true by watches, and a writer for each term that it leads.
-import type { Verbs } from '../../policy/verbs.js';
+import type { Cluster } from '../../policy/model/cluster.js';
+import type { Rejection } from '../../policy/model/objects.js';
+import type { Settings } from '../../policy/model/settings.js';
+import type { Verbs } from '../../policy/model/verbs.js';
 import type { Pod as PodObject } from '../api/objects.js';
-import { type Audit, startAudit } from './audit.js';
-import { Freshness } from './freshness.js';
-import { Journal } from './journal.js';
+import { Backoffs } from '../commit/backoffs.js';
+import { Journal } from '../commit/journal.js';
 import type { KubeApi } from '../kube/api.js';
 import { during, type Term } from '../kube/term.js';
-import { type Leader, takeOffice } from './leadership.js';
+import { clusterOf } from '../ledger/cluster.js';
 import { Ledger } from '../ledger/ledger.js';
-import type { Facts } from '../placement/facts.js';
-import { stopper } from '../runtime/process.js';
+import type { Clock } from '../runtime/clock.js';
+import { whileBoth } from '../runtime/process.js';
 import type { Runtime } from '../runtime/runtime.js';
-import type { Settings } from '../../policy/settings.js';
-import { verbsOf } from './verbs.js';
+import { verbsOf } from '../scheduler/verbs.js';
+import { type Audit, startAudit } from './audit.js';
+import { Freshness } from './freshness.js';
+import { type Leader, startLeader } from './leader.js';
 import { startWatches, type Watches } from './watches.js';
 
 export interface Core {
   readonly ledger: Ledger;
   /** For asking the policy a question without changing anything. */
-  readonly facts: Facts;
+  readonly cluster: Cluster;
+  readonly clock: Clock;
   readonly watches: Watches;
   readonly freshness: Freshness;
   readonly journal: Journal;
-  readonly audit: Audit;
+  readonly audit: Readonly<Audit>;
   readonly verbs: Verbs<PodObject>;
   /** Whether the ledger has been filled. A replica is ready without leading. */
   ready(): boolean;
@@ -34,27 +39,40 @@ export interface Core {
   leading(): boolean;
   /** Whether it leads, and its watches can be trusted. */
   deciding(): boolean;
+  /** Reconciles every key now, as the leader does every few minutes. */
+  resync(): Promise<void>;
   /** Resolves when the binds under way have their answers. */
   drain(): Promise<void>;
 }
 
 export function startCore(api: KubeApi, runtime: Runtime, settings: Settings): Core {
   const { clock, log } = runtime;
-  const ledger = new Ledger(() => clock.now());
+  const now = (): number => clock.now();
+  const ledger = new Ledger(now, (error) => log.error('the ledger met a bug', { error }));
   const watches = startWatches(api, runtime, ledger, () => freshness.update());
   const freshness = new Freshness(watches, runtime, settings.staleAfter);
-  const facts: Facts = {
-    ledger,
+  const [journal, backoffs] = [new Journal(now), new Backoffs(runtime)];
+  const rejections = new Map<string, readonly Rejection[]>();
+  const cluster = clusterOf(ledger, {
     settings,
-    clock,
+    now,
+    rejections,
     tenantsKnown: () => freshness.tenantsKnown,
-    rejections: new Map(),
+    retryAt: (uid) => backoffs.retryAt('place', uid),
+  });
+  let current: { readonly term: Term; readonly leader: Leader } | undefined;
+  const audit = startAudit(ledger, runtime, (reservation) => current?.leader.owns(reservation) ?? false);
+  const replica = {
+    cluster,
+    ledger,
+    watches,
+    journal,
+    backoffs,
+    rejections,
+    onMissedEvent: () => audit.missedEvents++,
   };
-  const journal = new Journal(() => clock.now());
-  let office: { readonly term: Term; readonly leader: Leader } | undefined;
-  void freshness
-    .until(() => freshness.awaited.length === 0, runtime.signal)
-    .then(() => ledger.outage.recallPast());
+  const ready = (): boolean => freshness.awaited.length === 0;
+  void freshness.until(ready, runtime.signal).then(() => ledger.outage.recallPast());
 
   const lead = async (term: Term): Promise<void> => {
     const signal = whileBoth(term.signal, runtime.signal);
@@ -63,18 +81,10 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings): C
       await freshness.catchUp(signal);
       await freshness.until(() => freshness.isTrusted, signal);
       signal.throwIfAborted();
-      const leader = await takeOffice({
-        facts,
-        watches,
-        journal,
-        api: during(term, api),
-        runtime: { ...runtime, signal },
-      });
-      office = { term, leader };
-      signal.addEventListener(
-        'abort',
-        freshness.subscribe(() => leader.setTrusted(freshness.isTrusted)),
-      );
+      const leader = await startLeader(replica, during(term, api), { ...runtime, signal });
+      current = { term, leader };
+      const unsubscribe = freshness.subscribe(() => leader.setTrusted(freshness.isTrusted));
+      signal.addEventListener('abort', unsubscribe);
       log.info('deciding', { mode: settings.mode });
       leader.setTrusted(freshness.isTrusted);
     } catch (error) {
@@ -82,10 +92,10 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings): C
     }
   };
 
-  const leading = (): boolean => office?.term.isValid() === true && !runtime.signal.aborted;
-  const decider = (): Leader | undefined => (leading() && freshness.isTrusted ? office?.leader : undefined);
+  const leading = (): boolean => current?.term.isValid() === true && !runtime.signal.aborted;
+  const decider = (): Leader | undefined => (leading() && freshness.isTrusted ? current?.leader : undefined);
   const whyNot = (): string => {
-    if (freshness.awaited.length > 0) return `gpu-ledger has yet to read ${freshness.awaited.join(', ')}`;
+    if (!ready()) return `gpu-ledger has yet to read ${freshness.awaited.join(', ')}`;
     if (freshness.stale.length > 0)
       return `gpu-ledger cannot watch ${freshness.stale.join(', ')}, and decides nothing until it can`;
     return 'gpu-ledger has no leader yet';
@@ -93,29 +103,19 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings): C
 
   return {
     ledger,
-    facts,
+    cluster,
+    clock,
     watches,
     freshness,
     journal,
-    audit: startAudit(ledger, runtime),
-    verbs: verbsOf({ ledger, api, settings, decider, whyNot }),
-    ready: () => freshness.awaited.length === 0,
+    audit,
+    verbs: verbsOf(cluster, api, () => decider()?.verbs, whyNot),
+    ready,
     waitingFor: () => freshness.awaited,
     lead: (term) => void lead(term),
     leading,
     deciding: () => decider() !== undefined,
-    drain: () => office?.leader.binder.drain() ?? Promise.resolve(),
+    resync: async () => decider()?.resync.run(),
+    drain: async () => current?.leader.verbs.drain(),
   };
-}
-
-function whileBoth(...signals: AbortSignal[]): AbortSignal {
-  const controller = stopper();
-  // With a listener's `signal` option, Node.js would keep the whole core alive until one of them aborts.
-  const end = (): void => {
-    for (const signal of signals) signal.removeEventListener('abort', end);
-    controller.abort();
-  };
-  for (const signal of signals) signal.addEventListener('abort', end);
-  if (signals.some((signal) => signal.aborted)) end();
-  return controller.signal;
 }

@@ -1,4 +1,4 @@
-import type { Identity } from '../../policy/model.js';
+import type { Identity } from '../../policy/model/objects.js';
 import { quotaBudget, tenantBudget } from '../api/budgets.js';
 import { LABEL } from '../api/keys.js';
 import * as kinds from '../api/kinds.js';

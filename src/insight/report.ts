@@ -1,5 +1,5 @@
 // The JSON of GET /ledger. Programs rely on these names: add to them, never rename.
-import type { Phase } from '../../policy/model.js';
+import type { Phase } from '../../policy/model/objects.js';
 import type { GpuDevice } from '../api/objects.js';
 
 export interface Counts {

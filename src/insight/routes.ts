@@ -54,7 +54,7 @@ export function insightRoutes(core: Core): Insight {
     .get('/explain', (request, response) => {
       const [object, namespace, className, count] = texts(request, 'object', 'namespace', 'class', 'count');
       const question = readQuestion({ object, namespace, class: className, count });
-      if (core.ready()) send(response, 'json', JSON.stringify(explain(core.facts, question)));
+      if (core.ready()) send(response, 'json', JSON.stringify(explain(core.cluster, question)));
       else response.status(503).json({ Error: `gpu-ledger has yet to read ${core.waitingFor().join(', ')}` });
     })
     .get('/metrics', async (_request, response) => {

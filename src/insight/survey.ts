@@ -1,8 +1,8 @@
 // Builds the report from the ledger. Every list is sorted, so that equal states give equal reports.
-import { serves } from '../../policy/eligibility.js';
-import { type Claim, heldOn } from '../../policy/model.js';
+import { serves } from '../../policy/fit/eligibility.js';
+import { type Claim, heldOn } from '../../policy/model/objects.js';
 import type { Core } from '../core/core.js';
-import type { Decision } from '../core/journal.js';
+import type { Decision } from '../commit/journal.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { timestamp } from '../runtime/clock.js';
 import type { DecisionRow, Narrowing, RawPodRow, Report, WaitRow } from './report.js';
@@ -18,15 +18,15 @@ const byName = <T extends { namespace: string; name: string }>(a: T, b: T): numb
 
 /** Rows are made only for what `limit` keeps: the event loop that builds this also answers the scheduler. */
 export function survey(core: Core, narrowing: Narrowing = {}): Report {
-  const { ledger, facts, journal } = core;
+  const { ledger, cluster, journal } = core;
   const { limit = Infinity, offset = 0 } = narrowing;
-  const now = facts.clock.now();
+  const now = cluster.now();
   const keeps = filtersOf(ledger, narrowing);
   const cut = <T>(rows: readonly T[]): T[] => rows.slice(0, limit);
 
   const claims = [...ledger.objects.claims.values()].filter(keeps.claim).sort(byName);
-  const rawPods = rawPodRows(ledger).filter(keeps.rawPod).sort(byName);
-  const waiting = waiters(facts).filter(keeps.waiter);
+  const rawPods = rawPodRows(cluster).filter(keeps.rawPod).sort(byName);
+  const waiting = waiters(cluster).filter(keeps.waiter);
   const tenants = [...holdingsOf(claims, rawPods, budgeted(ledger, narrowing))].sort(([a], [b]) =>
     order(a, b),
   );
@@ -42,13 +42,13 @@ export function survey(core: Core, narrowing: Narrowing = {}): Report {
   return {
     leader: core.leading(),
     ready: core.ready(),
-    mode: facts.settings.mode,
+    mode: cluster.settings.mode,
     time: timestamp(now),
     notices: noticesOf(core, flags),
     classes: [...ledger.objects.classes.values()]
       .filter(({ name }) => matches(narrowing.class, name))
       .sort(byName)
-      .map((gpuClass) => classRow(facts, gpuClass)),
+      .map((gpuClass) => classRow(cluster, gpuClass)),
     nodes: cut(nodes.slice(offset)).map((name) =>
       nodeRow(ledger, name, resourcesOn(ledger, name).filter(keeps.resource), now),
     ),
@@ -57,7 +57,7 @@ export function survey(core: Core, narrowing: Narrowing = {}): Report {
     tenants: cut(tenants).map(([namespace, holdings]) => ({
       namespace,
       ...holdings,
-      budgets: budgetRows(facts, namespace),
+      budgets: budgetRows(cluster, namespace),
     })),
     waiting: cut(waiting).map(waitRow),
     decisions: cut(journal.recent().filter(keeps.decision)).map(decisionRow),

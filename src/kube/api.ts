@@ -76,9 +76,21 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+/** The API server answers these with a 500, though they come before anything is stored. */
+const NOT_STORED =
+  /request is too large|larger than max|database space exceeded|failed calling webhook|denied the request/;
+
 /** Whether a write that failed this way may have landed, or may land yet. */
 export function isUncertain(error: unknown): boolean {
-  return !(error instanceof ApiError) || error.status === 0 || error.status === 408 || error.status >= 500;
+  if (!(error instanceof ApiError)) return true;
+  return (
+    error.status === 0 || error.status === 408 || (error.status >= 500 && !NOT_STORED.test(error.message))
+  );
+}
+
+/** Whether the same request may well succeed in a moment. Any other failure is a refusal. */
+export function isTransient(error: unknown): boolean {
+  return isUncertain(error) || hasStatus(error, 401, 409, 429);
 }
 
 /** Turns "not found" into `undefined`. */

@@ -25,7 +25,8 @@ export async function connect(choice: ContextChoice, signal: AbortSignal): Promi
   await storedCredentials(context).catch((error: unknown) => {
     throw new Error(`cannot get credentials for ${server}: ${messageOf(error)}`);
   });
-  return { api: createApi({ server, credentials: credentialSource(context) }, signal), server, namespace };
+  const api = createApi({ server, credentials: credentialSource(context), repeatsWrites: false }, signal);
+  return { api, server, namespace };
 }
 
 function credentialSource(context: Context): CredentialSource {

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { timestamp } from '../runtime/clock.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { hasStatus, isUncertain, unlessMissing, type KubeApi } from './api.js';
+import { isTransient, unlessMissing, type KubeApi } from './api.js';
 import type { Kind, KubeObject } from './objects.js';
 import { WorkQueue } from './queue.js';
 
@@ -105,8 +105,7 @@ export class EventRecorder {
       await this.#send(series);
       series.failures = 0;
     } catch (error) {
-      const passing = isUncertain(error) || hasStatus(error, 401, 409, 429);
-      if (passing && ++series.failures < ATTEMPTS) throw error;
+      if (isTransient(error) && ++series.failures < ATTEMPTS) throw error;
       this.runtime.log.warn('event dropped', { ...series.ref, reason: series.event.reason, error });
     }
   }

@@ -16,6 +16,8 @@ export interface Endpoint {
   readonly credentials?: CredentialSource;
   /** For a whole request other than a watch, with its waits after a 429. */
   readonly timeoutMs?: number;
+  /** False hands a write's 429 to the caller, who can look whether it is still wanted. Default: true. */
+  readonly repeatsWrites?: boolean;
 }
 
 const TIMEOUT_MS = 30_000;
@@ -128,7 +130,8 @@ class Transport {
         if ((response.statusCode ?? 0) < 300) return response;
         throw await readError(response);
       } catch (error) {
-        const wait = waitToRepeat(request, error, attempt);
+        const mayRepeat = request.method === 'GET' || this.endpoint.repeatsWrites !== false;
+        const wait = mayRepeat ? waitToRepeat(request, error, attempt) : undefined;
         if (wait === undefined) throw error;
         await sleep(systemClock, wait, signal);
         if (signal.aborted) throw error;

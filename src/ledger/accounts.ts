@@ -1,47 +1,32 @@
 import { LRUCache } from 'lru-cache';
-import type { NodeView, Site } from '../../policy/model.js';
-import type { Units } from '../../policy/units.js';
+import type { Account, NodeInfo } from '../../policy/model/cluster.js';
+import type { NodeView } from '../../policy/model/objects.js';
+import type { Units } from '../../policy/model/units.js';
 import { ByName } from './by-name.js';
-
-/** A tentative reservation has no write behind it. */
-export type Column = 'held' | 'raw' | 'reserved' | 'tentative';
-
-/** The units of one resource on one node. */
-export interface Account extends Readonly<Record<Column, number>> {
-  /** Less the devices that the node's agent calls unhealthy. */
-  readonly allocatable: number;
-  /** Since when `allocatable` has been below `held`. */
-  readonly shortSince: number | undefined;
-}
 
 export type Counts = Omit<Account, 'shortSince'>;
 
-export const EMPTY_ACCOUNT: Account = {
+const EMPTY_ACCOUNT: Account = {
   allocatable: 0,
   held: 0,
   raw: 0,
   reserved: 0,
-  tentative: 0,
+  assumed: 0,
   shortSince: undefined,
 };
 
-export function freeIn({ allocatable, held, raw, reserved, tentative }: Account): number {
-  return allocatable - held - raw - reserved - tentative;
+export function freeIn({ allocatable, held, raw, reserved, assumed }: Account): number {
+  return allocatable - held - raw - reserved - assumed;
 }
 
 export function isOverbooked({ allocatable, held, raw }: Account): boolean {
   return held + raw > allocatable;
 }
 
-export interface NodeSite extends Site {
-  /** A small number that no other node has had. */
-  readonly slot: number;
-  readonly accounts: ReadonlyMap<string, Account>;
-}
-
-class Book implements NodeSite {
+class NodeAccounts implements NodeInfo {
   constructor(
     readonly name: string,
+    /** A small number that no other node has had. */
     readonly slot: number,
     public node: NodeView,
     readonly accounts: ReadonlyMap<string, Account>,
@@ -67,8 +52,8 @@ export interface AccountChange {
 /** Every node's accounts, and the nodes by how much they have free. A node that is gone keeps its debts. */
 export class Accounts {
   readonly #byNode = new Map<string, Map<string, Account>>();
-  readonly #sites = new Map<string, Book>();
-  readonly #byFree = new Map<string, Map<number, ByName<NodeSite>>>();
+  readonly #nodes = new Map<string, NodeAccounts>();
+  readonly #byFree = new Map<string, Map<number, ByName<NodeInfo>>>();
   /** A node that comes back under its name gets its slot back, as the scheduler may have offered the new one. */
   readonly #formerSlots = new LRUCache<string, number>({ max: 1024 });
   #slots = 0;
@@ -84,15 +69,15 @@ export class Accounts {
   }
 
   slotOf(name: string): number | undefined {
-    return this.#sites.get(name)?.slot ?? this.#formerSlots.get(name);
+    return this.#nodes.get(name)?.slot ?? this.#formerSlots.get(name);
   }
 
-  site(name: string): NodeSite | undefined {
-    return this.#sites.get(name);
+  node(name: string): NodeInfo | undefined {
+    return this.#nodes.get(name);
   }
 
-  sites(): IterableIterator<NodeSite> {
-    return this.#sites.values();
+  nodes(): IterableIterator<NodeInfo> {
+    return this.#nodes.values();
   }
 
   /** The names of the nodes that exist or are still charged for. */
@@ -108,55 +93,54 @@ export class Accounts {
     return this.#byNode.get(node)?.get(resource) ?? EMPTY_ACCOUNT;
   }
 
-  /** The nodes that have at least `units` free of one of those resources, the fullest first, then by name. */
-  *withRoom(units: Units): Generator<NodeSite> {
-    const [resource, least] = Object.entries(units)[0] ?? ['', 0];
+  *withRoom(resource: string, least: number): Generator<NodeInfo> {
     const buckets = [...(this.#byFree.get(resource) ?? [])].filter(([free]) => free >= least);
-    for (const [, sites] of buckets.sort(([a], [b]) => a - b)) yield* sites;
+    for (const [, nodes] of buckets.sort(([a], [b]) => a - b)) yield* nodes;
   }
 
   /** The sum over the nodes that have any. */
   totalFree(resource: string): number {
     let sum = 0;
-    for (const [free, sites] of this.#byFree.get(resource) ?? []) sum += free * sites.size;
+    for (const [free, nodes] of this.#byFree.get(resource) ?? []) sum += free * nodes.size;
     return sum;
   }
 
   setNode(name: string, node: NodeView | undefined, unhealthy: Units): void {
     const accounts = this.#open(name);
-    const book = this.#sites.get(name);
-    if (book && node) book.node = node;
-    else if (node) this.#sites.set(name, new Book(name, this.slotOf(name) ?? this.#slots++, node, accounts));
-    else if (book) this.#formerSlots.set(name, book.slot);
+    const info = this.#nodes.get(name);
+    if (info && node) info.node = node;
+    else if (node)
+      this.#nodes.set(name, new NodeAccounts(name, this.slotOf(name) ?? this.#slots++, node, accounts));
+    else if (info) this.#formerSlots.set(name, info.slot);
     for (const resource of new Set([...accounts.keys(), ...Object.keys(node?.allocatable ?? {})])) {
       const allocatable = node ? usable(node, resource, unhealthy) : 0;
       const account = this.get(name, resource);
       if (account.allocatable !== allocatable) this.set(name, resource, { ...account, allocatable });
     }
-    if (!node) this.#sites.delete(name);
+    if (!node) this.#nodes.delete(name);
     this.#tidy(name);
   }
 
   set(node: string, resource: string, counts: Counts): void {
     const previous = this.get(node, resource);
-    const { allocatable, held, raw, reserved, tentative } = counts;
+    const { allocatable, held, raw, reserved, assumed } = counts;
     const shortSince = allocatable < held ? (previous.shortSince ?? this.now()) : undefined;
-    const next = { allocatable, held, raw, reserved, tentative, shortSince };
-    if (allocatable || held || raw || reserved || tentative) this.#open(node).set(resource, next);
+    const next = { allocatable, held, raw, reserved, assumed, shortSince };
+    if (allocatable || held || raw || reserved || assumed) this.#open(node).set(resource, next);
     else this.#open(node).delete(resource);
-    const site = this.#sites.get(node);
-    if (site) this.#refile(site, resource, freeIn(previous), freeIn(next));
+    const info = this.#nodes.get(node);
+    if (info) this.#refile(info, resource, freeIn(previous), freeIn(next));
     else this.#tidy(node);
     this.onChange({ node, resource, previous, next });
   }
 
-  #refile(site: NodeSite, resource: string, before: number, after: number): void {
+  #refile(info: NodeInfo, resource: string, before: number, after: number): void {
     if (before === after) return;
-    const buckets = this.#byFree.get(resource) ?? new Map<number, ByName<NodeSite>>();
+    const buckets = this.#byFree.get(resource) ?? new Map<number, ByName<NodeInfo>>();
     this.#byFree.set(resource, buckets);
     const bucket = buckets.get(before);
-    if (bucket?.delete(site) && bucket.size === 0) buckets.delete(before);
-    if (after > 0) buckets.set(after, (buckets.get(after) ?? new ByName<NodeSite>()).add(site));
+    if (bucket?.delete(info) && bucket.size === 0) buckets.delete(before);
+    if (after > 0) buckets.set(after, (buckets.get(after) ?? new ByName<NodeInfo>()).add(info));
     if (buckets.size === 0) this.#byFree.delete(resource);
   }
 
@@ -167,7 +151,7 @@ export class Accounts {
   }
 
   #tidy(node: string): void {
-    if (!this.#sites.has(node) && this.#byNode.get(node)?.size === 0) this.#byNode.delete(node);
+    if (!this.#nodes.has(node) && this.#byNode.get(node)?.size === 0) this.#byNode.delete(node);
   }
 }
 

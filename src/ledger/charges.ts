@@ -1,54 +1,43 @@
 // What one claim or one pod takes, as a function of the present state alone. That is why a unit is
 // counted once, whatever order the events come in.
-import { type Claim, heldOn, type Pod } from '../../policy/model.js';
-import { beyond, sumUnits } from '../../policy/units.js';
-import type { Column } from './accounts.js';
-import type { Catalog } from './catalog.js';
+import {
+  type Charge,
+  type Column,
+  type Destination,
+  type Objects,
+  resourceOf,
+  unitsOf,
+} from '../../policy/model/cluster.js';
+import { type Claim, heldOn, type Pod } from '../../policy/model/objects.js';
+import { beyond } from '../../policy/model/units.js';
 import type { Reservations } from './reservations.js';
 
-export interface Charge {
-  /** Undefined for a Lost claim, which counts against budgets only. */
-  readonly node: string | undefined;
-  readonly resource: string;
-  readonly column: Column;
-  readonly units: number;
-  readonly namespace: string;
-  /** What it counts as in budgets, if at all: a class, or the resource itself. */
-  readonly spent: string | undefined;
+interface State {
+  readonly objects: Objects;
+  readonly reservations: Pick<Reservations, 'ofClaim' | 'ofPod'>;
 }
 
-/** Where a claim is on its way to. */
-export interface Destination {
-  readonly node: string;
-  readonly from: string | undefined;
-  readonly tentative: boolean;
-}
-
-export function destinationOf(
-  claim: Claim,
-  catalog: Pick<Catalog, 'claims'>,
-  reservations: Reservations,
-): Destination | undefined {
+export function destinationOf({ objects, reservations }: State, claim: Claim): Destination | undefined {
   const reservation = reservations.ofClaim(claim.key);
-  const reserved = reservation && {
-    node: reservation.node,
-    from: reservation.from.get(claim.key),
-    tentative: reservation.tentative,
-  };
-  if (reserved && !reserved.tentative) return reserved;
-  const move = catalog.claims
+  const move = objects.claims
     .by('moving', claim.uid)
-    .find((carrier) => carrier.namespace === claim.namespace)?.move;
-  return move
-    ? { node: move.node, from: move.members.find(({ uid }) => uid === claim.uid)?.from, tentative: false }
-    : reserved;
+    .find(({ namespace }) => namespace === claim.namespace)?.move;
+  const from = move?.members.find(({ uid }) => uid === claim.uid)?.from;
+  if (move && reservation?.assumed !== false) return { node: move.node, from, assumed: false };
+  return (
+    reservation && {
+      node: reservation.node,
+      from: from ?? reservation.from.get(claim.key),
+      assumed: reservation.assumed,
+    }
+  );
 }
 
-export function claimCharges(claim: Claim, catalog: Catalog, reservations: Reservations): Charge[] {
-  const resource = catalog.classes.get(claim.className)?.resource;
+export function claimCharges(state: State, claim: Claim): Charge[] {
+  const resource = resourceOf(state, claim);
   const charge = (node: string | undefined, column: Column, counted: boolean): Charge => ({
     node: resource === undefined ? undefined : node,
-    resource: resource ?? '',
+    resource,
     column,
     units: claim.count,
     namespace: claim.namespace,
@@ -56,52 +45,35 @@ export function claimCharges(claim: Claim, catalog: Catalog, reservations: Reser
   });
   const node = heldOn(claim);
   const charges = claim.phase === 'Pending' ? [] : [charge(node, 'held', true)];
-  const to = destinationOf(claim, catalog, reservations);
+  const to = destinationOf(state, claim);
   if (!to) return charges;
-  const column = to.tentative ? 'tentative' : 'reserved';
+  const column = to.assumed ? 'assumed' : 'reserved';
   if (to.node !== node) return [...charges, charge(to.node, column, claim.phase === 'Pending')];
   // It has arrived, but its set may not have: the old node is held until the move is whole.
   return to.from === undefined || to.from === node ? charges : [...charges, charge(to.from, column, false)];
 }
 
-export function podCharges(pod: Pod, catalog: Catalog, reservations: Reservations): Charge[] {
-  const place = pod.finished ? undefined : placeAndColumn(pod, catalog, reservations);
+export function podCharges(state: State, pod: Pod): Charge[] {
+  const place = pod.finished ? undefined : placeAndColumn(state, pod);
   if (!place) return [];
   const [node, column] = place;
-  const charges = podChargesOn(pod, place, catalog, reservations);
-  if (column !== 'tentative' || pod.nominated === undefined || pod.nominated === node) return charges;
-  // Room that is kept for it elsewhere may come to nothing, and others have been evicted for this.
-  const nominated = podChargesOn(pod, [pod.nominated, column], catalog, reservations);
+  const charges = podChargesOn(state, pod, node, column);
+  if (column !== 'assumed' || pod.nominated === undefined || pod.nominated === node) return charges;
+  // Room that is reserved for it elsewhere may come to nothing, and others have been evicted for this.
+  const nominated = podChargesOn(state, pod, pod.nominated, column);
   return [...charges, ...nominated.map((charge) => ({ ...charge, spent: undefined }))];
 }
 
-function podChargesOn(
-  pod: Pod,
-  [node, column]: [string, Column],
-  catalog: Catalog,
-  reservations: Reservations,
-): Charge[] {
-  const covering = new Set(
-    catalog.claims
-      .by('pod', pod.uid)
-      .filter((claim) => claim.namespace === pod.namespace && heldOn(claim) === node),
-  );
-  const reservation = reservations.ofPod(pod.uid);
-
-  if (reservation?.node === node) {
-    for (const key of reservation.claims) {
-      const claim = catalog.claims.get(key);
-      if (claim) covering.add(claim);
-    }
-  }
-  const covered = sumUnits(
-    [...covering].map((claim) => ({
-      resource: catalog.classes.get(claim.className)?.resource ?? '',
-      units: claim.count,
-    })),
-  );
+function podChargesOn(state: State, pod: Pod, node: string, column: Column): Charge[] {
+  const { claims } = state.objects;
   const { namespace } = pod;
-  return Object.entries(beyond(pod.units, covered)).map(([resource, units]) => ({
+  const reservation = state.reservations.ofPod(pod.uid);
+  const covering = new Set([
+    ...claims.by('pod', pod.uid).filter((claim) => claim.namespace === namespace && heldOn(claim) === node),
+    ...(reservation?.node === node ? reservation.claims.flatMap((key) => claims.get(key) ?? []) : []),
+  ]);
+  const uncovered = Object.entries(beyond(pod.units, unitsOf(state, covering)));
+  return uncovered.map(([resource, units]) => ({
     node,
     resource,
     column,
@@ -111,16 +83,12 @@ function podChargesOn(
   }));
 }
 
-function placeAndColumn(
-  pod: Pod,
-  catalog: Catalog,
-  reservations: Reservations,
-): [string, Column] | undefined {
+function placeAndColumn({ objects, reservations }: State, pod: Pod): [string, Column] | undefined {
   if (pod.node !== undefined) return [pod.node, 'raw'];
   // Anyone can copy a pin into a pod. One of ours comes after its claims have been given to that pod.
   const vouches = (claim: Claim): boolean => claim.namespace === pod.namespace && claim.node === pod.pin;
-  if (pod.pin !== undefined && catalog.claims.by('pod', pod.uid).some(vouches)) return [pod.pin, 'reserved'];
+  if (pod.pin !== undefined && objects.claims.by('pod', pod.uid).some(vouches)) return [pod.pin, 'reserved'];
   const reservation = reservations.ofPod(pod.uid);
-  if (reservation) return [reservation.node, reservation.tentative ? 'tentative' : 'reserved'];
-  return pod.nominated === undefined ? undefined : [pod.nominated, 'tentative'];
+  if (reservation) return [reservation.node, reservation.assumed ? 'assumed' : 'reserved'];
+  return pod.nominated === undefined ? undefined : [pod.nominated, 'assumed'];
 }

@@ -1,14 +1,23 @@
-import { type Claim, type GpuClass, heldOn, type Pod } from '../../policy/model.js';
-import { NO_UNITS } from '../../policy/units.js';
+// Who has which GPUs, updated one object at a time and with no I/O. For a node and a resource name,
+//
+//     free = allocatable − held − raw − reserved − assumed
+//
+// The catalog has a view of each object. `charges.ts` says what a claim or a pod takes, given those and the
+// reservations. A change recomputes the charges that it touches, and the tally books the difference to the
+// nodes' accounts and to the namespaces' spending. Listeners hear of it once all of that is whole again.
+import { type Charge, isGpu, type Objects, podByUid, type Rows } from '../../policy/model/cluster.js';
+import { type Claim, type GpuClass, heldOn, type Pod } from '../../policy/model/objects.js';
+import type { Reservation } from '../../policy/model/request.js';
+import { NO_UNITS } from '../../policy/model/units.js';
 import { type AccountChange, Accounts } from './accounts.js';
-import { type Catalog, createCatalog, type IndexesOf, type Views } from './catalog.js';
-import { type Charge, claimCharges, type Destination, destinationOf, podCharges } from './charges.js';
+import { Catalog, type Views } from './catalog.js';
+import { claimCharges, podCharges } from './charges.js';
 import { Outage } from './outage.js';
-import { type Intent, type Reservation, Reservations } from './reservations.js';
-import type { Rows } from './table.js';
+import { Reservations } from './reservations.js';
+import { Spending } from './spending.js';
 import { Tally } from './tally.js';
 
-export type ObjectChange = {
+type ObjectEvent = {
   [K in keyof Views]: {
     readonly of: K;
     readonly key: string;
@@ -17,8 +26,8 @@ export type ObjectChange = {
   };
 }[keyof Views];
 
-export type Change =
-  | ObjectChange
+export type LedgerEvent =
+  | ObjectEvent
   | ({ readonly of: 'account' } & AccountChange)
   /** Less counts against a namespace's budgets than before. */
   | { readonly of: 'refund'; readonly namespace: string }
@@ -26,45 +35,38 @@ export type Change =
   /** A mass failure began or ended. */
   | { readonly of: 'outage' };
 
-/**
- * Who has which GPUs, updated one object at a time and with no I/O. For a node and a resource name,
- * free = allocatable − held − raw − reserved.
- */
 export class Ledger {
-  readonly #catalog = createCatalog();
+  readonly #catalog = new Catalog();
   readonly #reservations = new Reservations();
-  readonly #listeners = new Set<(change: Change) => void>();
-  readonly #unsent: Change[] = [];
+  readonly #spending = new Spending();
+  readonly #listeners = new Set<(event: LedgerEvent) => void>();
+  readonly #unsent: LedgerEvent[] = [];
+  readonly #accounts = new Accounts(
+    () => this.now(),
+    (change) => this.#unsent.push({ of: 'account', ...change }),
+  );
+  readonly #tally = new Tally(this.#accounts, this.#spending, {
+    onRefund: (namespace) => this.#unsent.push({ of: 'refund', namespace }),
+    assert: (holds, invariant) => this.#assert(holds, invariant),
+  });
   #sending = false;
   #revision = 0;
-  readonly #accounts: Accounts;
-  readonly #tally: Tally;
+
+  readonly objects: Objects & { readonly inventories: Rows<Views['inventories']> } = this.#catalog;
+  readonly accounts: Omit<Accounts, 'set' | 'setNode'> = this.#accounts;
+  readonly spending: Omit<Spending, 'add'> = this.#spending;
+  readonly reservations: Omit<Reservations, 'add' | 'delete'> = this.#reservations;
   readonly outage = new Outage();
 
-  constructor(private readonly now: () => number) {
-    this.#accounts = new Accounts(now, (change) => this.#unsent.push({ of: 'account', ...change }));
-    this.#tally = new Tally(this.#accounts, (namespace) => this.#unsent.push({ of: 'refund', namespace }));
-  }
-
-  get objects(): { readonly [K in keyof Views]: Rows<Views[K], IndexesOf<K>> } {
-    return this.#catalog;
-  }
+  /** `onBug` is told of a listener that threw and of an invariant that broke. Neither stops a change halfway. */
+  constructor(
+    private readonly now: () => number,
+    private readonly onBug: (error: unknown) => void,
+  ) {}
 
   /** It changes with every object. */
   get revision(): number {
     return this.#revision;
-  }
-
-  get accounts(): Omit<Accounts, 'set' | 'setNode'> {
-    return this.#accounts;
-  }
-
-  get spending(): Omit<Tally['spending'], 'add'> {
-    return this.#tally.spending;
-  }
-
-  get reservations(): Omit<Reservations, 'add' | 'delete'> {
-    return this.#reservations;
   }
 
   /** What the claim or pod with this UID is charged. */
@@ -72,47 +74,50 @@ export class Ledger {
     return this.#tally.of(uid);
   }
 
-  /** Where a reservation or an announced move is taking a claim. */
-  destinationOf(claim: Claim): Destination | undefined {
-    return destinationOf(claim, this.#catalog, this.#reservations);
-  }
-
-  pod(uid: string | undefined): Pod | undefined {
-    return uid === undefined ? undefined : this.#catalog.pods.by('uid', uid)[0];
-  }
-
-  isGpu(resource: string): boolean {
-    return this.#catalog.classes.by('resource', resource).length > 0;
-  }
-
-  /** Listeners hear of a change once the ledger is whole again, and may change it themselves. */
-  subscribe(listener: (change: Change) => void): () => void {
+  /** A listener may change the ledger itself. */
+  subscribe(listener: (event: LedgerEvent) => void, until?: AbortSignal): void {
     this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
+    until?.addEventListener('abort', () => this.#listeners.delete(listener));
   }
 
   put<K extends keyof Views>(of: K, key: string, next: Views[K] | undefined): void {
-    const table: Catalog[K] = this.#catalog[of];
-    const change = { of, key, next, previous: table.set(key, next) } as ObjectChange;
+    const table = this.#catalog[of] as { set(key: string, next: Views[K] | undefined): unknown };
+    const event = { of, key, next, previous: table.set(key, next) } as ObjectEvent;
     this.#revision++;
-    this.#unsent.push(change);
-    if (change.of === 'claims') this.#claimChanged(change.previous, change.next);
-    else if (change.of === 'pods') this.#podChanged(change.previous, change.next);
-    else if (change.of === 'classes') this.#classChanged(change.previous, change.next);
-    else if (change.of === 'nodes' || change.of === 'inventories') this.#nodeChanged(key);
+    this.#unsent.push(event);
+    if (event.of === 'claims') this.#claimChanged(event.previous, event.next);
+    else if (event.of === 'pods') this.#podChanged(event.previous, event.next);
+    else if (event.of === 'classes') this.#classChanged(event.previous, event.next);
+    else if (event.of === 'nodes' || event.of === 'inventories') this.#nodeChanged(key);
     this.#send();
   }
 
-  /** It takes the place of any tentative reservation for the same claims or pod. */
-  reserve(intent: Intent): Reservation {
-    const displaced = this.#reservations.overlapping(intent);
-    if (displaced.some((other) => !other.tentative))
-      throw new Error('a claim or pod cannot be reserved twice');
-    const from = new Map(intent.claims.map((key) => [key, heldOn(this.#catalog.claims.get(key))]));
-    const reservation = { ...intent, from };
+  /** It takes the place of any assumed reservation for the same claims or pod. */
+  reserve(wanted: Omit<Reservation, 'from' | 'since'>): Reservation {
+    const { node, cause, assumed } = wanted;
+    const displaced = this.#reservations.overlapping(wanted);
+    if (displaced.some((other) => !other.assumed)) throw new Error('a claim or pod cannot be reserved twice');
+    const from = new Map(wanted.claims.map((key) => [key, heldOn(this.#catalog.claims.get(key))]));
+    const reservation = {
+      node,
+      cause,
+      assumed,
+      claims: wanted.claims,
+      pod: wanted.pod,
+      from,
+      since: this.now(),
+    };
+    const before = new Map(this.#accounts.on(node));
     for (const other of displaced) this.#end(other);
     this.#reservations.add(reservation);
     this.#rechargeFor([...displaced, reservation]);
+    // An adoption and a resumed move have their units already, on a node that may have failed since.
+    for (const [resource, { allocatable, held, raw, reserved }] of this.#accounts.on(node)) {
+      const takesMore =
+        reserved > (before.get(resource)?.reserved ?? 0) && cause !== 'adoption' && cause !== 'resume';
+      if (takesMore && isGpu(this, resource))
+        this.#assert(held + raw + reserved <= allocatable, 'no decision overbooks a node');
+    }
     this.#send();
     return reservation;
   }
@@ -123,20 +128,34 @@ export class Ledger {
     this.#send();
   }
 
-  /** Works everything out afresh, one small step at a time, and puts it right. Each step yields its drift. */
-  *recount(): Generator<number> {
+  /**
+   * Works everything out afresh, one small step at a time, and puts it right. Each step yields its drift.
+   * A reservation follows from no object, so only its maker can tell whether it has leaked.
+   */
+  *recount(hasLeaked: (reservation: Reservation) => boolean = () => false): Generator<number> {
     const step = (drift: number | boolean): number => {
       this.#send();
       return Number(drift);
     };
+    for (const reservation of [...this.#reservations.values()].filter(hasLeaked)) {
+      this.release(reservation);
+      yield 1;
+    }
     for (const claim of this.#catalog.claims.values()) yield step(this.#recharge([claim], []));
     for (const pod of this.#catalog.pods.values()) yield step(this.#recharge([], [pod.uid]));
     for (const uid of this.#tally.owners()) yield step(!this.#isLive(uid) && this.#recharge([], [], uid));
-    for (const node of this.#accounts.nodeNames()) yield step(this.#tally.recount(node));
+    for (const node of this.#accounts.nodeNames()) yield step(this.#tally.recountNode(node));
+    yield step(this.#tally.recountSpending());
+  }
+
+  #assert(holds: boolean, invariant: string): void {
+    if (!holds) this.onBug(new RangeError(`an invariant of the ledger is broken: ${invariant}`));
   }
 
   #isLive(uid: string): boolean {
-    return Boolean(this.pod(uid) ?? this.#reservations.ofPod(uid) ?? this.#catalog.claims.by('uid', uid)[0]);
+    return Boolean(
+      podByUid(this, uid) ?? this.#reservations.ofPod(uid) ?? this.#catalog.claims.by('uid', uid)[0],
+    );
   }
 
   #end(reservation: Reservation): boolean {
@@ -146,12 +165,13 @@ export class Ledger {
   }
 
   #claimChanged(previous: Claim | undefined, next: Claim | undefined): void {
-    const versions = [previous, next].filter((claim) => claim !== undefined);
-    const keys = versions.flatMap(({ key, namespace, move }) => [
-      key,
-      ...(move?.members ?? []).map(({ name }) => `${namespace}/${name}`),
-    ]);
-    const pods = versions.flatMap((claim) => this.#podsOf(claim));
+    const [keys, pods] = [new Set<string>(), [] as string[]];
+    for (const claim of [previous, next]) {
+      if (!claim) continue;
+      keys.add(claim.key);
+      for (const { name } of claim.move?.members ?? []) keys.add(`${claim.namespace}/${name}`);
+      pods.push(...this.#podsOf(claim));
+    }
     this.#recharge(this.#claimsAt(keys), pods, previous?.uid === next?.uid ? undefined : previous?.uid);
   }
 
@@ -159,17 +179,15 @@ export class Ledger {
     const uids = [previous, next].flatMap((pod) => pod?.uid ?? []);
     const reservation =
       previous && previous.uid !== next?.uid ? this.#reservations.ofPod(previous.uid) : undefined;
-    if (reservation?.tentative && this.#end(reservation)) this.#rechargeFor([reservation]);
+    if (reservation?.assumed && this.#end(reservation)) this.#rechargeFor([reservation]);
     this.#recharge([], uids);
   }
 
   #classChanged(previous: GpuClass | undefined, next: GpuClass | undefined): void {
     if (previous?.resource === next?.resource) return;
     const claims = this.#catalog.claims.by('class', (next ?? previous)?.name ?? '');
-    this.#recharge(
-      claims,
-      claims.flatMap((claim) => this.#podsOf(claim)),
-    );
+    const pods = claims.flatMap((claim) => this.#podsOf(claim));
+    this.#recharge(claims, pods);
     for (const { name } of this.#catalog.nodes.values()) this.#watchForOutage(name);
   }
 
@@ -181,19 +199,17 @@ export class Ledger {
 
   #watchForOutage(name: string): void {
     const node = this.#catalog.nodes.get(name);
-    const hasGpus = Object.keys(node?.allocatable ?? {}).some((resource) => this.isGpu(resource));
+    const hasGpus = Object.keys(node?.allocatable ?? {}).some((resource) => isGpu(this, resource));
     if (this.outage.update(name, hasGpus ? node : undefined, this.now())) this.#unsent.push({ of: 'outage' });
   }
 
   /** The UIDs of the pods whose charge depends on a claim. */
-  #podsOf(claim: Claim): string[] {
-    return [claim.attachedTo?.podUid, this.#reservations.ofClaim(claim.key)?.pod?.uid].filter(
-      (uid) => uid !== undefined,
-    );
+  #podsOf({ key, attachedTo }: Claim): string[] {
+    return [attachedTo?.podUid, this.#reservations.ofClaim(key)?.pod?.uid].filter((uid) => uid !== undefined);
   }
 
-  #claimsAt(keys: readonly string[]): Claim[] {
-    return keys.flatMap((key) => this.#catalog.claims.get(key) ?? []);
+  #claimsAt(keys: Iterable<string>): Claim[] {
+    return [...keys].map((key) => this.#catalog.claims.get(key)).filter((claim) => claim !== undefined);
   }
 
   #rechargeFor(reservations: readonly Reservation[]): void {
@@ -205,13 +221,12 @@ export class Ledger {
 
   #recharge(claims: readonly Claim[], podUids: readonly string[], goneUid?: string): boolean {
     const updates = new Map<string, readonly Charge[]>(goneUid === undefined ? [] : [[goneUid, []]]);
-    for (const claim of claims)
-      updates.set(claim.uid, claimCharges(claim, this.#catalog, this.#reservations));
+    for (const claim of claims) updates.set(claim.uid, claimCharges(this, claim));
     for (const uid of podUids) {
       // The scheduler can ask about a pod before our watch shows it.
       const reservation = this.#reservations.ofPod(uid);
-      const pod = this.pod(uid) ?? (reservation?.tentative ? reservation.pod : undefined);
-      if (pod) updates.set(uid, podCharges(pod, this.#catalog, this.#reservations));
+      const pod = podByUid(this, uid) ?? (reservation?.assumed ? reservation.pod : undefined);
+      if (pod) updates.set(uid, podCharges(this, pod));
       else if (!this.#catalog.claims.by('uid', uid)[0]) updates.set(uid, []);
     }
     return this.#tally.apply(updates);
@@ -220,12 +235,17 @@ export class Ledger {
   #send(): void {
     if (this.#sending) return;
     this.#sending = true;
-    try {
-      // Changes that listeners make join the end of the list while it is being read.
-      for (const change of this.#unsent) for (const listener of this.#listeners) listener(change);
-    } finally {
-      this.#unsent.length = 0;
-      this.#sending = false;
+    // Events that listeners cause join the end of the list while it is being read.
+    for (const event of this.#unsent) {
+      for (const listener of this.#listeners) {
+        try {
+          listener(event);
+        } catch (error) {
+          this.onBug(error);
+        }
+      }
     }
+    this.#unsent.length = 0;
+    this.#sending = false;
   }
 }

@@ -8,6 +8,10 @@ export class Multimap<K = string> {
     return entry instanceof Set ? [...entry] : [entry];
   }
 
+  values(): string[] {
+    return [...this.#entries.keys()];
+  }
+
   add(value: string, key: K): void {
     const entry = this.#entries.get(value);
     if (entry instanceof Set) entry.add(key);

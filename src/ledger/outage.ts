@@ -1,5 +1,5 @@
-import { isMassFailure, lastCalm } from '../../policy/health.js';
-import type { NodeView } from '../../policy/model.js';
+import { isMassFailure, lastCalm } from '../../policy/claim/health.js';
+import type { NodeView } from '../../policy/model/objects.js';
 
 /** Follows how many GPU nodes are NotReady at once. */
 export class Outage {

@@ -1,22 +1,7 @@
-import type { Pod } from '../../policy/model.js';
+import type { Reservation } from '../../policy/model/request.js';
 
-export type Cause = 'order' | 'start' | 'health' | 'room' | 'takeover' | 'resume';
-
-/** A promise that some claims, and a pod, will be on a node. It takes only the units that are not there yet. */
-export interface Intent {
-  readonly node: string;
-  /** Their keys. */
-  readonly claims: readonly string[];
-  readonly pod: Pod | undefined;
-  readonly cause: Cause;
-  /** Whether no write stands behind it. Only such a reservation may lapse, or give way to another. */
-  readonly tentative: boolean;
-}
-
-export interface Reservation extends Intent {
-  /** Where each claim held when it was made. */
-  readonly from: ReadonlyMap<string, string | undefined>;
-}
+/** Whom a reservation is for. */
+export type Holders = Pick<Reservation, 'claims' | 'pod'>;
 
 /** A claim or a pod is in at most one reservation. */
 export class Reservations {
@@ -44,7 +29,7 @@ export class Reservations {
     return this.#all.values();
   }
 
-  overlapping({ claims, pod }: Pick<Intent, 'claims' | 'pod'>): Reservation[] {
+  overlapping({ claims, pod }: Holders): Reservation[] {
     const found = new Set([...claims.map((key) => this.ofClaim(key)), pod && this.ofPod(pod.uid)]);
     return [...found].filter((reservation) => reservation !== undefined);
   }

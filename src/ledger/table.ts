@@ -1,13 +1,7 @@
+import type { Rows } from '../../policy/model/cluster.js';
 import { Multimap } from './multimap.js';
 
 type Indexer<V> = (value: V) => string | readonly string[] | undefined;
-
-export interface Rows<V, I extends string = never> {
-  readonly size: number;
-  get(key: string): V | undefined;
-  values(): IterableIterator<V>;
-  by(index: I, value: string): V[];
-}
 
 /** The views of one kind by key, with indexes so that no question needs a scan. */
 export class Table<V, I extends string = never> implements Rows<V, I> {

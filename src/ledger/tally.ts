@@ -1,21 +1,25 @@
-import type { Accounts, Column } from './accounts.js';
-import { Booking } from './booking.js';
-import type { Charge } from './charges.js';
+import type { Charge, Column } from '../../policy/model/cluster.js';
+import type { Accounts } from './accounts.js';
 import { Multimap } from './multimap.js';
-import { Spending } from './spending.js';
+import type { Spending } from './spending.js';
 
 const NO_CHARGES: readonly Charge[] = [];
-const COLUMNS: readonly Column[] = ['held', 'raw', 'reserved', 'tentative'];
+const COLUMNS: readonly Column[] = ['held', 'raw', 'reserved', 'assumed'];
+
+interface Listeners {
+  onRefund(namespace: string): void;
+  assert(holds: boolean, invariant: string): void;
+}
 
 /** Remembers what each claim and pod is charged, by UID, so that a change costs only its difference. */
 export class Tally {
-  readonly spending = new Spending();
   readonly #charges = new Map<string, readonly Charge[]>();
-  readonly #owners = new Multimap();
+  readonly #byNode = new Multimap();
 
   constructor(
     private readonly accounts: Accounts,
-    private readonly onRefund: (namespace: string) => void,
+    private readonly spending: Spending,
+    private readonly listeners: Listeners,
   ) {}
 
   of(uid: string): readonly Charge[] {
@@ -28,64 +32,92 @@ export class Tally {
 
   /** Applies several owners' charges as one change, so that units passing between them are never seen free. */
   apply(updates: ReadonlyMap<string, readonly Charge[]>): boolean {
-    let booking: Booking | undefined;
+    const difference: Charge[] = [];
     for (const [uid, charges] of updates) {
       const before = this.of(uid);
       if (same(before, charges)) continue;
-      booking ??= new Booking(this.accounts);
-      for (const charge of before) booking.add(charge, -charge.units);
-      for (const charge of charges) booking.add(charge, charge.units);
-      this.#store(uid, before, charges);
+      difference.push(...before.map((charge) => ({ ...charge, units: -charge.units })), ...charges);
+      for (const { node } of before) if (node !== undefined) this.#byNode.delete(node, uid);
+      for (const { node } of charges) if (node !== undefined) this.#byNode.add(node, uid);
+      if (charges.length > 0) this.#charges.set(uid, charges);
+      else this.#charges.delete(uid);
     }
-    if (!booking) return false;
-    for (const { namespace, item, units } of booking.spent) {
-      if (units !== 0) this.spending.add(namespace, item, units);
-      if (units < 0) this.onRefund(namespace);
-    }
-    for (const { node, resource, counts } of booking.lines) this.accounts.set(node, resource, counts);
-    return true;
+    this.#spend(difference);
+    this.#count(difference);
+    return difference.length > 0;
   }
 
   /** Adds up a node's charges afresh, puts its accounts right, and returns by how many units they were off. */
-  recount(node: string): number {
-    const charges = this.#owners
-      .get(node)
-      .flatMap((uid) => this.of(uid).filter((charge) => charge.node === node));
-    let drift = 0;
-    for (const resource of new Set([
-      ...this.accounts.on(node).keys(),
-      ...charges.map((charge) => charge.resource),
-    ])) {
-      const account = this.accounts.get(node, resource);
-      const counts = { ...account, held: 0, raw: 0, reserved: 0, tentative: 0 };
-      for (const charge of charges) if (charge.resource === resource) counts[charge.column] += charge.units;
-      const off = COLUMNS.reduce((sum, column) => sum + Math.abs(counts[column] - account[column]), 0);
-      if (off > 0) this.accounts.set(node, resource, counts);
-      drift += off;
-    }
-    return drift;
+  recountNode(node: string): number {
+    const charges = this.#byNode.get(node).flatMap((uid) => this.of(uid).filter((one) => one.node === node));
+    const counted = [...this.accounts.on(node)].flatMap(([resource, account]) =>
+      COLUMNS.map((column) => ({ node, resource, column, units: -account[column] })),
+    );
+    return this.#count([...counted, ...charges]);
   }
 
-  #store(uid: string, before: readonly Charge[], charges: readonly Charge[]): void {
-    for (const { node } of before) if (node !== undefined) this.#owners.delete(node, uid);
-    for (const { node } of charges) if (node !== undefined) this.#owners.add(node, uid);
-    if (charges.length > 0) this.#charges.set(uid, charges);
-    else this.#charges.delete(uid);
+  /** The same for what counts against budgets. */
+  recountSpending(): number {
+    const counted = this.spending.namespaces().flatMap((namespace) =>
+      Array.from(this.spending.in(namespace, false), ([spent, units]) => ({
+        namespace,
+        spent,
+        units: -units,
+      })),
+    );
+    return this.#spend([...counted, ...[...this.#charges.values()].flat()]);
+  }
+
+  #count(charges: readonly Pick<Charge, 'node' | 'resource' | 'column' | 'units'>[]): number {
+    let changed = 0;
+    for (const [node, resource, group] of grouped(charges, 'node', 'resource')) {
+      const before = this.accounts.get(node, resource);
+      const after = { ...before };
+      for (const { column, units } of group) after[column] += units;
+      const off = COLUMNS.reduce((sum, column) => sum + Math.abs(after[column] - before[column]), 0);
+      this.listeners.assert(
+        Math.min(after.held, after.raw, after.reserved, after.assumed) >= 0,
+        'no count is negative',
+      );
+      if (off > 0) this.accounts.set(node, resource, after);
+      changed += off;
+    }
+    return changed;
+  }
+
+  #spend(charges: readonly Pick<Charge, 'namespace' | 'spent' | 'units'>[]): number {
+    let changed = 0;
+    for (const [namespace, item, group] of grouped(charges, 'namespace', 'spent')) {
+      const units = group.reduce((sum, charge) => sum + charge.units, 0);
+      if (units !== 0)
+        this.listeners.assert(this.spending.add(namespace, item, units) >= 0, 'no spending is negative');
+      if (units < 0) this.listeners.onRefund(namespace);
+      changed += Math.abs(units);
+    }
+    return changed;
   }
 }
 
+/** By the values of two fields, leaving out those that lack either. */
+function grouped<K extends string, T extends Record<K, string | undefined>>(
+  items: readonly T[],
+  first: K,
+  second: K,
+): Iterable<[string, string, T[]]> {
+  const groups = new Map<string, [string, string, T[]]>();
+  for (const item of items) {
+    const [a, b] = [item[first], item[second]];
+    if (a === undefined || b === undefined) continue;
+    const key = `${a} ${b}`;
+    if (!groups.get(key)?.[2].push(item)) groups.set(key, [a, b, [item]]);
+  }
+  return groups.values();
+}
+
 function same(a: readonly Charge[], b: readonly Charge[]): boolean {
+  const fields = ['column', 'node', 'resource', 'units', 'spent'] as const;
   return (
     a.length === b.length &&
-    a.every(({ node, resource, column, units, spent }, index) => {
-      const other = b[index];
-      return (
-        other?.column === column &&
-        other.node === node &&
-        other.resource === resource &&
-        other.units === units &&
-        other.spent === spent
-      );
-    })
+    a.every((charge, index) => fields.every((field) => charge[field] === b[index]?.[field]))
   );
 }

@@ -46,3 +46,9 @@ export function sleep(clock: Clock, ms: number, signal: AbortSignal): Promise<vo
 export function timestamp(ms: number): string {
   return new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
 }
+
+/** Waits for `work`, but no longer than `ms`. The work goes on. */
+export async function within(clock: Clock, ms: number, work: Promise<unknown>): Promise<void> {
+  const done = new AbortController();
+  await Promise.race([work, sleep(clock, ms, done.signal)]).finally(() => done.abort());
+}

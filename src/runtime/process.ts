@@ -19,3 +19,16 @@ export function terminationSignal(): AbortSignal {
 export function systemRuntime(log: Log, signal: AbortSignal): Runtime {
   return { clock: systemClock, random: Math.random, log, signal };
 }
+
+/** A signal that aborts with the first of these. */
+export function whileBoth(...signals: AbortSignal[]): AbortSignal {
+  const controller = stopper();
+  // With a listener's `signal` option, Node.js would keep whatever listens alive until one of them aborts.
+  const end = (): void => {
+    for (const signal of signals) signal.removeEventListener('abort', end);
+    controller.abort();
+  };
+  for (const signal of signals) signal.addEventListener('abort', end);
+  if (signals.some((signal) => signal.aborted)) end();
+  return controller.signal;
+}

@@ -1,4 +1,4 @@
-import type { Settings } from '../../policy/settings.js';
+import type { Settings } from '../../policy/model/settings.js';
 import type { AdmissionFlags } from '../admission/rules.js';
 import type { LogLevel } from '../runtime/log.js';
 import type { Address } from './listener.js';

@@ -1,6 +1,6 @@
 // The one place where the parts of `serve` meet.
 import { once } from 'node:events';
-import type { Verbs } from '../../policy/verbs.js';
+import type { Verbs } from '../../policy/model/verbs.js';
 import { admissionRouter } from '../admission/router.js';
 import { NODES } from '../api/kinds.js';
 import type { Pod } from '../api/objects.js';

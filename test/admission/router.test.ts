@@ -4,13 +4,13 @@ import express from 'express';
 import { admissionRouter } from '../../src/admission/router.js';
 import { classView } from '../../src/api/views/claim.js';
 import { ApiError } from '../../src/kube/api.js';
-import { Ledger } from '../../src/ledger/ledger.js';
 import { silentLog } from '../../src/runtime/runtime.js';
 import { claim, gpuClass, template, vmi } from '../../src/sandbox/builders.js';
 import { createAll } from '../../src/sandbox/create.js';
-import { DEFAULT_SETTINGS as settings } from '../../policy/settings.js';
+import { DEFAULT_SETTINGS as settings } from '../../policy/model/settings.js';
 import { ApiServer } from '../support/api/server.js';
 import { VirtualClock } from '../support/clock.js';
+import { emptyCluster } from '../support/cluster.js';
 
 let listener;
 afterEach(() => void listener.close().closeAllConnections());
@@ -20,9 +20,8 @@ async function given({ isTrusted = true, reachable = true } = {}) {
   const clock = new VirtualClock();
   const down = () => Promise.reject(new ApiError(403, 'Forbidden', 'not now'));
   const api = reachable ? new ApiServer(clock).client('us') : { get: down, list: down };
-  const ledger = new Ledger(() => clock.now());
-  const facts = { ledger, settings, clock, tenantsKnown: () => true, rejections: new Map() };
-  const core = { facts, freshness: { isTrusted } };
+  const { ledger, cluster } = emptyCluster();
+  const core = { cluster, freshness: { isTrusted } };
   const router = admissionRouter({ api, log: silentLog, core, settings, flags: { rawGpus: 'allowed' } });
   listener = express().use(router).listen(0, '127.0.0.1');
   await once(listener, 'listening');

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { scopesAbove } from '../../policy/budgets.js';
+import { scopesAbove } from '../../policy/quota/budgets.js';
 import { quotaBudget, tenantBudget } from '../../src/api/budgets.js';
 import { GPU, SEEDED } from './generated.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { allows } from '../../policy/node-matching.js';
+import { allows } from '../../policy/fit/node-affinity.js';
 import { ourPin, ownTerms, pinPatch } from '../../src/api/pin.js';
 import { mergePatch } from '../support/api/json.js';
 import { labels, nodeNames, requiring, SEEDED, termLists } from './generated.js';

@@ -12,7 +12,7 @@ import { stopper, systemRuntime } from '../../src/runtime/process.js';
 import { silentLog } from '../../src/runtime/runtime.js';
 import { gpuClass, node, pod } from '../../src/sandbox/builders.js';
 import { eventually } from '../../src/sandbox/eventually.js';
-import { DEFAULT_SETTINGS } from '../../policy/settings.js';
+import { DEFAULT_SETTINGS } from '../../policy/model/settings.js';
 import { type Json, mergePatch } from '../support/api/json.js';
 import { atMost, count, ratios, spread } from './figures.js';
 import { CLAIMS_A_NODE, GPUS_A_NODE, heldClaim, nodeName, range, runningPod } from './fleet.js';

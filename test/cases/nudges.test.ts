@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/keys.js';
 import { NODES, PODS } from '../../src/api/kinds.js';
-import { Offered } from '../../src/placement/offered.js';
+import { NodeBitmap } from '../../src/scheduler/feasible-nodes.js';
 import { pod, rawPod, template, vm } from './consumers.js';
 import { budget, claim, MINUTE, nameIs, node } from './things.js';
 import { down, given } from './world.js';
@@ -36,9 +36,9 @@ describe('nudges', () => {
     const world = await given(node('n1', 1), node('n2', 1));
     const { ledger } = world.core;
     await world.remove(node('n1', 1));
-    const offered = new Offered(ledger, ['n1']);
+    const offered = new NodeBitmap(ledger, ['n1']);
     await world.apply(node('n1', 1));
-    expect(['n1', 'n2'].map((name) => offered.has(ledger.accounts.site(name)))).toEqual([true, false]);
+    expect(['n1', 'n2'].map((name) => offered.has(ledger.accounts.node(name)))).toEqual([true, false]);
   });
 
   test('go to the oldest pods that could now fit, and to no more', async () => {

@@ -36,6 +36,7 @@ test("an order whose writes are always refused does not keep another tenant's or
   await world.clock.advance(2 * MINUTE);
   stop();
   expect(world.claims().order).toBe('Bound on n1');
+  await world.pass(MINUTE);
 });
 
 test('a write that timed out keeps its units for as long as it could land, though its repeats are refused', async () => {

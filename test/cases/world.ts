@@ -9,7 +9,7 @@ import { timestamp } from '../../src/runtime/clock.js';
 import * as plain from '../../src/sandbox/builders.js';
 import { kindOf } from '../../src/sandbox/create.js';
 import { launcherOf } from '../../src/sandbox/stand-ins/launcher.js';
-import type { Settings } from '../../policy/settings.js';
+import type { Settings } from '../../policy/model/settings.js';
 import { WORKLOADS } from '../../src/usage/kinds.js';
 import type { Request } from '../support/api/client.js';
 import { copy, type Json, mergePatch } from '../support/api/json.js';
@@ -209,7 +209,7 @@ export class Case extends Observer {
   /** The ledger's own count, for what the API server cannot show. */
   units(node: string, className = 'l40s'): Json {
     const account = this.core.ledger.accounts.get(node, plain.resourceOf(className));
-    return { ...account, reserved: account.reserved + account.tentative, free: freeIn(account) };
+    return { ...account, reserved: account.reserved + account.assumed, free: freeIn(account) };
   }
 
   /** Any other error in the log fails the case. */

@@ -1,4 +1,4 @@
-import type { Verbs } from '../../policy/verbs.js';
+import type { Verbs } from '../../policy/model/verbs.js';
 
 export const POD = {
   metadata: { name: 'notebook', namespace: 'tenant-acme', uid: 'pod-1' },

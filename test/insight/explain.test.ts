@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
-import { WAIT_REASONS } from '../../policy/waits.js';
+import { WAIT_REASONS } from '../../policy/model/wait.js';
 import { ANNOTATION, FINALIZER, quotaKey } from '../../src/api/keys.js';
 import { GPU_CLASSES, NAMESPACES } from '../../src/api/kinds.js';
 import { explain } from '../../src/insight/explain/explain.js';
@@ -10,6 +10,7 @@ import { plain } from '../../src/insight/text/layout.js';
 import { explanationText } from '../../src/insight/text/explanation.js';
 import { packagePath } from '../../src/runtime/package.js';
 import * as b from '../../src/sandbox/builders.js';
+import { ApiError } from '../../src/kube/api.js';
 import { World } from '../support/world.js';
 import { held } from './fleet.js';
 
@@ -17,16 +18,17 @@ const { claim, gpuClass, node, pod, quota, template, vm } = b;
 const L40S = b.resourceOf('l40s');
 
 /** Questions go to a replica that does not lead, as `explain` with a kubeconfig does. */
-async function given(objects, { settings = {}, first = undefined } = {}) {
+async function given(objects, { settings = {}, first = undefined, refusing = undefined } = {}) {
   const world = new World({ settings, collector: false });
   const classes = objects.some(({ kind }) => kind === 'GPUClass') ? [] : [gpuClass()];
   world.seed(b.namespace('default'), ...classes, ...objects);
   first?.(world.server);
-  world.start();
+  const leader = world.start();
+  if (refusing) leader.api.always(refusing, new ApiError(403, 'Forbidden', 'denied by a policy'));
   await world.settle();
   const { core, api } = world.spawn();
   await world.clock.until(() => core.ready());
-  const ask = (object, more = {}) => explain(core.facts, readQuestion({ object, ...more }));
+  const ask = (object, more = {}) => explain(core.cluster, readQuestion({ object, ...more }));
   return { world, core, api, ask };
 }
 
@@ -73,6 +75,7 @@ const CASES = {
   NamespaceDeleted: ['claim/a', [claim('a')], { first: deleteNamespace }],
   NotAdoptable: ['claim/a', [claim('a', 1, { annotations: { [ANNOTATION.adopt]: 'vmi/gone' } })]],
   InvalidClaims: ['pod/p', [pod('p', { gpus: 1, annotations: { [ANNOTATION.claims]: 'a' } })]],
+  WriteRefused: ['claim/a', [claim('a')], { refusing: ({ body }) => body?.status?.nodeName }],
 };
 
 test.each(WAIT_REASONS)(

@@ -32,8 +32,12 @@ const covering = (name, nodeName) => ({
   attachedTo: { pod: name, uid: `uid-${name}`, podUID: `uid-${name}` },
 });
 
+const rethrow = (error) => {
+  throw error;
+};
+
 function filled(...events) {
-  const ledger = new Ledger(() => 0);
+  const ledger = new Ledger(() => 0, rethrow);
   for (const event of events) ledger.put(...event);
   return ledger;
 }
@@ -43,7 +47,7 @@ function counts(ledger, name) {
   return {
     held: account.held,
     raw: account.raw,
-    reserved: account.reserved + account.tentative,
+    reserved: account.reserved + account.assumed,
     free: freeIn(account),
   };
 }
@@ -53,7 +57,7 @@ const intent = (name, claims, more = {}) => ({
   claims: claims.map((each) => `default/${each}`),
   pod: undefined,
   cause: 'order',
-  tentative: false,
+  assumed: false,
   ...more,
 });
 
@@ -84,13 +88,9 @@ test('a unit is counted once, whatever order the events come in', () => {
       const ledger = filled(...shuffled);
       expect(counts(ledger, 'n1')).toEqual({ held: 4, raw: 1, reserved: 1, free: 2 });
       expect(counts(ledger, 'n2')).toEqual({ held: 1, raw: 1, reserved: 1, free: 1 });
-      expect(ledger.spending.of('default', false, 'l40s')).toBe(9);
+      expect(ledger.spending.in('default', false).get('l40s')).toBe(9);
       for (const [table, key] of shuffled) ledger.put(table, key, undefined);
-      expect([
-        [...ledger.accounts.nodeNames()],
-        ledger.spending.everywhere('l40s'),
-        ledger.spending.everywhere(GPU),
-      ]).toEqual([[], 0, 0]);
+      expect([[...ledger.accounts.nodeNames()], ledger.spending.namespaces()]).toEqual([[], []]);
     }),
     { seed: 1, numRuns: 200 },
   );
@@ -107,9 +107,9 @@ describe('a reservation', () => {
     expect([[...seen], counts(ledger, 'n1')]).toEqual([[1], { held: 3, raw: 0, reserved: 0, free: 1 }]);
   });
 
-  test('takes the place of a tentative one, but never of one that is being written', () => {
+  test('takes the place of an assumed one, but never of one that is being written', () => {
     const ledger = filled(gpuClass(), node('n1', 4), node('n2', 4), claim('a', 3));
-    ledger.reserve(intent('n1', ['a'], { tentative: true }));
+    ledger.reserve(intent('n1', ['a'], { assumed: true }));
     ledger.reserve(intent('n2', ['a']));
     expect([counts(ledger, 'n1').reserved, counts(ledger, 'n2').reserved]).toEqual([0, 3]);
     expect(() => ledger.reserve(intent('n1', ['a']))).toThrow('reserved twice');

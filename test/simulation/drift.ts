@@ -20,9 +20,9 @@ export function* drift(world: World, checker: Checker): Iterable<string> {
       !pod.spec.nodeName && (annotation(pod, 'pinned-to') ?? pod.status?.nominatedNodeName) === node;
     const expectsPod = checker.history.all('Pod').some(isExpected);
     for (const resource of classes.map(resourceOf)) {
-      const { allocatable, held, raw, reserved, tentative } = accounts.get(node, resource);
+      const { allocatable, held, raw, reserved, assumed } = accounts.get(node, resource);
       const real = checker.recount(node, resource);
-      const shown = `${allocatable} allocatable, ${held} held, ${raw} raw, ${expectsPod ? 0 : reserved + tentative} reserved`;
+      const shown = `${allocatable} allocatable, ${held} held, ${raw} raw, ${expectsPod ? 0 : reserved + assumed} reserved`;
       const counted = `${real.allocatable} allocatable, ${real.held} held, ${real.raw} raw, 0 reserved`;
       if (shown !== counted)
         yield `the ledger has ${shown} of ${resource} on ${node}; a recount has ${counted}`;

@@ -2,7 +2,7 @@
 import type { KubeObject } from '../../src/kube/objects.js';
 import { timestamp } from '../../src/runtime/clock.js';
 import * as build from '../../src/sandbox/builders.js';
-import type { Settings } from '../../policy/settings.js';
+import type { Settings } from '../../policy/model/settings.js';
 import type { Json } from '../support/api/json.js';
 import type { Dice } from '../support/random.js';
 import type { World } from '../support/world.js';

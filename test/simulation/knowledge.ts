@@ -20,7 +20,7 @@ export class Knowledge {
   follow({ api, core: { ledger } }: Replica): void {
     const reservedAt = new WeakMap<object, Seen>();
     const firstSent = new Map<string, Seen>();
-    const firm = () => [...ledger.reservations.values()].filter(({ tentative }) => !tentative);
+    const firm = () => [...ledger.reservations.values()].filter(({ assumed }) => !assumed);
     const noteReservations = () => {
       for (const reservation of firm()) {
         if (!reservedAt.has(reservation)) reservedAt.set(reservation, new Map(api.seen()));

@@ -4,7 +4,7 @@ import { soleTerm, type Term } from '../../src/kube/term.js';
 import { kindOf } from '../../src/sandbox/create.js';
 import { startKubeletStandIn } from '../../src/sandbox/stand-ins/kubelet.js';
 import { type KubeVirtOptions, startKubeVirtStandIn } from '../../src/sandbox/stand-ins/kubevirt.js';
-import { DEFAULT_SETTINGS, type Settings } from '../../policy/settings.js';
+import { DEFAULT_SETTINGS, type Settings } from '../../policy/model/settings.js';
 import type { Client } from './api/client.js';
 import { collectGarbage } from './api/collector.js';
 import { ApiServer, type Write } from './api/server.js';

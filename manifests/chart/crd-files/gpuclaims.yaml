@@ -80,6 +80,20 @@ spec:
                   description: The node on which the units are held. A Lost claim keeps its last one.
                   type: string
                   maxLength: 253
+                allocation:
+                  description: >-
+                    What is granted, as against what the spec asks for. This is what counts against the node
+                    and against budgets, and what is billed. A Pending claim has none. A hold that is stored
+                    without one is granted its spec.
+                  type: object
+                  required: [count]
+                  properties:
+                    count:
+                      description: How many units.
+                      type: integer
+                      format: int32
+                      minimum: 1
+                      maximum: 2147483647
                 attachedTo:
                   description: The consumer, in the claim's namespace.
                   type: object

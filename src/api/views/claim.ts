@@ -1,4 +1,11 @@
-import type { Attachment, Claim, ConsumerRef, GpuClass, Move, Rejection } from '../../../policy/model.js';
+import type {
+  Attachment,
+  Claim,
+  ConsumerRef,
+  GpuClass,
+  Move,
+  Rejection,
+} from '../../../policy/model/objects.js';
 import { ANNOTATION, LABEL } from '../keys.js';
 import { PODS, VMIS } from '../kinds.js';
 import type { GpuClaimObject, GpuClaimStatus, GpuClassObject } from '../objects.js';
@@ -28,10 +35,12 @@ export function claimView(object: GpuClaimObject, arrival: number): Claim {
   const { metadata = {}, spec, status = {} } = object;
   // A hold on no node is no hold, whatever phase someone wrote.
   const phase = status.nodeName || status.phase === 'Lost' ? (status.phase ?? 'Pending') : 'Pending';
+  const allocation = phase === 'Pending' ? undefined : status.allocation;
   const isTemplate = metadata.labels?.[LABEL.templateClaim] === 'true';
   return {
     className: spec.className,
-    count: spec.count,
+    count: allocation?.count ?? spec.count,
+    hasAllocation: allocation !== undefined,
     phase,
     hasStatus: status.phase === phase,
     node: phase === 'Pending' ? undefined : status.nodeName,

@@ -1,6 +1,11 @@
-import type { Constrained, Pod, Vm, Vmi } from '../../../policy/model.js';
-import { ANY_NODE, type Labels, type NodeRules, type Term } from '../../../policy/node-rules.js';
-import { isEmpty } from '../../../policy/units.js';
+import type { Constrained, Pod, Vm, Vmi } from '../../../policy/model/objects.js';
+import {
+  ANY_NODE,
+  type Labels,
+  type NodeRules,
+  type NodeSelectorTerm,
+} from '../../../policy/model/node-rules.js';
+import { isEmpty } from '../../../policy/model/units.js';
 import type { ObjectMeta } from '../../kube/objects.js';
 import { parseClaims } from '../claims-annotation.js';
 import { ANNOTATION, LABEL, SCHEDULING_GATE } from '../keys.js';
@@ -11,9 +16,9 @@ import { ourPin, ownTerms } from '../pin.js';
 import { podUnits } from '../pod-units.js';
 import { controllerOf, identityOf, NONE } from './identity.js';
 
-type Wishes = Pick<Pod, 'wants' | 'malformed'>;
+type NamedClaims = Pick<Pod, 'claimRefs' | 'malformed'>;
 
-const NO_CLAIMS: Wishes = { wants: undefined, malformed: undefined };
+const NO_CLAIMS: NamedClaims = { claimRefs: undefined, malformed: undefined };
 const UNCONSTRAINED: Constrained = { rules: ANY_NODE, volumes: NONE };
 
 /**
@@ -26,17 +31,17 @@ export function podView(object: PodObject, arrival: number, earlier?: Pod): Pod 
   const units = podUnits(spec);
   const gated = spec?.schedulingGates?.some((gate) => gate.name === SCHEDULING_GATE) ?? false;
   if (!earlier && !gated && isEmpty(units) && !(ANNOTATION.claims in annotations)) return undefined;
-  const { vmi, isMigrationTarget, isReplica, wants, malformed } =
+  const { vmi, isMigrationTarget, isReplica, claimRefs, malformed } =
     earlier?.node === undefined ? roleOf(object) : earlier;
   return {
     kind: 'pod',
     ...schedulingOf(object),
-    wants,
+    claimRefs,
     malformed,
     finished: status.phase === 'Succeeded' || status.phase === 'Failed',
     units,
     gated,
-    heldBack: spec?.schedulingGates?.some((gate) => gate.name !== SCHEDULING_GATE) ?? false,
+    gatedByOthers: spec?.schedulingGates?.some((gate) => gate.name !== SCHEDULING_GATE) ?? false,
     vmi,
     isMigrationTarget,
     isReplica,
@@ -45,17 +50,17 @@ export function podView(object: PodObject, arrival: number, earlier?: Pod): Pod 
   };
 }
 
-function roleOf(object: PodObject): Wishes & Pick<Pod, 'vmi' | 'isMigrationTarget' | 'isReplica'> {
+function roleOf(object: PodObject): NamedClaims & Pick<Pod, 'vmi' | 'isMigrationTarget' | 'isReplica'> {
   const { metadata = {} } = object;
   const controller = controllerOf(object);
   const vmi = controller?.kind === VMIS.kind ? { name: controller.name, uid: controller.uid } : undefined;
-  const { wants, malformed } = wishesOf(metadata, vmi?.name ?? metadata.name);
+  const { claimRefs, malformed } = namedClaimsOf(metadata, vmi?.name ?? metadata.name);
   const isMigrationTarget = vmi !== undefined && LABEL.migrationTarget in (metadata.labels ?? {});
-  return { vmi, isMigrationTarget, isReplica: controller?.kind === 'ReplicaSet', wants, malformed };
+  return { vmi, isMigrationTarget, isReplica: controller?.kind === 'ReplicaSet', claimRefs, malformed };
 }
 
 type Scheduling = Constrained &
-  Pick<Pod, 'node' | 'priority' | 'nominated' | 'pin' | 'hasWishes' | 'unschedulable'>;
+  Pick<Pod, 'node' | 'priority' | 'nominated' | 'pin' | 'hasPreferences' | 'unschedulable'>;
 
 function schedulingOf(object: PodObject): Scheduling {
   const { spec, status } = object;
@@ -68,7 +73,7 @@ function schedulingOf(object: PodObject): Scheduling {
       priority,
       nominated: undefined,
       pin: undefined,
-      hasWishes: false,
+      hasPreferences: false,
       unschedulable: undefined,
     };
   }
@@ -82,7 +87,7 @@ function schedulingOf(object: PodObject): Scheduling {
     priority,
     nominated: status?.nominatedNodeName || undefined,
     pin: ourPin(object),
-    hasWishes: spec !== undefined && hasWishes(spec),
+    hasPreferences: spec !== undefined && hasPreferences(spec),
     unschedulable: refused && (refused.message ?? ''),
   };
 }
@@ -94,7 +99,7 @@ function volumesOf({ metadata, spec }: PodObject): readonly string[] {
   return names.filter((name) => name !== undefined);
 }
 
-function hasWishes({ affinity = {}, topologySpreadConstraints }: PodSpec): boolean {
+function hasPreferences({ affinity = {}, topologySpreadConstraints }: PodSpec): boolean {
   const affinities = [affinity.nodeAffinity, affinity.podAffinity, affinity.podAntiAffinity];
   return (
     Boolean(topologySpreadConstraints?.length) ||
@@ -107,12 +112,12 @@ export function vmiView(object: VmiObject, arrival: number): Vmi {
   const { metadata, spec, status = {} } = object;
   const finished = status.phase === 'Succeeded' || status.phase === 'Failed';
   const running = status.phase === 'Scheduled' || status.phase === 'Running' || status.phase === 'Unknown';
-  const wishes = wishesOf(metadata, metadata?.name);
+  const named = namedClaimsOf(metadata, metadata?.name);
   const controller = controllerOf(object);
   return {
     kind: 'vmi',
-    ...(wishes.wants && !running ? constraintsOf(spec) : UNCONSTRAINED),
-    ...wishes,
+    ...(named.claimRefs && !running ? constraintsOf(spec) : UNCONSTRAINED),
+    ...named,
     finished,
     running,
     activePods: Object.keys(status.activePods ?? {}),
@@ -124,26 +129,26 @@ export function vmiView(object: VmiObject, arrival: number): Vmi {
 /** Undefined for a VirtualMachine that names no claim. */
 export function vmView(object: VmObject, arrival: number): Vm | undefined {
   const { template, runStrategy, running } = object.spec ?? {};
-  const { wants } = wishesOf(template?.metadata, object.metadata?.name);
-  if (!wants) return undefined;
+  const { claimRefs } = namedClaimsOf(template?.metadata, object.metadata?.name);
+  if (!claimRefs) return undefined;
   return {
-    claimNames: wants.filter((want) => !want.template).map((want) => want.name),
+    claimNames: claimRefs.filter((ref) => !ref.template).map((ref) => ref.name),
     restarts: runStrategy === 'Always' || runStrategy === 'Once' || running === true,
     ...constraintsOf(template?.spec),
     ...identityOf(object, arrival),
   };
 }
 
-function wishesOf(metadata: ObjectMeta | undefined, consumer = ''): Wishes {
+function namedClaimsOf(metadata: ObjectMeta | undefined, consumer = ''): NamedClaims {
   const parsed = parseClaims(metadata);
   if (!parsed) return NO_CLAIMS;
-  if ('error' in parsed) return { wants: NONE, malformed: parsed.error };
-  const wants = parsed.entries.map((entry, index) =>
+  if ('error' in parsed) return { claimRefs: NONE, malformed: parsed.error };
+  const claimRefs = parsed.entries.map((entry, index) =>
     'claim' in entry
       ? { name: entry.claim, template: undefined }
       : { name: templateClaimName(consumer, index), template: entry.template },
   );
-  return wants.length > 0 ? { wants, malformed: undefined } : NO_CLAIMS;
+  return claimRefs.length > 0 ? { claimRefs, malformed: undefined } : NO_CLAIMS;
 }
 
 function constraintsOf({ nodeSelector, affinity, volumes = [] }: VmiSpec = {}): Constrained {
@@ -158,6 +163,6 @@ function constraintsOf({ nodeSelector, affinity, volumes = [] }: VmiSpec = {}): 
   };
 }
 
-function rulesOf(selector: Labels | undefined, terms: readonly Term[] | undefined): NodeRules {
+function rulesOf(selector: Labels | undefined, terms: readonly NodeSelectorTerm[] | undefined): NodeRules {
   return selector || terms ? { selector: selector ?? {}, required: terms ? [terms] : NONE } : ANY_NODE;
 }

@@ -1,4 +1,4 @@
-import type { Condition, Identity } from '../../../policy/model.js';
+import type { Condition, Identity } from '../../../policy/model/objects.js';
 import { keyOf, type KubeObject } from '../../kube/objects.js';
 import type { Condition as WireCondition } from '../objects.js';
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import type { NodeView } from '../../../policy/model.js';
-import type { Taint } from '../../../policy/taints.js';
-import { sumUnits, type Units } from '../../../policy/units.js';
+import type { NodeView } from '../../../policy/model/objects.js';
+import type { Taint } from '../../../policy/model/node-rules.js';
+import { sumUnits, type Units } from '../../../policy/model/units.js';
 import { ANNOTATION } from '../keys.js';
 import type { GpuDevice, GpuNodeObject, Node } from '../objects.js';
 import { isExtendedResource } from '../pod-units.js';

@@ -1,5 +1,5 @@
-import type { NamespaceView } from '../../../policy/model.js';
-import type { Term } from '../../../policy/node-rules.js';
+import type { NamespaceView } from '../../../policy/model/objects.js';
+import type { NodeSelectorTerm } from '../../../policy/model/node-rules.js';
 import { LABEL } from '../keys.js';
 import type { KubeVirtObject, Namespace, PersistentVolume, PersistentVolumeClaim } from '../objects.js';
 
@@ -16,7 +16,7 @@ export function boundVolume({ spec }: PersistentVolumeClaim): string | undefined
 }
 
 /** The nodes from which a volume can be reached; undefined for all. */
-export function volumeTerms({ spec }: PersistentVolume): readonly Term[] | undefined {
+export function volumeTerms({ spec }: PersistentVolume): readonly NodeSelectorTerm[] | undefined {
   return spec?.nodeAffinity?.required?.nodeSelectorTerms;
 }
 

@@ -1,5 +1,5 @@
 // Works out the claims that would take over the GPUs of what runs now.
-import { hasLabels } from '../../../policy/node-matching.js';
+import { hasLabels } from '../../../policy/fit/node-affinity.js';
 import { ANNOTATION, API_VERSION, LABEL } from '../../api/keys.js';
 import { GPU_CLAIMS, VMIS } from '../../api/kinds.js';
 import { fittedName } from '../../api/names.js';

@@ -4,7 +4,7 @@ import { hasStatus, type KubeApi } from '../../kube/api.js';
 import { parseDuration } from '../../runtime/duration.js';
 import { systemRuntime } from '../../runtime/process.js';
 import { messageOf, type Runtime, silentLog } from '../../runtime/runtime.js';
-import { DEFAULT_SETTINGS, type Settings } from '../../../policy/settings.js';
+import { DEFAULT_SETTINGS, type Settings } from '../../../policy/model/settings.js';
 import { allOf, isAwaited } from '../../core/watches.js';
 import { findInstallation, type Installation } from './installation.js';
 import type { Session } from './session.js';

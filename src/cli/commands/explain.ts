@@ -31,7 +31,7 @@ async function answerTo(asked: Asked, flags: Flags): Promise<Explanation | Drain
       Explanation | Drain;
   return withCluster(flags, async (session) => {
     const question = checked({ ...asked, namespace: asked.namespace ?? session.namespace });
-    return explain((await ledgerOf(session)).facts, question);
+    return explain((await ledgerOf(session)).cluster, question);
   });
 }
 

@@ -8,7 +8,7 @@ import { messageOf } from '../../runtime/runtime.js';
 import { readText } from '../../runtime/text-file.js';
 import { CONFIGURATION_TYPE, type TlsFiles } from '../../api/scheduler-configuration.js';
 import { mergeConfiguration } from '../scheduler-config/merge.js';
-import type { Settings } from '../../../policy/settings.js';
+import type { Settings } from '../../../policy/model/settings.js';
 import { UsageError, withClusterFlags } from '../flags.js';
 import { resourceNames } from '../names.js';
 import { Subcommand } from '../subcommand.js';

@@ -4,7 +4,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { wholeUnits } from '../../api/quantity.js';
 import { address, duration, list, logLevelFlag, wholeNumber } from '../flags.js';
 import { dnsLabel, dnsLabels, objectName, resourceNames } from '../names.js';
-import { DEFAULT_SETTINGS } from '../../../policy/settings.js';
+import { DEFAULT_SETTINGS } from '../../../policy/model/settings.js';
 
 function size(text: string): number {
   const bytes = wholeUnits(text);

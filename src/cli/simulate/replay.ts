@@ -1,4 +1,5 @@
-import { type Choice, SimulatedNode, type Strategy } from './strategies.js';
+import { SimulatedFleet } from './fleet.js';
+import type { Strategy } from './strategies.js';
 import type { Fleet, Order } from './workload.js';
 
 export interface Outcome {
@@ -15,50 +16,9 @@ export interface Outcome {
   readonly moves: number;
 }
 
-/** Where each hold is, with running totals so that no step has to count the fleet. */
-class Holdings {
-  readonly nodes: readonly SimulatedNode[];
-  readonly #homes = new Map<Order, SimulatedNode>();
-  free: number;
-  stranded: number;
-
-  constructor(
-    { nodes, gpusPerNode }: Fleet,
-    private readonly large: number,
-  ) {
-    this.nodes = Array.from(
-      { length: nodes },
-      (_, index) => new SimulatedNode(`n${String(index).padStart(5, '0')}`, gpusPerNode),
-    );
-    this.free = nodes * gpusPerNode;
-    this.stranded = nodes * (gpusPerNode % large);
-  }
-
-  grant(order: Order, { node, moves }: Choice): void {
-    for (const move of [...moves, { order, to: node }]) {
-      this.release(move.order);
-      this.#homes.set(move.order, move.to);
-      this.#change(move.to, () => move.to.hold(move.order));
-    }
-  }
-
-  release(order: Order): void {
-    const node = this.#homes.get(order);
-    this.#homes.delete(order);
-    if (node) this.#change(node, () => node.release(order));
-  }
-
-  #change(node: SimulatedNode, change: () => void): void {
-    const before = node.free();
-    change();
-    this.free += node.free() - before;
-    this.stranded += (node.free() % this.large) - (before % this.large);
-  }
-}
-
 /** Places each order as it arrives. One that is refused goes away; it does not wait. */
 export function replay(orders: readonly Order[], fleet: Fleet, large: number, strategy: Strategy): Outcome {
-  const holdings = new Holdings(fleet, large);
+  const holdings = new SimulatedFleet(fleet, large);
   const counts = { refused: 0, largeWithEnoughFree: 0, largeRefused: 0, moves: 0 };
   const overTime = { span: 0, free: 0, stranded: 0 };
   const events = eventsOf(orders);
@@ -73,14 +33,14 @@ export function replay(orders: readonly Order[], fleet: Fleet, large: number, st
       continue;
     }
     const enoughFree = holdings.free >= order.count;
-    const choice = enoughFree ? strategy(order, holdings.nodes) : undefined;
+    const placements = enoughFree ? strategy(order, holdings) : [];
     if (enoughFree && order.count >= large && order.count <= fleet.gpusPerNode) {
       counts.largeWithEnoughFree++;
-      if (!choice) counts.largeRefused++;
+      if (placements.length === 0) counts.largeRefused++;
     }
-    if (!choice) counts.refused++;
-    else if (endOf(order) > time) holdings.grant(order, choice);
-    counts.moves += choice?.moves.length ?? 0;
+    if (placements.length === 0) counts.refused++;
+    else if (endOf(order) > time) for (const each of placements) holdings.hold(each.order, each.node);
+    counts.moves += Math.max(0, placements.length - 1);
   }
 
   const mean = (total: number, last: number): number => (overTime.span > 0 ? total / overTime.span : last);

@@ -1,80 +1,44 @@
-// Ways to choose a node. The last two are the ledger's own, from policy/.
-import { bestFit } from '../../../policy/best-fit.js';
-import { makeRoom } from '../../../policy/make-room.js';
-import { total, type Units } from '../../../policy/units.js';
+// Ways to choose a node. The last two are gpu-ledger's own, and the first keeps to its filters.
+import { preFilter } from '../../../policy/fit/demand.js';
+import { fits } from '../../../policy/fit/filters.js';
+import type { NodeInfo } from '../../../policy/model/cluster.js';
+import type { MakeRoom } from '../../../policy/model/request.js';
+import { orderRequest } from '../../../policy/plan/requests.js';
+import { schedule } from '../../../policy/plan/schedule.js';
+import { RESOURCE, SIMULATED, type SimulatedFleet } from './fleet.js';
 import { isIdle, type Order } from './workload.js';
 
-/** Each class is replayed on its own nodes, so one resource is enough. */
-const RESOURCE = 'simulated/gpu';
-
-export class SimulatedNode {
-  readonly holds = new Set<Order>();
-  #free: number;
-
-  constructor(
-    readonly name: string,
-    gpus: number,
-  ) {
-    this.#free = gpus;
-  }
-
-  free(): number {
-    return this.#free;
-  }
-
-  hold(order: Order): void {
-    if (order.count > this.#free) throw new Error(`the policy overbooked ${this.name}`);
-    this.holds.add(order);
-    this.#free -= order.count;
-  }
-
-  release(order: Order): void {
-    if (this.holds.delete(order)) this.#free += order.count;
-  }
+interface Placement {
+  readonly order: Order;
+  readonly node: string;
 }
 
-export interface Choice {
-  readonly node: SimulatedNode;
-  /** The holds that leave the node first. */
-  readonly moves: readonly { readonly order: Order; readonly to: SimulatedNode }[];
-}
-
-export type Strategy = (order: Order, nodes: readonly SimulatedNode[]) => Choice | undefined;
+/** The holds that move, and then the order itself. Empty if it is refused. */
+export type Strategy = (order: Order, fleet: SimulatedFleet) => readonly Placement[];
 
 /** The stock scheduler favours the node that is least used. */
-const spread: Strategy = ({ count }, nodes) =>
-  withoutMoves(bestFit(nodes, (node) => (node.free() >= count ? -node.free() : undefined)));
-
-const tightest: Strategy = ({ count }, nodes) =>
-  withoutMoves(bestFit(nodes, (node) => (node.free() >= count ? node.free() - count : undefined)));
-
-const afterMoves: Strategy = ({ count, arrival }, nodes) => {
-  const units = (amount: number): Units => ({ [RESOURCE]: amount });
-  const clearance = makeRoom({
-    targets: nodes.map((node) => ({ node, lacks: units(count - node.free()) })),
-    idleOn: (node) =>
-      [...node.holds]
-        .filter((order) => isIdle(order, arrival))
-        .map((order) => ({ order, units: units(order.count), accepts: () => true })),
-    withRoom(wanted) {
-      const least = total(wanted);
-      return nodes.filter((node) => node.free() >= least);
-    },
-  });
-  return (
-    clearance && {
-      node: clearance.node,
-      moves: clearance.moves.map(({ set, to }) => ({ order: set.order, to })),
-    }
-  );
+const spread: Strategy = (order, { cluster }) => {
+  const demand = preFilter(cluster, orderRequest(SIMULATED, SIMULATED, order.count));
+  if ('reason' in demand) return [];
+  let emptiest: NodeInfo | undefined;
+  for (const node of cluster.nodes())
+    if (node.free(RESOURCE) > (emptiest?.free(RESOURCE) ?? order.count - 1) && fits(demand, node))
+      emptiest = node;
+  return emptiest ? [{ order, node: emptiest.name }] : [];
 };
 
-function withoutMoves(node: SimulatedNode | undefined): Choice | undefined {
-  return node && { node, moves: [] };
+function scheduled(order: Order, fleet: SimulatedFleet, makeRoom?: MakeRoom): Placement[] {
+  const { plan } = schedule(fleet.cluster, { ...orderRequest(SIMULATED, SIMULATED, order.count), makeRoom });
+  if (!plan) return [];
+  const moves = plan.moves.flatMap(({ claims, node }) =>
+    claims.map((claim) => ({ order: fleet.orderOf(claim), node })),
+  );
+  return [...moves, { order, node: plan.assignment.node }];
 }
 
 export const STRATEGIES = {
   spread,
-  'best-fit': tightest,
-  'best-fit-with-moves': (order, nodes) => tightest(order, nodes) ?? afterMoves(order, nodes),
+  'best-fit': (order, fleet) => scheduled(order, fleet),
+  'best-fit-with-moves': (order, fleet) =>
+    scheduled(order, fleet, { mayMove: (claim) => isIdle(fleet.orderOf(claim), order.arrival) }),
 } satisfies Record<string, Strategy>;

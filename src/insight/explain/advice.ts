@@ -1,9 +1,11 @@
 // What would unblock a wait. The policy's messages go to tenants; this may name nodes and other tenants.
-import { type Demand, leftover, needsOn, objection, unsuitability } from '../../../policy/demand.js';
-import { beyond, total } from '../../../policy/units.js';
-import type { WaitReason } from '../../../policy/waits.js';
+import type { Demand } from '../../../policy/fit/demand.js';
+import { filterStatus, fits, hasRoom, isEligible } from '../../../policy/fit/filters.js';
+import { shortfall } from '../../../policy/fit/room.js';
+import { resourceOf } from '../../../policy/model/cluster.js';
+import { total } from '../../../policy/model/units.js';
+import type { WaitReason } from '../../../policy/model/wait.js';
 import { LABEL } from '../../api/keys.js';
-import type { Ledger } from '../../ledger/ledger.js';
 import { counted, some } from '../text/layout.js';
 
 const BY_REASON: Readonly<Record<WaitReason, string>> = {
@@ -27,47 +29,37 @@ const BY_REASON: Readonly<Record<WaitReason, string>> = {
   NamespaceDeleted: 'Use another namespace.',
   NotAdoptable: 'Correct the adopt annotation, or remove it to order GPUs anywhere.',
   InvalidClaims: 'Correct the annotation, and create the consumer again.',
+  WriteRefused: 'Let gpu-ledger through the admission policy or webhook that the event names.',
 };
 
-export function adviceFor(ledger: Ledger, reason: WaitReason, demand: Demand | undefined): string[] {
-  const specific = demand ? [nearestMiss(ledger, demand), closedWithRoom(ledger, demand)] : [];
+export function adviceFor(reason: WaitReason, demand?: Demand): string[] {
+  const specific = demand ? [nearestMiss(demand), closedWithRoom(demand)] : [];
   return [...specific.filter((line) => line !== undefined), BY_REASON[reason]];
 }
 
 /** The usable node that lacks least, and who holds idle GPUs there. */
-function nearestMiss(ledger: Ledger, demand: Demand): string | undefined {
-  const resources = Object.keys(demand.units);
-  const [nearest] = [...ledger.accounts.sites()]
-    .filter((site) => !unsuitability(demand, site) && !objection(demand, site))
-    .filter(({ name }) =>
-      resources.every((one) => ledger.accounts.get(name, one).allocatable >= (demand.units[one] ?? 0)),
-    )
-    .map((site) => {
-      const free = Object.fromEntries(resources.map((resource) => [resource, site.free(resource)]));
-      return { name: site.name, lacks: total(beyond(needsOn(demand, site.name), free)) };
-    })
+function nearestMiss(demand: Demand): string | undefined {
+  const { cluster, units } = demand;
+  const [nearest] = [...cluster.nodes()]
+    .filter((node) => fits(demand, node, hasRoom))
+    .filter((node) => Object.entries(units).every(([resource, count]) => node.allocatable(resource) >= count))
+    .map((node) => ({ name: node.name, lacks: total(shortfall(demand, node)) }))
     .filter(({ lacks }) => lacks > 0)
     .sort((a, b) => a.lacks - b.lacks || (a.name < b.name ? -1 : 1));
   if (!nearest) return undefined;
-  const idle = ledger.objects.claims
+  const idle = cluster.objects.claims
     .by('node', nearest.name)
-    .filter(
-      ({ phase, className }) =>
-        phase === 'Bound' && resources.includes(ledger.objects.classes.get(className)?.resource ?? ''),
-    )
+    .filter((claim) => claim.phase === 'Bound' && (resourceOf(cluster, claim) ?? '') in units)
     .map(({ key, count }) => `${key} (${count})`)
     .sort();
   const holders = idle.length > 0 ? ` Idle claims there: ${some(idle)}.` : '';
   return `Free ${counted(nearest.lacks, 'GPU')} on ${nearest.name}.${holders}`;
 }
 
-function closedWithRoom(ledger: Ledger, demand: Demand): string | undefined {
-  const closed = [...ledger.accounts.sites()].flatMap((site) => {
-    const why = unsuitability(demand, site);
-    const mendable = why !== undefined && why !== 'NotServed' && why !== 'Evicted';
-    return mendable && leftover(demand, site) !== undefined && !objection(demand, site)
-      ? `${site.name} (${why})`
-      : [];
+function closedWithRoom(demand: Demand): string | undefined {
+  const closed = [...demand.cluster.nodes()].flatMap((node) => {
+    const why = fits(demand, node, isEligible) ? filterStatus(demand, node)?.reason : undefined;
+    return why === undefined || why === 'NotServed' || why === 'Evicted' ? [] : `${node.name} (${why})`;
   });
   return closed.length > 0 ? `Open a node that has room: ${some(closed.sort())}.` : undefined;
 }

@@ -1,14 +1,13 @@
 // What a drain would do to a node's holds: each set is put to the policy as if the node were closed.
-import { type Demand, needsOn } from '../../../policy/demand.js';
-import { inMaintenance } from '../../../policy/eligibility.js';
-import { choose, type Fleet } from '../../../policy/gather.js';
-import { type Claim, heldOn, olderFirst, type Site } from '../../../policy/model.js';
-import { NO_UNITS, plus, type Units } from '../../../policy/units.js';
-import { consumerId } from '../../ledger/catalog.js';
-import type { Ledger } from '../../ledger/ledger.js';
-import type { Facts } from '../../placement/facts.js';
-import { idlePetition, type Petition, weigh } from '../../placement/plan.js';
-import { idleSetOf, inUse, tiesOf, vmOf } from '../../placement/sets.js';
+import { vmOf } from '../../../policy/claim/consumers.js';
+import { coveredPod, inUse } from '../../../policy/claim/lifecycle.js';
+import { attachedWith, idleSetOf } from '../../../policy/claim/sets.js';
+import { inMaintenance } from '../../../policy/fit/eligibility.js';
+import type { Change, Cluster, NodeInfo } from '../../../policy/model/cluster.js';
+import { type Claim, heldOn, olderFirst } from '../../../policy/model/objects.js';
+import type { Request } from '../../../policy/model/request.js';
+import { idleRequest } from '../../../policy/plan/requests.js';
+import { schedule } from '../../../policy/plan/schedule.js';
 import { claimRow, rawPodRows } from '../rows/tenants.js';
 import { type Drain, type DrainRow, QuestionError } from './explanation.js';
 
@@ -16,17 +15,15 @@ type Fate = Pick<DrainRow, 'fate' | 'to' | 'why'>;
 
 const UNLESS_DOWN = 'Lost if the node is down past the grace; set maintenance-until';
 
-export function drain(facts: Facts, name: string): Drain {
-  const { ledger } = facts;
-  const site = ledger.accounts.site(name);
-  if (!site) throw new QuestionError(404, `node ${name} does not exist`);
-  // What the sets before this one have taken, by node: two of them cannot move into the same room.
-  const taken = new Map<string, Units>();
-  const holds = setsOn(ledger, name).flatMap(({ claims, petition }) => {
-    const { demand } = weigh(facts, petition);
-    const to = demand && choose(demand, fleetWithout(ledger, name, demand, taken)).site?.name;
-    const fate = fateOf(facts, site, claims, to);
-    if (demand && fate.to) taken.set(fate.to, plus(taken.get(fate.to) ?? NO_UNITS, needsOn(demand, fate.to)));
+export function drain(cluster: Cluster, name: string): Drain {
+  const info = cluster.node(name);
+  if (!info) throw new QuestionError(404, `node ${name} does not exist`);
+  // Two sets cannot move into the same room.
+  const changes: Change[] = [{ node: name, removed: true }];
+  const holds = setsOn(cluster, name).flatMap(({ claims, request }) => {
+    const to = schedule(cluster.with(changes), request).plan?.assignment;
+    const fate = fateOf(cluster, info, claims, to?.node);
+    if (to && fate.to) changes.push({ node: to.node, takes: to.needs });
     return claims.map(claimRow).map(({ namespace, name: claim, count, attachedTo: usedBy }) => ({
       namespace,
       object: `claim/${claim}`,
@@ -35,7 +32,7 @@ export function drain(facts: Facts, name: string): Drain {
       ...fate,
     }));
   });
-  const raw = rawPodRows(ledger)
+  const raw = rawPodRows(cluster)
     .filter(({ nodeName }) => nodeName === name)
     .map(({ namespace, name: pod, count }): DrainRow => {
       return { namespace, object: `pod/${pod}`, count, fate: 'evict', why: 'no claim holds its GPUs' };
@@ -44,15 +41,15 @@ export function drain(facts: Facts, name: string): Drain {
 }
 
 function fateOf(
-  { ledger, clock }: Facts,
-  site: Site,
+  cluster: Cluster,
+  { node }: NodeInfo,
   claims: readonly Claim[],
   to: string | undefined,
 ): Fate {
-  const evicted = claims.some((claim) => inUse(ledger, claim));
-  const maintained = inMaintenance(site.node, clock.now());
+  const evicted = claims.some((claim) => inUse(cluster, claim));
+  const maintained = inMaintenance(node, cluster.now());
   const standing = claims.filter((claim) => !claim.isTemplate);
-  if (standing.some((claim) => ledger.objects.classes.get(claim.className)?.onCordon === 'Stay')) {
+  if (standing.some((claim) => cluster.objects.classes.get(claim.className)?.onCordon === 'Stay')) {
     const caveat = maintained || to !== undefined ? '' : `. ${UNLESS_DOWN}`;
     return { fate: 'keep', why: `its class has onCordon: Stay${caveat}` };
   }
@@ -66,42 +63,18 @@ function fateOf(
 }
 
 /** Idle sets first: a cordon moves them at once, and the others only after their eviction. */
-function setsOn(ledger: Ledger, node: string): { claims: Claim[]; petition: Petition }[] {
-  const held = ledger.objects.claims
+function setsOn(cluster: Cluster, node: string): { claims: Claim[]; request: Request }[] {
+  const held = cluster.objects.claims
     .by('node', node)
     .filter((claim) => heldOn(claim) === node)
-    .sort((a, b) => Number(inUse(ledger, a)) - Number(inUse(ledger, b)) || olderFirst(a, b));
+    .sort((a, b) => Number(inUse(cluster, a)) - Number(inUse(cluster, b)) || olderFirst(a, b));
   const left = new Set(held);
   return held.flatMap((first) => {
     if (!left.has(first)) return [];
     const { namespace, attachedTo, key } = first;
-    const peers = attachedTo
-      ? ledger.objects.claims.by('consumer', consumerId(namespace, attachedTo))
-      : idleSetOf(ledger, first).claims;
+    const peers = attachedTo ? attachedWith(cluster, first) : idleSetOf(cluster, first).claims;
     const claims = peers.filter((claim) => left.delete(claim));
-    const idle = idlePetition(namespace, claims, vmOf(ledger, key));
-    const constraints = idle.constraints ?? tiesOf(ledger, first).pod;
-    return { claims, petition: { ...idle, constraints } };
+    const idle = idleRequest(namespace, { claims, vm: vmOf(cluster, key) }, 'health');
+    return { claims, request: { ...idle, constraints: idle.constraints ?? coveredPod(cluster, first) } };
   });
-}
-
-function fleetWithout(
-  { accounts }: Ledger,
-  closed: string,
-  demand: Demand,
-  taken: ReadonlyMap<string, Units>,
-): Fleet {
-  const sites = [...accounts.withRoom(demand.units)]
-    .filter(({ name }) => name !== closed)
-    .map((site) => ({
-      name: site.name,
-      node: site.node,
-      allocatable: (resource: string) => site.allocatable(resource),
-      free: (resource: string) => site.free(resource) - (taken.get(site.name)?.[resource] ?? 0),
-    }));
-  return {
-    site: (name) => sites.find((site) => site.name === name),
-    offers: (name) => name !== closed,
-    candidates: () => sites,
-  };
 }

@@ -1,108 +1,109 @@
 // Finds the question that the controllers would put to the policy for an object.
-import { memberOf } from '../../../policy/attachment.js';
-import { type Claim, type Consumer, heldOn, isConsumer, type Pod, type Vm } from '../../../policy/model.js';
-import { isEmpty } from '../../../policy/units.js';
-import { waitingOf } from '../../api/claim-status.js';
-import { consumerId } from '../../ledger/catalog.js';
-import { assess, vmiOf } from '../../placement/assess.js';
-import type { Facts } from '../../placement/facts.js';
-import { gpuUnits, idlePetition } from '../../placement/plan.js';
+import { currentPod, hasStarted, vmiOf } from '../../../policy/claim/consumers.js';
+import { reasonToMove } from '../../../policy/claim/health.js';
+import { inUse } from '../../../policy/claim/lifecycle.js';
 import {
   awaitsAdoption,
-  currentPod,
-  firstSuitorOf,
-  hasStarted,
   idleSetOf,
-  inUse,
-  starterOf,
-} from '../../placement/sets.js';
-import { troubleFor } from '../../placement/standing.js';
-import { judge, judgeConsumer, judgeRawPod } from '../judge.js';
+  startingConsumerOf,
+  waitingConsumerOf,
+} from '../../../policy/claim/sets.js';
+import { type Cluster, gpuUnits, isGpu } from '../../../policy/model/cluster.js';
+import {
+  type Claim,
+  type Consumer,
+  consumerId,
+  heldOn,
+  isConsumer,
+  type Pod,
+  type Vm,
+} from '../../../policy/model/objects.js';
+import { memberOf } from '../../../policy/model/request.js';
+import { isEmpty } from '../../../policy/model/units.js';
+import { idleRequest, orderRequest, podRequest, rawRequest } from '../../../policy/plan/requests.js';
+import { waitingOf } from '../../api/claim-status.js';
+import { judge, judgeConsumer } from '../judge.js';
 import { claimRow } from '../rows/tenants.js';
 import { adviceFor } from './advice.js';
 import { drain } from './drain.js';
 import { type Drain, type Explanation, type Question, QuestionError } from './explanation.js';
 import { plainly, type Verdict, verdictOf } from './verdict.js';
 
-export function explain(facts: Facts, question: Question): Explanation | Drain {
-  if (question.kind === 'node') return drain(facts, question.name);
+export function explain(cluster: Cluster, question: Question): Explanation | Drain {
+  if (question.kind === 'node') return drain(cluster, question.name);
   const { namespace } = question;
   if (question.kind === 'order') {
     const { className, count } = question;
-    const members = [{ name: 'new', className, count, claim: undefined }];
-    const verdict = verdictOf(facts, judge(facts, { namespace, members }));
+    const verdict = verdictOf(cluster, judge(cluster, orderRequest(namespace, className, count)));
     return { object: `an order of ${count} ${className}`, namespace, ...verdict };
   }
   const object = `${question.kind}/${question.name}`;
-  const verdict = about(facts, question.kind, `${namespace}/${question.name}`);
+  const verdict = about(cluster, question.kind, `${namespace}/${question.name}`);
   const hint = question.kind === 'claim' ? '' : ', or has nothing to do with GPUs';
   if (!verdict) throw new QuestionError(404, `${object} is not in namespace ${namespace}${hint}`);
   return { object, namespace, ...verdict };
 }
 
-function about(facts: Facts, kind: 'vm' | 'vmi' | 'pod' | 'claim', key: string): Verdict | undefined {
-  const { claims, pods, vmis, vms } = facts.ledger.objects;
+function about(cluster: Cluster, kind: 'vm' | 'vmi' | 'pod' | 'claim', key: string): Verdict | undefined {
+  const { claims, pods, vmis, vms } = cluster.objects;
   const [claim, pod, vmi, vm] = [claims.get(key), pods.get(key), vmis.get(key), vms.get(key)];
-  if (kind === 'claim') return claim && aboutClaim(facts, claim);
-  if (kind === 'pod') return pod && aboutPod(facts, pod);
-  if (kind === 'vm' && vm && (!vmi || vmi.finished)) return aboutStoppedVm(facts, vm);
-  return vmi && aboutConsumer(facts, vmi);
+  if (kind === 'claim') return claim && aboutClaim(cluster, claim);
+  if (kind === 'pod') return pod && aboutPod(cluster, pod);
+  if (kind === 'vm' && vm && (!vmi || vmi.finished)) return aboutStoppedVm(cluster, vm);
+  return vmi && aboutConsumer(cluster, vmi);
 }
 
-function aboutConsumer(facts: Facts, consumer: Consumer): Verdict {
-  const { ledger } = facts;
-  const pod = currentPod(ledger, consumer);
-  const claims = ledger.objects.claims.by('consumer', consumerId(consumer.namespace, consumer));
+function aboutConsumer(cluster: Cluster, consumer: Consumer): Verdict {
+  const pod = currentPod(cluster, consumer);
+  const claims = cluster.objects.claims.by('consumer', consumerId(consumer.namespace, consumer));
   if (consumer.finished) return plainly('Unconcerned', 'It has finished.', undefined, claims);
-  if (hasStarted(ledger, consumer)) {
-    const raw = pod && ledger.chargesOf(pod.uid).some(({ resource }) => ledger.isGpu(resource));
+  if (hasStarted(cluster, consumer)) {
+    const raw = pod && cluster.chargesOf(pod.uid).some(({ resource = '' }) => isGpu(cluster, resource));
     const caveat = raw ? ' It has GPUs that no claim holds, and may not get them back after a stop.' : '';
     return plainly('Placed', `It runs${pod?.node ? ` on ${pod.node}` : ''}.${caveat}`, pod?.node, claims);
   }
-  if (isConsumer(consumer)) return verdictOf(facts, judgeConsumer(facts, consumer));
+  if (isConsumer(consumer)) return verdictOf(cluster, judgeConsumer(cluster, consumer));
   return pod
-    ? verdictOf(facts, judgeRawPod(facts, pod))
+    ? verdictOf(cluster, judge(cluster, rawRequest(pod)))
     : plainly('Unconcerned', 'It names no claim, and has no GPU pod.');
 }
 
-function aboutPod(facts: Facts, pod: Pod): Verdict {
-  const { ledger } = facts;
-  const vmi = vmiOf(ledger, pod);
-  if (vmi && currentPod(ledger, vmi) === pod) return aboutConsumer(facts, vmi);
-  if (!pod.wants && isEmpty(gpuUnits(ledger, pod)))
+function aboutPod(cluster: Cluster, pod: Pod): Verdict {
+  const vmi = vmiOf(cluster, pod);
+  if (vmi && currentPod(cluster, vmi) === pod) return aboutConsumer(cluster, vmi);
+  if (!pod.claimRefs && isEmpty(gpuUnits(cluster, pod)))
     return plainly('Unconcerned', 'It asks for no GPU of any class.');
-  const assessment = pod.vmi && pod.node === undefined && !pod.finished ? assess(ledger, pod) : undefined;
-  if (assessment?.is === 'petition' && assessment.unseen !== undefined)
-    return { ...plainly('Waits', `It cannot be bound: ${assessment.unseen}.`), reason: 'ClaimInUse' };
-  return aboutConsumer(facts, pod);
+  const asked = pod.vmi && pod.node === undefined && !pod.finished ? podRequest(cluster, pod) : undefined;
+  if (asked?.is === 'request' && asked.unseen !== undefined)
+    return { ...plainly('Waits', `It cannot be bound: ${asked.unseen}.`), reason: 'ClaimInUse' };
+  return aboutConsumer(cluster, pod);
 }
 
-function aboutStoppedVm(facts: Facts, vm: Vm): Verdict {
+function aboutStoppedVm(cluster: Cluster, vm: Vm): Verdict {
   if (vm.claimNames.length === 0)
     return plainly('Unconcerned', 'It is stopped, and names no standing claim.');
-  const wants = vm.claimNames.map((name) => ({ name, template: undefined }));
+  const claimRefs = vm.claimNames.map((name) => ({ name, template: undefined }));
   const next = {
     kind: 'vmi',
-    wants,
+    claimRefs,
     malformed: undefined,
     finished: false,
     running: false,
     activePods: [],
   } as const;
   const verdict = verdictOf(
-    facts,
-    judgeConsumer(facts, { ...vm, ...next, vm: vm.name, createdAt: Infinity }),
+    cluster,
+    judgeConsumer(cluster, { ...vm, ...next, vm: vm.name, createdAt: Infinity }),
   );
   return { ...verdict, message: `It is stopped. Were it started now: ${verdict.message}` };
 }
 
-function aboutClaim(facts: Facts, claim: Claim): Verdict {
-  const { ledger } = facts;
-  if (awaitsAdoption(claim)) return aboutAdoption(facts, claim);
+function aboutClaim(cluster: Cluster, claim: Claim): Verdict {
+  if (awaitsAdoption(claim)) return aboutAdoption(cluster, claim);
   const user = claim.attachedTo && `${claim.attachedTo.kind}/${claim.attachedTo.name}`;
   const node = heldOn(claim);
   const holds = `It holds ${claim.count} ${claim.className} on ${node ?? ''}`;
-  if (inUse(ledger, claim)) {
+  if (inUse(cluster, claim)) {
     if (node !== undefined) return plainly('Placed', `${holds} for ${user ?? ''}.`, node, [claim]);
     const message = `It is Lost while ${user ?? ''} still runs on ${claim.node ?? ''}.`;
     const advice = ['Repair that node, or stop the consumer so that the claim can move.'];
@@ -112,25 +113,34 @@ function aboutClaim(facts: Facts, claim: Claim): Verdict {
       advice,
     };
   }
-  const suitor = starterOf(ledger, claim) ?? (node === undefined ? firstSuitorOf(ledger, claim) : undefined);
-  if (suitor) return verdictOf(facts, judgeConsumer(facts, suitor));
-  if (node !== undefined && !troubleFor(facts, claim))
+  const consumer =
+    startingConsumerOf(cluster, claim) ??
+    (node === undefined ? waitingConsumerOf(cluster, claim) : undefined);
+  if (consumer) return verdictOf(cluster, judgeConsumer(cluster, consumer));
+  if (node !== undefined && !reasonToMove(cluster, claim))
     return plainly('Placed', `${holds}, idle.`, node, [claim]);
-  const { claims, vm } = idleSetOf(ledger, claim);
+  const { claims, vm } = idleSetOf(cluster, claim);
   const set = claims.filter((other) => claim.phase === 'Pending' || other.phase !== 'Pending');
-  return verdictOf(facts, judge(facts, idlePetition(claim.namespace, set, vm)));
+  return verdictOf(
+    cluster,
+    judge(cluster, { ...idleRequest(claim.namespace, { claims: set, vm }, 'order'), makeRoom: {} }),
+  );
 }
 
 /** An adoption has only one possible node, so its limits and its own condition say all there is. */
-function aboutAdoption(facts: Facts, claim: Claim): Verdict {
+function aboutAdoption(cluster: Cluster, claim: Claim): Verdict {
   const stored = waitingOf(claim);
   const claims = [claimRow(claim)];
   if (stored?.reason === 'NotAdoptable') {
-    const advice = adviceFor(facts.ledger, stored.reason, undefined);
+    const advice = adviceFor(stored.reason);
     return { ...plainly('Waits', stored.message), reason: stored.reason, claims, advice };
   }
-  const judgement = judge(facts, { namespace: claim.namespace, members: [memberOf(claim)] });
-  if (stored && !judgement.demand) return verdictOf(facts, judgement);
+  const judgement = judge(cluster, {
+    namespace: claim.namespace,
+    cause: 'adoption',
+    members: [memberOf(claim)],
+  });
+  if (stored && !judgement.demand) return verdictOf(cluster, judgement);
   const message = stored?.message ?? 'The server has yet to look at this adoption.';
   return { ...plainly('Waits', message), reason: stored?.reason, claims };
 }

@@ -1,13 +1,11 @@
-import { type Demand, misfit, type Misfit } from '../../../policy/demand.js';
-import type { Site } from '../../../policy/model.js';
-import { total } from '../../../policy/units.js';
-import type { Ledger } from '../../ledger/ledger.js';
+import type { Demand } from '../../../policy/fit/demand.js';
+import { filterStatus } from '../../../policy/fit/filters.js';
+import type { NodeInfo } from '../../../policy/model/cluster.js';
+import { total } from '../../../policy/model/units.js';
 import type { NodeGroup } from './explanation.js';
 
-type Reason = Misfit | 'Fits';
-
-/** In the order in which they are shown: the nearest miss first. */
-const MEANINGS: Readonly<Record<Reason, string>> = {
+/** In the order in which they are shown: the nearest miss first. Any other follows, in its filter's words. */
+const MEANINGS: Readonly<Record<string, string>> = {
   Fits: 'has room',
   Rejected: 'has room, but refused the pod lately',
   NodeAffinity: "has room, but the pod's selector, affinity or volumes rule it out",
@@ -23,34 +21,42 @@ const MEANINGS: Readonly<Record<Reason, string>> = {
 
 const NAMED = 5;
 
-export function groupNodes(ledger: Ledger, demand: Demand): NodeGroup[] {
+export function groupNodes(demand: Demand): NodeGroup[] {
   const resources = Object.keys(demand.units);
-  const groups = new Map(Object.keys(MEANINGS).map((reason) => [reason as Reason, [] as Site[]]));
-  for (const site of ledger.accounts.sites()) groups.get(reasonOn(demand, site))?.push(site);
+  const groups = new Map(
+    Object.entries(MEANINGS).map(([reason, meaning]) => [reason, { meaning, nodes: [] as NodeInfo[] }]),
+  );
+  for (const info of demand.cluster.nodes()) {
+    const { reason, message = '' } = statusOn(demand, info);
+    const group = groups.get(reason) ?? { meaning: message, nodes: [] };
+    groups.set(reason, group);
+    group.nodes.push(info);
+  }
   return [...groups]
-    .filter(([, sites]) => sites.length > 0)
-    .map(([reason, sites]) => {
-      const free = (site: Site): Record<string, number> =>
-        Object.fromEntries(resources.map((resource) => [resource, site.free(resource)]));
-      const ranked = sites
-        .map((site) => ({ name: site.name, free: free(site) }))
+    .filter(([, { nodes }]) => nodes.length > 0)
+    .map(([reason, { meaning, nodes }]) => {
+      const free = (info: NodeInfo): Record<string, number> =>
+        Object.fromEntries(resources.map((resource) => [resource, info.free(resource)]));
+      const ranked = nodes
+        .map((info) => ({ name: info.name, free: free(info) }))
         .sort((a, b) => total(b.free) - total(a.free) || (a.name < b.name ? -1 : 1));
       const most = (resource: string): number =>
-        ranked.reduce((best, site) => Math.max(best, site.free[resource] ?? 0), 0);
+        ranked.reduce((best, info) => Math.max(best, info.free[resource] ?? 0), 0);
       return {
         reason,
-        meaning: MEANINGS[reason],
-        count: sites.length,
+        meaning,
+        count: nodes.length,
         nodes: ranked.slice(0, NAMED).map(({ name }) => name),
         mostFree: Object.fromEntries(resources.map((resource) => [resource, most(resource)])),
       };
     });
 }
 
-function reasonOn(demand: Demand, site: Site): Reason {
-  const { allocatable, cordoned, ready } = site.node;
-  if (!Object.keys(demand.units).every((resource) => resource in allocatable)) return 'NotServed';
+function statusOn(demand: Demand, info: NodeInfo): { reason: string; message?: string } {
+  const { allocatable, cordoned, ready } = info.node;
+  if (!Object.keys(demand.units).every((resource) => resource in allocatable)) return { reason: 'NotServed' };
   // The policy leaves these two to kube-scheduler when the pod is raw.
-  if (demand.parts.length === 0 && (cordoned || !ready)) return cordoned ? 'Cordoned' : 'NotReady';
-  return misfit(demand, site) ?? 'Fits';
+  if (demand.members.length === 0 && (cordoned || !ready))
+    return { reason: cordoned ? 'Cordoned' : 'NotReady' };
+  return filterStatus(demand, info) ?? { reason: 'Fits' };
 }

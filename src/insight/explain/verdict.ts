@@ -1,8 +1,7 @@
 // Puts the policy's judgement into words.
-import { claimsOf } from '../../../policy/attachment.js';
-import type { Claim } from '../../../policy/model.js';
-import { findRoom } from '../../placement/compaction.js';
-import type { Facts } from '../../placement/facts.js';
+import type { Cluster } from '../../../policy/model/cluster.js';
+import type { Claim } from '../../../policy/model/objects.js';
+import { claimsOf } from '../../../policy/model/request.js';
 import type { Judgement } from '../judge.js';
 import { budgetRows, claimRow } from '../rows/tenants.js';
 import { NOT_OURS } from '../rows/waits.js';
@@ -22,51 +21,51 @@ export function plainly(
   return { verdict, message, nodeName, claims: claims.map(claimRow), nodes: [], budgets: [], advice: [] };
 }
 
-export function verdictOf(facts: Facts, judgement: Judgement): Verdict {
-  const { petition, demand } = judgement;
-  const claims = claimsOf(petition.members);
+export function verdictOf(cluster: Cluster, judgement: Judgement): Verdict {
+  const { request, demand } = judgement;
+  const claims = claimsOf(request.members);
   return {
     claims: claims.map(claimRow),
-    nodes: demand ? groupNodes(facts.ledger, demand) : [],
-    budgets: budgetRows(facts, petition.namespace),
-    scheduler: petition.pod?.unschedulable,
-    ...outcomeOf(facts, judgement, claims),
+    nodes: demand ? groupNodes(demand) : [],
+    budgets: budgetRows(cluster, request.namespace),
+    scheduler: request.pod?.unschedulable,
+    ...outcomeOf(judgement, claims),
   };
 }
 
 type Outcome = Pick<Verdict, 'verdict' | 'reason' | 'message' | 'nodeName' | 'advice'>;
 
-function outcomeOf(facts: Facts, { petition, demand, choice }: Judgement, claims: readonly Claim[]): Outcome {
+function outcomeOf(judgement: Judgement, claims: readonly Claim[]): Outcome {
   const waits = (reason: string, message: string, advice: string[]): Outcome => ({
     verdict: 'Waits',
     reason,
     message,
     advice,
   });
-  if (!choice.site) {
-    const clearance = demand && petition.members.length > 0 ? findRoom(facts, petition, demand) : undefined;
-    if (!clearance)
-      return waits(
-        choice.wait.reason,
-        choice.wait.message,
-        adviceFor(facts.ledger, choice.wait.reason, demand),
-      );
-    const nodeName = clearance.node.name;
-    const message = `It fits on ${nodeName} after moving ${counted(clearance.moves.length, 'idle set')} off it.`;
+  if (!judgement.plan) {
+    const { reason, message } = judgement.wait;
+    return waits(reason, message, adviceFor(reason, judgement.demand));
+  }
+  const { request, plan, how } = judgement;
+  const nodeName = plan.assignment.node;
+  if (plan.moves.length > 0) {
+    const message = `It fits on ${nodeName} after moving ${counted(plan.moves.length, 'idle set')} off it.`;
     return { verdict: 'Fits', message, nodeName, advice: [] };
   }
-  const nodeName = choice.site.name;
-  if (choice.how === 'cordoned') {
+  if (how === 'cordoned') {
     const message = `Its GPUs are held on ${nodeName}, which is cordoned, and cannot go elsewhere.`;
-    return { ...waits('Cordoned', message, adviceFor(facts.ledger, 'Cordoned', undefined)), nodeName };
+    return { ...waits('Cordoned', message, adviceFor('Cordoned')), nodeName };
   }
-  const message = choice.how === 'stay' ? `Its GPUs are held on ${nodeName}.` : `It fits on ${nodeName}.`;
-  if (petition.pod?.unschedulable !== undefined) {
+  const message = how === 'stay' ? `Its GPUs are held on ${nodeName}.` : `It fits on ${nodeName}.`;
+  if (request.pod?.unschedulable !== undefined) {
     const advice = ["The GPUs are not the cause: mend what the scheduler's message names."];
     return { ...waits(NOT_OURS, `${message} The scheduler refuses the pod.`, advice), nodeName };
   }
   // We may have been asked with other settings than the server's, or the server may be down.
   const stored = claims.flatMap(({ conditions }) => conditions).find(({ type }) => type === 'Waiting');
+  // Only the leader knows what the API server has refused.
+  if (stored?.reason === 'WriteRefused')
+    return waits(stored.reason, stored.message, adviceFor(stored.reason));
   const advice = stored
     ? [`The server last wrote ${stored.reason}: ${stored.message} If that lasts, run doctor.`]
     : [];

@@ -1,4 +1,4 @@
-import { type Claim, heldOn } from '../../../policy/model.js';
+import { type Claim, heldOn } from '../../../policy/model/objects.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Clock } from '../../runtime/clock.js';
 

@@ -22,7 +22,7 @@ export function createMetrics(core: Core): Metrics {
   });
   const refresh = registerState(registry, core);
   new Gauge(named('build_info', 'The version and the mode.', 'version', 'mode'))
-    .labels(version, core.facts.settings.mode)
+    .labels(version, core.cluster.settings.mode)
     .set(1);
 
   const verbs = new Histogram({

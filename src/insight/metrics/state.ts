@@ -1,6 +1,6 @@
 // The metrics that are read off the ledger at each scrape.
 import { Counter, Gauge, type Registry } from 'prom-client';
-import { WAIT_REASONS } from '../../../policy/waits.js';
+import { WAIT_REASONS } from '../../../policy/model/wait.js';
 import type { Core } from '../../core/core.js';
 import { allOf } from '../../core/watches.js';
 import { UNIT_STATES } from '../report.js';
@@ -16,13 +16,12 @@ const REASONS = [...WAIT_REASONS, NOT_OURS];
 
 /** Returns what must be called before each scrape. */
 export function registerState(registry: Registry, core: Core): () => void {
-  const { ledger, facts, watches, audit } = core;
-  const { clock } = facts;
-  const gpuSeconds = new GpuSeconds(ledger, clock);
+  const { ledger, cluster, watches, audit } = core;
+  const gpuSeconds = new GpuSeconds(ledger, core.clock);
   const read = () => ({
-    classes: [...ledger.objects.classes.values()].map((one) => classRow(facts, one)),
+    classes: [...ledger.objects.classes.values()].map((one) => classRow(cluster, one)),
     claims: [...ledger.objects.claims.values()],
-    waiting: waiters(facts),
+    waiting: waiters(cluster),
     meters: gpuSeconds.read(),
   });
   type State = ReturnType<typeof read>;
@@ -52,10 +51,15 @@ export function registerState(registry: Registry, core: Core): () => void {
     () => ledger.outage.isMassFailure,
   );
   single('drift_total', 'Differences between the ledger and a recount.', () => audit.totalDrift);
+  single(
+    'missed_events_total',
+    'Work that the resync found, and no event had brought up.',
+    () => audit.missedEvents,
+  );
   single('recounts_total', 'Completed recounts of the ledger.', () => audit.runs);
   single('overbooked_nodes', 'Nodes with more GPUs given out than they have.', () => {
     const names = [...ledger.accounts.nodeNames()];
-    return names.filter((name) => flagsOf(ledger, name, clock.now()).includes('Overbooked')).length;
+    return names.filter((name) => flagsOf(ledger, name, cluster.now()).includes('Overbooked')).length;
   });
   single('failed_cards', 'Cards that the node agents call unhealthy.', () => {
     const cards = [...ledger.objects.inventories.values()].flatMap(({ devices }) => devices);
@@ -64,7 +68,7 @@ export function registerState(registry: Registry, core: Core): () => void {
   add('watch_staleness_seconds', 'How long the watch of a kind has been broken.', ['kind'], () =>
     allOf(watches).map(({ kind, informer }) => [
       [kind.kind],
-      (clock.now() - (informer.brokenSince ?? clock.now())) / 1000,
+      (cluster.now() - (informer.brokenSince ?? cluster.now())) / 1000,
     ]),
   );
   add('units', 'GPUs by class and state.', ['class', 'state'], ({ classes }) =>
@@ -83,8 +87,8 @@ export function registerState(registry: Registry, core: Core): () => void {
   );
   add('longest_wait_seconds', 'The age of the oldest wait, by reason.', ['reason'], ({ waiting }) =>
     REASONS.map((reason) => {
-      const since = waiting.find((waiter) => waiter.reason === reason)?.since ?? clock.now();
-      return [[reason], Math.max(0, clock.now() - since) / 1000];
+      const since = waiting.find((waiter) => waiter.reason === reason)?.since ?? cluster.now();
+      return [[reason], Math.max(0, cluster.now() - since) / 1000];
     }),
   );
   add('held_gpu_seconds_total', 'GPU-seconds held by claims.', ['namespace', 'class'], ({ meters }) =>

@@ -1,19 +1,18 @@
-import { serves } from '../../../policy/eligibility.js';
-import type { GpuClass } from '../../../policy/model.js';
-import { isPermitted, supplyOf } from '../../controllers/classes.js';
-import type { Facts } from '../../placement/facts.js';
+import { serves } from '../../../policy/fit/eligibility.js';
+import type { Cluster } from '../../../policy/model/cluster.js';
+import type { GpuClass } from '../../../policy/model/objects.js';
+import { supplyOf } from '../../../policy/supply.js';
 import type { ClassRow } from '../report.js';
 import { countsOf } from './nodes.js';
 
-export function classRow(facts: Facts, gpuClass: GpuClass): ClassRow {
-  const { ledger, settings } = facts;
+export function classRow(cluster: Cluster, gpuClass: GpuClass): ClassRow {
   const { name, displayName, mode, resource, maxCount, status } = gpuClass;
-  const { free, maxFreePerNode, conflict, lostCapacity } = supplyOf(facts, gpuClass);
+  const { free, maxFreePerNode, problems: found } = supplyOf(cluster, gpuClass);
   const units = { inUse: 0, idle: 0, raw: 0, reserved: 0, free, unavailable: 0, overbooked: 0 };
   let [nodes, allocatable, unused] = [0, 0, 0];
-  for (const { node } of ledger.accounts.sites()) {
+  for (const { node } of cluster.nodes()) {
     if (!serves(node, gpuClass)) continue;
-    const counts = countsOf(ledger.accounts.get(node.name, resource));
+    const counts = countsOf(cluster.account(node.name, resource));
     nodes++;
     allocatable += counts.allocatable;
     unused += Math.max(0, counts.free);
@@ -22,7 +21,7 @@ export function classRow(facts: Facts, gpuClass: GpuClass): ClassRow {
     units.overbooked += Math.max(0, counts.held + counts.raw - counts.allocatable);
   }
   units.unavailable = unused - free;
-  for (const { phase, count } of ledger.objects.claims.by('class', name)) {
+  for (const { phase, count } of cluster.objects.claims.by('class', name)) {
     if (phase === 'Attached') units.inUse += count;
     if (phase === 'Bound') units.idle += count;
   }
@@ -31,11 +30,9 @@ export function classRow(facts: Facts, gpuClass: GpuClass): ClassRow {
   const stored = (type: string): boolean =>
     status.conditions.some((one) => one.type === type && one.status === 'True');
   const problems = Object.entries({
-    LostCapacity: lostCapacity || stored('LostCapacity'),
-    ResourceNameConflict: conflict,
-    ResourceNameNotPermitted: !isPermitted(ledger, resource),
-    ResourceNotManaged:
-      settings.managedResources?.includes(resource) === false || stored('ResourceNotManaged'),
+    ...found,
+    LostCapacity: found.LostCapacity || stored('LostCapacity'),
+    ResourceNotManaged: found.ResourceNotManaged || stored('ResourceNotManaged'),
   }).flatMap(([type, present]) => (present ? [type] : []));
   const largestOrder = Math.min(maxFreePerNode, maxCount);
   return {

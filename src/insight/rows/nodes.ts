@@ -1,13 +1,8 @@
-import { ineligibility, inMaintenance, serves } from '../../../policy/eligibility.js';
-import type { GpuClass, NodeView } from '../../../policy/model.js';
-import { type Account, freeIn, isOverbooked } from '../../ledger/accounts.js';
+import { conflictingWith, ineligibility, inMaintenance, serves } from '../../../policy/fit/eligibility.js';
+import { type Account, isGpu } from '../../../policy/model/cluster.js';
+import { freeIn, isOverbooked } from '../../ledger/accounts.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Counts, NodeFlag, NodeRow } from '../report.js';
-
-function isOpen({ objects }: Ledger, node: NodeView, gpuClass: GpuClass, now: number): boolean {
-  const rivals = objects.classes.by('resource', gpuClass.resource).filter((other) => other !== gpuClass);
-  return !ineligibility(node, gpuClass, rivals, now);
-}
 
 export function gpuNodeNames({ objects, accounts }: Ledger): string[] {
   const resources = [...objects.classes.values()].map(({ resource }) => resource);
@@ -22,7 +17,7 @@ export function gpuNodeNames({ objects, accounts }: Ledger): string[] {
 export function resourcesOn(ledger: Ledger, name: string): string[] {
   const listed = Object.keys(ledger.objects.nodes.get(name)?.allocatable ?? {});
   return [...new Set([...listed, ...ledger.accounts.on(name).keys()])]
-    .filter((resource) => ledger.isGpu(resource))
+    .filter((resource) => isGpu(ledger, resource))
     .sort();
 }
 
@@ -34,7 +29,7 @@ export function flagsOf(ledger: Ledger, name: string, now: number): NodeFlag[] {
   if (node.cordoned) flags.push('Cordoned');
   if (inMaintenance(node, now)) flags.push('Maintenance');
   const accounts = [...ledger.accounts.on(name)];
-  if (accounts.some(([resource, account]) => isOverbooked(account) && ledger.isGpu(resource)))
+  if (accounts.some(([resource, account]) => isOverbooked(account) && isGpu(ledger, resource)))
     flags.push('Overbooked');
   if (ledger.objects.inventories.get(name)?.devices.some(({ healthy }) => healthy === false))
     flags.push('FailedCard');
@@ -42,8 +37,8 @@ export function flagsOf(ledger: Ledger, name: string, now: number): NodeFlag[] {
 }
 
 export function countsOf(account: Account): Counts {
-  const { allocatable, held, raw, reserved, tentative } = account;
-  return { allocatable, held, raw, reserved: reserved + tentative, free: freeIn(account) };
+  const { allocatable, held, raw, reserved, assumed } = account;
+  return { allocatable, held, raw, reserved: reserved + assumed, free: freeIn(account) };
 }
 
 export function nodeRow(ledger: Ledger, name: string, resources: readonly string[], now: number): NodeRow {
@@ -66,7 +61,7 @@ export function nodeRow(ledger: Ledger, name: string, resources: readonly string
     idle: each(idleOf),
     classes: served.map((gpuClass) => gpuClass.name).sort(),
     open: served
-      .filter((gpuClass) => node && isOpen(ledger, node, gpuClass, now))
+      .filter((gpuClass) => node && !ineligibility(node, gpuClass, conflictingWith(ledger, gpuClass), now))
       .map(({ resource }) => resource),
     flags: flagsOf(ledger, name, now),
     cards: inventories.get(name)?.devices,

@@ -4,7 +4,7 @@ import { some } from '../text/layout.js';
 
 /** What is wrong with the whole fleet, whatever part of it is being looked at. */
 export function noticesOf(core: Core, flags: ReadonlyMap<string, readonly NodeFlag[]>): Notice[] {
-  const { ledger, freshness, facts } = core;
+  const { ledger, freshness, cluster } = core;
   const notices: Notice[] = [];
   const note = (
     severity: Notice['severity'],
@@ -31,7 +31,7 @@ export function noticesOf(core: Core, flags: ReadonlyMap<string, readonly NodeFl
     (list) => `Lost, and waiting for a node: ${list}.`,
   );
   note('warning', flagged('FailedCard'), (list) => `A card has failed on ${list}.`);
-  if (facts.settings.mode === 'observe')
+  if (cluster.settings.mode === 'observe')
     notices.push({ severity: 'warning', message: 'Observe mode: holds are not enforced.' });
   return notices;
 }

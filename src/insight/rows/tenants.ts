@@ -1,9 +1,8 @@
-import { type Budget, TOTAL } from '../../../policy/budgets.js';
-import type { Claim } from '../../../policy/model.js';
+import { type Cluster, isGpu } from '../../../policy/model/cluster.js';
+import type { Budget, Claim } from '../../../policy/model/objects.js';
+import { budgetsOf, usageOf } from '../../../policy/quota/admit.js';
+import { TOTAL } from '../../../policy/quota/budgets.js';
 import { timestamp } from '../../runtime/clock.js';
-import type { Ledger } from '../../ledger/ledger.js';
-import { budgetsOf, usageOf } from '../../placement/admit.js';
-import type { Facts } from '../../placement/facts.js';
 import type { BudgetRow, ClaimRow, RawPodRow, TenantRow } from '../report.js';
 
 export function claimRow({
@@ -28,11 +27,11 @@ export function claimRow({
   };
 }
 
-export function rawPodRows(ledger: Ledger): RawPodRow[] {
+export function rawPodRows(cluster: Cluster): RawPodRow[] {
   const rows: RawPodRow[] = [];
-  for (const { uid, namespace, name } of ledger.objects.pods.values()) {
-    for (const { column, node, resource, units } of ledger.chargesOf(uid)) {
-      if (column === 'raw' && node !== undefined && ledger.isGpu(resource))
+  for (const { uid, namespace, name } of cluster.objects.pods.values()) {
+    for (const { column, node, resource = '', units } of cluster.chargesOf(uid)) {
+      if (column === 'raw' && node !== undefined && isGpu(cluster, resource))
         rows.push({ namespace, name, nodeName: node, resourceName: resource, count: units });
     }
   }
@@ -62,9 +61,9 @@ export function holdingsOf(
 }
 
 /** Every limit that an order in the namespace must keep, those of the tenants above it included. */
-export function budgetRows({ ledger, settings }: Facts, namespace: string): BudgetRow[] {
-  const usage = usageOf(ledger);
-  const budgets = budgetsOf(ledger, namespace);
+export function budgetRows(cluster: Cluster, namespace: string): BudgetRow[] {
+  const usage = usageOf(cluster);
+  const budgets = budgetsOf(cluster, namespace);
   const rowsOf = ({ owner: source, scope, subtree, limits, rawLimits, unreadable }: Budget): BudgetRow[] => [
     ...Object.entries(limits).map(([key, limit]) => ({
       source,
@@ -73,13 +72,13 @@ export function budgetRows({ ledger, settings }: Facts, namespace: string): Budg
       limit,
     })),
     ...Object.entries(rawLimits)
-      .filter(([key]) => ledger.isGpu(key))
+      .filter(([key]) => isGpu(cluster, key))
       .map(([key, limit]) => ({ source, key, used: usage.ofResource(scope, subtree, key), limit })),
     ...unreadable.map((key) => ({ source, key, used: 0 })),
   ];
   const limit = budgets.some(({ limits }) => Object.keys(limits).length > 0)
     ? undefined
-    : settings.defaultBudget;
+    : cluster.settings.defaultBudget;
   const fallback = {
     source: 'the default budget',
     key: TOTAL,

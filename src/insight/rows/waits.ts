@@ -1,13 +1,13 @@
-import { claimsOf } from '../../../policy/attachment.js';
-import { type Claim, type Consumer, isConsumer, type Pod } from '../../../policy/model.js';
-import { isEmpty } from '../../../policy/units.js';
-import type { Wait } from '../../../policy/waits.js';
+import { consumerSet } from '../../../policy/claim/attachment.js';
+import { currentPod, isStarting, vmiOf } from '../../../policy/claim/consumers.js';
+import { type Cluster, gpuUnits } from '../../../policy/model/cluster.js';
+import { type Claim, type Consumer, isConsumer, type Pod } from '../../../policy/model/objects.js';
+import { claimsOf } from '../../../policy/model/request.js';
+import { isEmpty } from '../../../policy/model/units.js';
+import type { Wait } from '../../../policy/model/wait.js';
+import { rawRequest } from '../../../policy/plan/requests.js';
+import { schedule } from '../../../policy/plan/schedule.js';
 import { waitingOf } from '../../api/claim-status.js';
-import { vmiOf } from '../../placement/assess.js';
-import type { Facts } from '../../placement/facts.js';
-import { gpuUnits } from '../../placement/plan.js';
-import { consumerSet, currentPod, isStarting } from '../../placement/sets.js';
-import { judgeRawPod } from '../judge.js';
 
 /** The reason of a pod that has its GPUs, and that kube-scheduler refuses for something else. */
 export const NOT_OURS = 'Scheduler';
@@ -25,14 +25,14 @@ export interface Waiter {
 type Cause = Pick<Waiter, 'reason' | 'message'> & { readonly since?: number };
 
 /** Everything that waits, oldest first. A consumer stands for its claims. */
-export function waiters(facts: Facts): Waiter[] {
-  const { vmis, pods, claims } = facts.ledger.objects;
+export function waiters(cluster: Cluster): Waiter[] {
+  const { vmis, pods, claims } = cluster.objects;
   const unbound = [...pods.values()].filter(
     (pod) => pod.node === undefined && !pod.finished && !pod.deleting,
   );
   const consumers = [...vmis.values(), ...unbound]
-    .filter((consumer) => isConsumer(consumer) && isStarting(facts.ledger, consumer))
-    .flatMap((consumer) => waitingConsumer(facts, consumer) ?? []);
+    .filter((consumer) => isConsumer(consumer) && isStarting(cluster, consumer))
+    .flatMap((consumer) => waitingConsumer(cluster, consumer) ?? []);
   const spokenFor = new Set(consumers.flatMap((waiter) => waiter.claims));
   const orders = [...claims.values()]
     .filter((claim) => waitingOf(claim) && !spokenFor.has(claim))
@@ -43,7 +43,7 @@ export function waiters(facts: Facts): Waiter[] {
         ? { ...cause, namespace, object: `claim/${name}`, classes: [className], claims: [claim] }
         : [];
     });
-  return [...consumers, ...orders, ...waitingRawPods(facts, unbound)].sort(
+  return [...consumers, ...orders, ...waitingRawPods(cluster, unbound)].sort(
     (a, b) => a.since - b.since || (a.namespace + a.object < b.namespace + b.object ? -1 : 1),
   );
 }
@@ -56,15 +56,12 @@ function storedCause(claim: Claim): Required<Cause> | undefined {
 }
 
 /** The claims' conditions are read rather than worked out again: that would look at every node for each. */
-function waitingConsumer({ ledger }: Facts, consumer: Consumer): Waiter | undefined {
-  const { namespace, kind, name, malformed, createdAt } = consumer;
-  const { members, block } = consumerSet(ledger, consumer);
+function waitingConsumer(cluster: Cluster, consumer: Consumer): Waiter | undefined {
+  const { namespace, kind, name, createdAt } = consumer;
+  const { members, blocker } = consumerSet(cluster, consumer);
   const claims = claimsOf(members);
-  const refusal = currentPod(ledger, consumer)?.unschedulable;
-  const cause: Cause | undefined =
-    malformed === undefined
-      ? (block ?? claims.map(storedCause).find(Boolean) ?? schedulers(refusal))
-      : { reason: 'InvalidClaims', message: malformed };
+  const refusal = currentPod(cluster, consumer)?.unschedulable;
+  const cause: Cause | undefined = blocker ?? claims.map(storedCause).find(Boolean) ?? schedulers(refusal);
   if (!cause) return undefined;
   const { reason, message } = cause;
   const classes = members.map(({ className }) => className);
@@ -75,21 +72,27 @@ function schedulers(message: string | undefined): Cause | undefined {
   return message === undefined ? undefined : { reason: NOT_OURS, message };
 }
 
-function waitingRawPods(facts: Facts, unbound: readonly Pod[]): Waiter[] {
-  const { ledger } = facts;
-  // A queue of thousands is usually made of a few shapes.
+function waitingRawPods(cluster: Cluster, unbound: readonly Pod[]): Waiter[] {
+  // A queue of thousands is usually made of a few signatures.
   const verdicts = new Map<string, Wait | undefined>();
   return unbound.flatMap((pod) => {
-    const units = gpuUnits(ledger, pod);
-    if (pod.unschedulable === undefined || isEmpty(units) || isConsumer(pod) || vmiOf(ledger, pod)?.wants)
+    const units = gpuUnits(cluster, pod);
+    if (
+      pod.unschedulable === undefined ||
+      isEmpty(units) ||
+      isConsumer(pod) ||
+      vmiOf(cluster, pod)?.claimRefs
+    )
       return [];
-    const shape = JSON.stringify([pod.namespace, units, pod.rules, pod.volumes]);
-    if (!verdicts.has(shape)) {
-      const { choice } = judgeRawPod(facts, pod);
-      verdicts.set(shape, choice.site ? undefined : choice.wait);
+    const signature = JSON.stringify([pod.namespace, units, pod.rules, pod.volumes]);
+    if (!verdicts.has(signature)) {
+      const result = schedule(cluster, rawRequest(pod));
+      verdicts.set(signature, result.plan ? undefined : result.wait);
     }
-    const { reason, message } = verdicts.get(shape) ?? { reason: NOT_OURS, message: pod.unschedulable };
-    const classes = Object.keys(units).flatMap((resource) => ledger.objects.classes.by('resource', resource));
+    const { reason, message } = verdicts.get(signature) ?? { reason: NOT_OURS, message: pod.unschedulable };
+    const classes = Object.keys(units).flatMap((resource) =>
+      cluster.objects.classes.by('resource', resource),
+    );
     const about = { namespace: pod.namespace, object: `pod/${pod.name}`, since: pod.createdAt };
     return { ...about, reason, message, classes: classes.map(({ name }) => name), claims: [] };
   });

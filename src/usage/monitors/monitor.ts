@@ -1,4 +1,4 @@
-import { hasLabels } from '../../../policy/node-matching.js';
+import { hasLabels } from '../../../policy/fit/node-affinity.js';
 import type { EventTarget } from '../../kube/events.js';
 import { keyOf } from '../../kube/objects.js';
 import { CLAIM_RECORD_KIND, RECORD_LABEL_PREFIX } from '../keys.js';

@@ -4,7 +4,7 @@ import { command } from '../../../src/cli/commands/serve.js';
 import { packagePath } from '../../../src/runtime/package.js';
 import { checkFlags } from '../../../src/cli/serve/check-flags.js';
 import type { ServeFlags } from '../../../src/cli/serve/flags.js';
-import { DEFAULT_SETTINGS } from '../../../policy/settings.js';
+import { DEFAULT_SETTINGS } from '../../../policy/model/settings.js';
 
 const TLS = '--tls-listen :8443 --tls-cert-file c --tls-key-file k';
 

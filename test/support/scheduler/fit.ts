@@ -1,6 +1,6 @@
 // kube-scheduler's own filters, and its choice of victims.
-import { allows } from '../../../policy/node-matching.js';
-import { tolerates } from '../../../policy/taints.js';
+import { allows } from '../../../policy/fit/node-affinity.js';
+import { tolerates } from '../../../policy/fit/taints.js';
 import { VOLUME_CLAIMS, VOLUMES } from '../../../src/api/kinds.js';
 import { podUnits } from '../../../src/api/pod-units.js';
 import type { Json } from '../api/json.js';

@@ -1,4 +1,4 @@
-import type { Verbs } from '../../../policy/verbs.js';
+import type { Verbs } from '../../../policy/model/verbs.js';
 import { NODES, PODS } from '../../../src/api/kinds.js';
 import type { Pod } from '../../../src/api/objects.js';
 import { keyOf } from '../../../src/kube/objects.js';

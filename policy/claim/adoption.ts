@@ -1,0 +1,177 @@
+// Adoption: a claim takes over the GPUs of a pod that runs already. It is asked for by annotation, or follows
+// a restore, a pod that was bound without us, or the recovery of a Lost claim's node. It turns raw units into
+// held ones, so it works on a full fleet.
+import { preFilter } from '../fit/demand.js';
+import { serves } from '../fit/eligibility.js';
+import { lacks } from '../fit/room.js';
+import { type Cluster, type NodeInfo, unitsOf } from '../model/cluster.js';
+import * as o from '../model/objects.js';
+import { type Assignment, memberOf } from '../model/request.js';
+import { beyond, sumUnits, type Units } from '../model/units.js';
+import { type Hint, ON, type Wait, wait } from '../model/wait.js';
+import { requestHints } from '../plan/hints.js';
+import { attachmentTo } from '../plan/requests.js';
+import { backingOff, classNotFound } from '../quota/admit.js';
+import { isNamedBy } from './attachment.js';
+import { consumerAt, consumersNaming, currentPod, vmOf } from './consumers.js';
+import { coveredPod } from './lifecycle.js';
+import { awaitsAdoption, isBeingPlaced } from './sets.js';
+
+interface Running {
+  readonly consumer: o.Consumer;
+  readonly pod: o.Pod;
+  readonly node: NodeInfo;
+}
+
+/** With neither an assignment nor a wait, another write for the pod or the claims has to end first. */
+export interface Adoption {
+  readonly assignment?: Assignment;
+  readonly wait?: Wait;
+  readonly retryOn: readonly Hint[];
+}
+
+/** Undefined if the claim has nothing to adopt. */
+export function adopt(cluster: Cluster, claim: o.Claim): Adoption | undefined {
+  const found = awaitsAdoption(claim) ? annotatedTarget(cluster, claim) : adoptableBy(cluster, claim);
+  if (!found || 'reason' in found) return found && { wait: found, retryOn: found.retryOn ?? [] };
+  const { consumer, pod, node } = found;
+  const request = { namespace: claim.namespace, cause: 'adoption', members: [memberOf(claim)], pod } as const;
+  const demand = preFilter(cluster, request);
+  const adoption: Adoption =
+    'reason' in demand
+      ? { wait: demand, retryOn: requestHints(request, demand) }
+      : convert(cluster, [claim], pod, node, attachmentTo(consumer, pod.uid));
+  const hints = [
+    ON.class(claim.className),
+    ON.node(node.name),
+    ON.consumer(o.consumerId(claim.namespace, consumer)),
+  ];
+  return { ...adoption, retryOn: [...adoption.retryOn, ...hints] };
+}
+
+/** For the claims of a running pod. While they were Lost its units counted as raw, so they are still there. */
+export function readopt(cluster: Cluster, claims: readonly o.Claim[], pod: o.Pod): Adoption | undefined {
+  const lost = claims.filter(({ phase }) => phase === 'Lost');
+  const info = cluster.node(lost[0]?.node ?? '');
+  if (!info?.node.ready || o.placeOf(pod) !== info.name) return undefined;
+  const isServed = claims.every((claim) => isServedOn(cluster, claim, info));
+  return isServed ? convert(cluster, lost, pod, info, lost[0]?.attachedTo) : undefined;
+}
+
+/** The running consumer that names a claim, and whose pod has raw units that the claim could cover. */
+export function adoptableBy(cluster: Cluster, claim: o.Claim): Running | undefined {
+  const gpuClass = cluster.objects.classes.get(claim.className);
+  const covered = coveredPod(cluster, claim);
+  const coversOne = covered?.finished === false && covered.node === claim.node;
+  if (!gpuClass || coversOne || (claim.deleting && !claim.attachedTo)) return undefined;
+  for (const consumer of consumersNaming(cluster, claim.key).sort(o.olderFirst)) {
+    const found = running(cluster, consumer, currentPod(cluster, consumer));
+    if (
+      !found?.node.node.ready ||
+      !isEntitled(cluster, claim, found) ||
+      !isServedOn(cluster, claim, found.node)
+    )
+      continue;
+    if (gpuClass.resource in uncovered(cluster, found.pod) || cluster.reservationOf(found.pod)) return found;
+  }
+  return undefined;
+}
+
+/** The pod's units that no claim covers. */
+export function uncovered(cluster: Cluster, pod: o.Pod): Units {
+  return sumUnits(cluster.chargesOf(pod.uid));
+}
+
+function isServedOn({ objects }: Cluster, claim: o.Claim, { node }: NodeInfo): boolean {
+  const gpuClass = objects.classes.get(claim.className);
+  return gpuClass !== undefined && serves(node, gpuClass);
+}
+
+function isEntitled(cluster: Cluster, claim: o.Claim, { consumer, pod }: Running): boolean {
+  if (!isNamedBy(claim, consumer)) return false;
+  if (claim.attachedTo) return o.refersTo(claim.attachedTo, consumer);
+  // We attach a pod's claims before we bind it, so here its annotation was edited afterwards.
+  if (claim.phase !== 'Pending' && pod.boundByUs) return false;
+  return !consumer.deleting && (consumer.kind === 'vmi' || claim.isTemplate || !vmOf(cluster, claim.key));
+}
+
+function running(
+  cluster: Cluster,
+  consumer: o.Consumer | undefined,
+  pod: o.Pod | undefined,
+): Running | undefined {
+  const node = cluster.node(pod?.node ?? '');
+  return consumer?.finished === false && pod && node ? { consumer, pod, node } : undefined;
+}
+
+function annotatedTarget(cluster: Cluster, claim: o.Claim): Running | Wait {
+  const { namespace, className, count } = claim;
+  const gpuClass = cluster.objects.classes.get(className);
+  if (!gpuClass) return classNotFound(className);
+  const [subject, kind, name] = /^(vmi|pod)\/([a-z0-9.-]{1,253})$/.exec(claim.adopt?.trim() ?? '') ?? [];
+  const hints = [ON.class(className)];
+  const refuse = (message: string): Wait => wait('NotAdoptable', message, hints);
+  if (!subject || !name) return refuse('The adopt annotation must be vmi/NAME or pod/NAME.');
+  const target = { kind: kind === 'vmi' ? 'vmi' : 'pod', name, uid: undefined } as const;
+  const consumer = consumerAt(cluster, namespace, target);
+  const pod = consumer && podOfTarget(cluster, consumer);
+  hints.push(ON.consumer(o.consumerId(namespace, target)), ...(pod?.node ? [ON.node(pod.node)] : []));
+  const found = running(cluster, consumer, pod);
+  if (!found)
+    return refuse(
+      `${subject} is missing or does not run. Remove the adopt annotation to order GPUs anywhere.`,
+    );
+  // Another claim is adopting this pod; what it leaves is known when it is done.
+  if (cluster.reservationOf(found.pod)) return found;
+  const { resource } = gpuClass;
+  const units = found.pod.units[resource] ?? 0;
+  if (units < count) return refuse(`${subject} has ${units} ${resource}, fewer than the ${count} claimed.`);
+  if ((uncovered(cluster, found.pod)[resource] ?? 0) < count)
+    return refuse(`The GPUs of ${subject} are covered by another claim already.`);
+  return serves(found.node.node, gpuClass)
+    ? found
+    : refuse(`The node of ${subject} does not serve GPUClass ${className}.`);
+}
+
+/** A launcher is adopted through its VMI. After a migration, that runs in a pod that is labelled as the target. */
+function podOfTarget(cluster: Cluster, consumer: o.Consumer): o.Pod | undefined {
+  if (consumer.kind === 'pod' && consumer.vmi) return undefined;
+  const runs = (pod: o.Pod): boolean =>
+    pod.namespace === consumer.namespace && pod.node !== undefined && !pod.finished;
+  return currentPod(cluster, consumer) ?? cluster.objects.pods.by('vmi', consumer.uid).find(runs);
+}
+
+const NO_ROOM = wait(
+  'Capacity',
+  'Its consumer runs already, on a node that has no room for the rest of the claim.',
+);
+
+/** Only what the claims have beyond the pod's raw units needs room. */
+function convert(
+  cluster: Cluster,
+  claims: readonly o.Claim[],
+  pod: o.Pod,
+  { name: node }: NodeInfo,
+  attach: o.Attachment | undefined,
+): Adoption {
+  const refused = backingOff(cluster, claims);
+  if (refused) return { wait: refused, retryOn: refused.retryOn ?? [] };
+  if (cluster.reservationOf(pod)?.assumed === false || claims.some((claim) => isBeingPlaced(cluster, claim)))
+    return { retryOn: [] };
+  const claimed = unitsOf(
+    cluster,
+    claims.filter((claim) => o.heldOn(claim) !== node),
+  );
+  const needs = beyond(claimed, uncovered(cluster, pod));
+  const hasRoom = Object.entries(claimed).every(([resource, units]) => {
+    const { raw, assumed } = cluster.account(node, resource);
+    const more = needs[resource] ?? 0;
+    // A pod that has all its GPUs may be running on someone else's hold, which must stay theirs.
+    const frees = { [resource]: pod.node !== undefined && more === 0 ? raw + assumed : units - more };
+    const info = cluster.with([{ node, frees }]).node(node);
+    return info !== undefined && lacks(info, resource, units) === 0;
+  });
+  return hasRoom
+    ? { assignment: { node, cause: 'adoption', claims, pod, attach, needs }, retryOn: [] }
+    : { wait: NO_ROOM, retryOn: [] };
+}

@@ -1,0 +1,113 @@
+// Which claims a consumer gets: all that it names, or none.
+import type { Cluster, Objects } from '../model/cluster.js';
+import { type Claim, type ClaimRef, type Consumer, olderFirst, refersTo } from '../model/objects.js';
+import { type Member, memberOf } from '../model/request.js';
+import type { Wait, WaitReason } from '../model/wait.js';
+import { consumersNaming, isStarting, vmOf } from './consumers.js';
+
+export interface Blocker extends Wait {
+  /** Whether a watch that lags by a moment would explain it. */
+  readonly transient: boolean;
+}
+
+export interface ConsumerSet {
+  readonly members: readonly Member[];
+  readonly blocker: Blocker | undefined;
+}
+
+export function consumerSet(cluster: Cluster, consumer: Consumer): ConsumerSet {
+  const { claimRefs = [], malformed } = consumer;
+  if (malformed !== undefined) return { members: [], blocker: blocker('InvalidClaims', malformed) };
+  const blockers = claimRefs.flatMap(
+    (ref) => blockerOf(cluster, consumer, ref) ?? outranked(cluster, consumer, ref) ?? [],
+  );
+  const members = claimRefs.flatMap((ref) => {
+    const claim = claimAt(cluster, consumer, ref);
+    if (claim && answers(claim, ref, consumer)) return memberOf(claim);
+    return ref.template ? { name: ref.name, ...ref.template, claim: undefined } : [];
+  });
+  return { members, blocker: blockers.find(({ transient }) => !transient) ?? blockers[0] };
+}
+
+/** Whether a claim is one that the consumer's annotation asks for. */
+export function isNamedBy(claim: Claim, consumer: Consumer): boolean {
+  return consumer.claimRefs?.some((ref) => answers(claim, ref, consumer)) ?? false;
+}
+
+function answers(claim: Claim, { name, template }: ClaimRef, consumer: Consumer): boolean {
+  if (claim.name !== name) return false;
+  if (!template) return !claim.isTemplate;
+  const isAlike = claim.className === template.className && claim.count === template.count;
+  return claim.isTemplate && refersTo(claim.owner, consumer) && isAlike;
+}
+
+function claimAt({ objects }: Cluster, { namespace }: Consumer, { name }: ClaimRef): Claim | undefined {
+  return objects.claims.get(`${namespace}/${name}`);
+}
+
+function blocker(reason: WaitReason, message: string, transient = false): Blocker {
+  return { reason, message, transient };
+}
+
+function blockerOf(cluster: Cluster, consumer: Consumer, ref: ClaimRef): Blocker | undefined {
+  const claim = claimAt(cluster, consumer, ref);
+  const subject = `GPUClaim ${ref.name}`;
+  if (!claim && ref.template) return undefined;
+  if (!claim) return blocker('ClaimMissing', `${subject} does not exist. Create it in this namespace.`, true);
+  if (!answers(claim, ref, consumer)) return wrongClaim(claim, ref, consumer);
+  if (refersTo(claim.attachedTo, consumer)) return undefined;
+  if (claim.deleting) return blocker('ClaimInUse', `${subject} is being deleted.`);
+  if (claim.attachedTo) {
+    const { kind, name } = claim.attachedTo;
+    const advice =
+      consumer.kind === 'pod' && consumer.isReplica
+        ? ' A Deployment that uses a claim needs the Recreate strategy, or maxSurge: 0.'
+        : '';
+    const predecessor = kind === consumer.kind && name === consumer.name;
+    const message = `${subject} is attached to ${predecessor ? 'an earlier ' : ''}${kind}/${name}.${advice}`;
+    return blocker('ClaimInUse', message, predecessor);
+  }
+  const vm = consumer.kind === 'pod' && !ref.template ? vmOf(cluster, claim.key) : undefined;
+  return vm && blocker('ClaimInUse', `${subject} is kept for VirtualMachine ${vm.name}, which names it.`);
+}
+
+function wrongClaim({ name, owner, isTemplate }: Claim, ref: ClaimRef, consumer: Consumer): Blocker {
+  const subject = `GPUClaim ${name}`;
+  if (!ref.template)
+    return blocker(
+      'ClaimInUse',
+      `${subject} was made from a claimTemplate, and serves its own consumer only.`,
+    );
+  if (isTemplate && (!owner || (owner.kind === consumer.kind && owner.name === consumer.name))) {
+    const message = `${subject} was made for an earlier ${consumer.kind}/${consumer.name}, and has yet to go.`;
+    return blocker('ClaimInUse', message, true);
+  }
+  const message = `${subject} exists already, and a claimTemplate needs that name. Delete it, or rename the consumer.`;
+  return blocker('NameTaken', message);
+}
+
+function outranked(cluster: Cluster, consumer: Consumer, ref: ClaimRef): Blocker | undefined {
+  if (ref.template || refersTo(claimAt(cluster, consumer, ref)?.attachedTo, consumer)) return undefined;
+  const winner = nextConsumerOf(cluster, `${consumer.namespace}/${ref.name}`);
+  return winner && winner.uid !== consumer.uid && olderFirst(winner, consumer) < 0
+    ? blocker('ClaimInUse', `GPUClaim ${ref.name} goes to ${winner.kind}/${winner.name}, which asked first.`)
+    : undefined;
+}
+
+/** Every replica of a large Deployment asks about the same claim, so the answer is kept until an object changes. */
+const winners = new WeakMap<Objects, { revision: number; byClaim: Map<string, Consumer | undefined> }>();
+
+/** Of the consumers that name a claim and have yet to start the oldest wins, unless it could not start anyway. */
+export function nextConsumerOf(cluster: Cluster, claimKey: string): Consumer | undefined {
+  let known = winners.get(cluster.objects);
+  if (known?.revision !== cluster.revision())
+    winners.set(cluster.objects, (known = { revision: cluster.revision(), byClaim: new Map() }));
+  if (known.byClaim.has(claimKey)) return known.byClaim.get(claimKey);
+  let first: Consumer | undefined;
+  for (const consumer of consumersNaming(cluster, claimKey)) {
+    if ((first && olderFirst(first, consumer) < 0) || !isStarting(cluster, consumer)) continue;
+    if (!consumer.claimRefs?.some((ref) => blockerOf(cluster, consumer, ref))) first = consumer;
+  }
+  known.byClaim.set(claimKey, first);
+  return first;
+}

@@ -1,0 +1,57 @@
+// When a claim is in use, when it lets go of its consumer, and when it goes itself.
+import { type Cluster, podByUid } from '../model/cluster.js';
+import { type Claim, type Consumer, placeOf, type Pod } from '../model/objects.js';
+import { isNamedBy } from './attachment.js';
+import { consumerAt, isRunning } from './consumers.js';
+
+/** The consumer that a claim is attached to, if that still exists. */
+export function holderOf(cluster: Cluster, claim: Claim): Consumer | undefined {
+  return consumerAt(cluster, claim.namespace, claim.attachedTo);
+}
+
+/** The pod that a claim covers, if that still exists. */
+export function coveredPod(cluster: Cluster, { namespace, attachedTo }: Claim): Pod | undefined {
+  const pod = podByUid(cluster, attachedTo?.podUid);
+  return pod?.namespace === namespace ? pod : undefined;
+}
+
+/** Whether its consumer has started on it, or is pinned to it. Such a claim is never moved to make way. */
+export function inUse(cluster: Cluster, claim: Claim): boolean {
+  if (!claim.attachedTo) return false;
+  const pod = coveredPod(cluster, claim);
+  return (pod !== undefined && placeOf(pod) === claim.node) || isRunning(holderOf(cluster, claim));
+}
+
+/** Whether all that uses a claim is a launcher that we have pinned, and could have replaced. */
+export function isOnlyPinned(cluster: Cluster, claim: Claim): boolean {
+  if (claim.attachedTo?.kind !== 'vmi') return false;
+  const [pin, holder] = [coveredPod(cluster, claim)?.pin, holderOf(cluster, claim)];
+  return pin !== undefined && pin === claim.node && holder?.finished === false && !isRunning(holder);
+}
+
+export type Release = 'detach' | 'detach-after-grace' | 'delete' | 'finalize';
+
+/** How a claim lets go now, if at all. */
+export function releaseOf(cluster: Cluster, claim: Claim): Release | undefined {
+  if (claim.attachedTo) {
+    const holder = holderOf(cluster, claim);
+    if (isNeeded(claim, holder, coveredPod(cluster, claim))) return undefined;
+    // We write a UID, and only of what we have seen. A stranger may be about to create the consumer.
+    if (claim.attachedTo.uid === undefined && !holder) return 'detach-after-grace';
+  }
+  if (claim.deleting) return 'finalize';
+  const owner = consumerAt(cluster, claim.namespace, claim.owner);
+  if (claim.isTemplate && !(owner?.finished === false && isNamedBy(claim, owner))) return 'delete';
+  return claim.attachedTo && 'detach';
+}
+
+/** The pod must be finished as well as its consumer, or every stop would count the GPUs twice. */
+function isNeeded(claim: Claim, holder: Consumer | undefined, pod: Pod | undefined): boolean {
+  if (!holder || holder.finished) return pod?.finished === false;
+  return (
+    isNamedBy(claim, holder) ||
+    placeOf(pod) !== undefined ||
+    isRunning(holder) ||
+    claim.attachedTo?.uid === undefined
+  );
+}

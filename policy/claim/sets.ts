@@ -1,0 +1,58 @@
+// Which claims go together: a starting consumer's, a running consumer's, or a stopped VM's.
+import type { Cluster } from '../model/cluster.js';
+import { type Claim, type Consumer, consumerId, olderFirst, refersTo, type Vm } from '../model/objects.js';
+import { consumerSet, isNamedBy, nextConsumerOf } from './attachment.js';
+import { consumersNaming, isStarting, vmOf } from './consumers.js';
+import { inUse } from './lifecycle.js';
+
+/** Whether a write that is under way, or announced, is taking a claim somewhere. */
+export function isBeingPlaced(cluster: Cluster, claim: Claim): boolean {
+  return cluster.destinationOf(claim)?.assumed === false;
+}
+
+export function awaitsAdoption(claim: Claim): boolean {
+  return claim.phase === 'Pending' && claim.adopt !== undefined;
+}
+
+/** The consumer that is starting with a claim. Its set is then placed as that consumer's. */
+export function startingConsumerOf(cluster: Cluster, claim: Claim): Consumer | undefined {
+  const next = nextConsumerOf(cluster, claim.key);
+  return next && !consumerSet(cluster, next).blocker ? next : undefined;
+}
+
+/** The oldest consumer that could have a claim and has yet to start, whether or not something blocks it. */
+export function waitingConsumerOf(cluster: Cluster, claim: Claim): Consumer | undefined {
+  return consumersNaming(cluster, claim.key)
+    .filter((consumer) => !claim.attachedTo || refersTo(claim.attachedTo, consumer))
+    .filter((consumer) => isNamedBy(claim, consumer) && isStarting(cluster, consumer))
+    .sort(olderFirst)[0];
+}
+
+/** The claims that are attached to the same consumer as this one, itself included. Oldest first. */
+export function attachedWith({ objects }: Cluster, { namespace, attachedTo }: Claim): Claim[] {
+  const claims = attachedTo ? objects.claims.by('consumer', consumerId(namespace, attachedTo)) : [];
+  return claims.filter((other) => other.attachedTo?.uid === attachedTo?.uid).sort(olderFirst);
+}
+
+export interface IdleSet {
+  /** Oldest first. */
+  readonly claims: readonly Claim[];
+  readonly vm: Vm | undefined;
+}
+
+/** The claims that go where this one goes, while no consumer uses it or is starting with it. */
+export function idleSetOf(cluster: Cluster, claim: Claim): IdleSet {
+  const vm = vmOf(cluster, claim.key);
+  const peers = claim.attachedTo
+    ? attachedWith(cluster, claim).filter((other) => !inUse(cluster, other))
+    : claimsOfVm(cluster, claim.isTemplate ? undefined : vm);
+  return { claims: [claim, ...peers.filter((other) => other !== claim)].sort(olderFirst), vm };
+}
+
+function claimsOfVm(cluster: Cluster, vm: Vm | undefined): Claim[] {
+  if (!vm) return [];
+  return vm.claimNames
+    .flatMap((name) => cluster.objects.claims.get(`${vm.namespace}/${name}`) ?? [])
+    .filter((claim) => !claim.attachedTo && !claim.isTemplate && !claim.deleting && !awaitsAdoption(claim))
+    .filter((claim) => vmOf(cluster, claim.key) === vm && !startingConsumerOf(cluster, claim));
+}

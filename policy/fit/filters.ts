@@ -1,0 +1,112 @@
+// Whether a demand fits a node. To add a filter, write its function and add it to FILTERS: the verbs, the
+// controllers, making room, `explain`, admission and `simulate` all ask `fits`.
+import type { NodeInfo } from '../model/cluster.js';
+import type { WaitReason } from '../model/wait.js';
+import type { Demand } from './demand.js';
+import { type Ineligibility, ineligibility, inMaintenance, unfitToStart } from './eligibility.js';
+import { allows } from './node-affinity.js';
+import { leftover } from './room.js';
+
+export interface FilterStatus {
+  readonly reason: string;
+  /**
+   * For kube-scheduler, which counts refusals by their exact text and retries a pod whenever that changes.
+   * So it holds no node name, no other tenant's name and no figure.
+   */
+  readonly message: string;
+  /** What the claims say when this is all that keeps them from a node with room. Default: `Capacity`. */
+  readonly wait?: { readonly reason: WaitReason; readonly message: string };
+}
+
+type Filter = (demand: Demand, node: NodeInfo) => FilterStatus | undefined;
+
+const FILTERS: readonly Filter[] = [isEligible, hasRoom, matchesNodeAffinity, isNotRejected];
+
+/** The status of the first filter that refuses the node. */
+export function filterStatus(demand: Demand, node: NodeInfo, ignoring?: Filter): FilterStatus | undefined {
+  for (const filter of FILTERS) {
+    const status = filter === ignoring ? undefined : filter(demand, node);
+    if (status) return status;
+  }
+  return undefined;
+}
+
+export function fits(demand: Demand, node: NodeInfo, ignoring?: Filter): boolean {
+  return filterStatus(demand, node, ignoring) === undefined;
+}
+
+/** The status of the node that gets furthest through the filters. */
+export function nearestMiss(demand: Demand, nodes: Iterable<NodeInfo>): FilterStatus | undefined {
+  let furthest: { index: number; status: FilterStatus | undefined } = { index: -1, status: undefined };
+  for (const node of nodes) {
+    const index = FILTERS.findIndex((filter) => filter(demand, node));
+    if (index > furthest.index) furthest = { index, status: FILTERS[index]?.(demand, node) };
+  }
+  return furthest.status;
+}
+
+export const HELD_FOR_OTHERS = 'GPUs are held by GPUClaims or in use; order a GPUClaim to be sure of some';
+export const HELD_ELSEWHERE = "the pod's GPUClaims are held on another node";
+
+/** What kube-scheduler is told of a node that the demand does not get. */
+export function refusalOn(demand: Demand, name: string): string {
+  const node = demand.cluster.node(name);
+  return node
+    ? (filterStatus(demand, node)?.message ?? HELD_ELSEWHERE)
+    : 'node is not yet known to gpu-ledger';
+}
+
+const INELIGIBLE: Readonly<Record<Ineligibility | 'Evicted', string>> = {
+  NotServed: "node does not offer the pod's GPU classes",
+  Cordoned: 'node is cordoned, so GPUClaims cannot go there',
+  NotReady: 'node is not ready, so GPUClaims cannot go there',
+  Tainted: "node has a taint that the pod's GPU class does not tolerate",
+  Maintenance: 'node is under GPU maintenance',
+  Conflict: "two GPU classes share the node's GPU resource name",
+  Evicted: "node has lost the GPUs of the pod's GPUClaims",
+};
+
+const ineligible = (reason: keyof typeof INELIGIBLE): FilterStatus => ({
+  reason,
+  message: INELIGIBLE[reason],
+});
+
+export function isEligible({ members, now }: Demand, { name, node }: NodeInfo): FilterStatus | undefined {
+  // For a raw pod, kube-scheduler judges the node's state against the pod's own tolerations.
+  if (members.length === 0) return inMaintenance(node, now) ? ineligible('Maintenance') : undefined;
+  for (const { gpuClass, conflicting, heldOn, mustLeave } of members) {
+    const here = heldOn === name;
+    const reason = here ? unfitToStart(node, gpuClass) : ineligibility(node, gpuClass, conflicting, now);
+    if (reason ?? (here && mustLeave)) return ineligible(reason ?? 'Evicted');
+  }
+  return undefined;
+}
+
+export function hasRoom(demand: Demand, node: NodeInfo): FilterStatus | undefined {
+  if (leftover(demand, node) !== undefined) return undefined;
+  const isRaw = demand.members.length === 0;
+  return {
+    reason: 'Full',
+    message: isRaw ? HELD_FOR_OTHERS : "not enough free GPUs for the pod's GPUClaims",
+  };
+}
+
+function matchesNodeAffinity({ rules }: Demand, { node }: NodeInfo): FilterStatus | undefined {
+  if (allows(rules, node)) return undefined;
+  const message = "The pod's own node selector, affinity or volumes allow no node with room";
+  return {
+    reason: 'NodeAffinity',
+    message: "node does not match the pod's own node rules",
+    wait: { reason: 'NodeAffinity', message },
+  };
+}
+
+function isNotRejected({ rejected }: Demand, { name }: NodeInfo): FilterStatus | undefined {
+  if (rejected.size === 0 || !rejected.has(name)) return undefined;
+  const message = 'Every node with room has refused the pod lately (see status.rejectedNodes)';
+  return {
+    reason: 'Rejected',
+    message: "node refused this pod's GPUClaims lately (see their status.rejectedNodes)",
+    wait: { reason: 'NodeRejected', message },
+  };
+}

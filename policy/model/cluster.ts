@@ -1,0 +1,144 @@
+// All that a rule may read. The ledger provides it; whatever takes only this changes nothing.
+import type { NodeSelectorTerm } from './node-rules.js';
+import type * as o from './objects.js';
+import type { Reservation } from './request.js';
+import type { Settings } from './settings.js';
+import type { Units } from './units.js';
+
+/** The objects of one kind by key, with indexes so that no question needs a scan. */
+export interface Rows<V, I extends string = never> {
+  readonly size: number;
+  get(key: string): V | undefined;
+  values(): IterableIterator<V>;
+  by(index: I, value: string): V[];
+}
+
+/** `consumer` is a `consumerId`; `moving` the UID of any member of the move that the claim announces. */
+export type ClaimIndex = 'uid' | 'node' | 'class' | 'lost' | 'pod' | 'consumer' | 'moving';
+/** `node` is where it is bound or pinned; `claim` the key of a claim that it names as a consumer. */
+export type PodIndex = 'uid' | 'node' | 'nominated' | 'vmi' | 'claim';
+
+export interface Objects {
+  readonly nodes: Rows<o.NodeView>;
+  readonly classes: Rows<o.GpuClass, 'resource'>;
+  readonly claims: Rows<o.Claim, ClaimIndex>;
+  readonly pods: Rows<o.Pod, PodIndex>;
+  readonly vmis: Rows<o.Vmi, 'claim'>;
+  readonly vms: Rows<o.Vm, 'claim'>;
+  readonly namespaces: Rows<o.NamespaceView>;
+  readonly quotas: Rows<o.Budget, 'scope'>;
+  readonly tenants: Rows<o.Budget, 'scope'>;
+  /** The name of each PersistentVolumeClaim's volume. */
+  readonly volumeClaims: Rows<string>;
+  readonly volumes: Rows<readonly NodeSelectorTerm[]>;
+  /** The resource names that each KubeVirt object permits. */
+  readonly permits: Rows<readonly string[]>;
+}
+
+/** A node that exists, with its counts. */
+export interface NodeInfo {
+  readonly name: string;
+  readonly node: o.NodeView;
+  allocatable(resource: string): number;
+  /** It may be negative. */
+  free(resource: string): number;
+}
+
+/** An assumed reservation has no write behind it. */
+export type Column = 'held' | 'raw' | 'reserved' | 'assumed';
+
+/** The units of one resource on one node. */
+export interface Account extends Readonly<Record<Column, number>> {
+  /** Less the devices that the node's agent calls unhealthy. */
+  readonly allocatable: number;
+  /** Since when `allocatable` has been below `held`. */
+  readonly shortSince: number | undefined;
+}
+
+/** Units that a claim or a pod takes. A Lost claim's have no node, and count against budgets only. */
+export interface Charge {
+  readonly node: string | undefined;
+  /** Undefined, like the node, while a claim's class does not exist. */
+  readonly resource: string | undefined;
+  readonly column: Column;
+  readonly units: number;
+  readonly namespace: string;
+  /** What it counts as in budgets, if at all: a class, or the resource itself. */
+  readonly spent: string | undefined;
+}
+
+/** Where a reservation or an announced move is taking a claim. */
+export interface Destination {
+  readonly node: string;
+  readonly from: string | undefined;
+  readonly assumed: boolean;
+}
+
+/** Something to suppose of a node. */
+export interface Change {
+  readonly node: string;
+  readonly frees?: Units;
+  readonly takes?: Units;
+  readonly removed?: true;
+}
+
+export interface Cluster {
+  readonly settings: Settings;
+  readonly objects: Objects;
+  now(): number;
+  /** It changes with every object. */
+  revision(): number;
+
+  node(name: string): NodeInfo | undefined;
+  nodes(): Iterable<NodeInfo>;
+  /** The nodes that have at least one unit and at least `units` free: the fullest first, then by name. */
+  withRoom(resource: string, units: number): Iterable<NodeInfo>;
+  /** The one "what if". It changes what the three above answer, and nothing else. */
+  with(changes: readonly Change[]): Cluster;
+
+  account(node: string, resource: string): Account;
+  totalFree(resource: string): number;
+  /** What counts against a namespace's budgets, by class or resource name. Only the second has a slash. */
+  spent(scope: string, subtree: boolean): ReadonlyMap<string, number>;
+  chargesOf(uid: string): readonly Charge[];
+  destinationOf(claim: o.Claim): Destination | undefined;
+  reservationOf(pod: o.Pod): Reservation | undefined;
+
+  /** When the last mass failure ended; Infinity during one. */
+  calmSince(): number;
+  /** False while tenants are served but cannot be read: that is not the same as having none. */
+  tenantsKnown(): boolean;
+  /** When to try again to place an object, by UID, if the API server has refused that lately. */
+  retryAt(uid: string): number | undefined;
+  /** By `claim/UID` and `vm/KEY`: those yet to be written, or whose template claims went with their VMI. */
+  readonly rejections: ReadonlyMap<string, readonly o.Rejection[]>;
+}
+
+type HasObjects = Pick<Cluster, 'objects'>;
+
+export function podByUid({ objects }: HasObjects, uid: string | undefined): o.Pod | undefined {
+  return uid === undefined ? undefined : objects.pods.by('uid', uid)[0];
+}
+
+export function isGpu({ objects }: HasObjects, resource: string): boolean {
+  return objects.classes.by('resource', resource).length > 0;
+}
+
+export function gpuUnits(cluster: HasObjects, pod: o.Pod): Units {
+  return Object.fromEntries(Object.entries(pod.units).filter(([resource]) => isGpu(cluster, resource)));
+}
+
+/** Undefined while the class does not exist. */
+export function resourceOf({ objects }: HasObjects, claim: { className: string }): string | undefined {
+  return objects.classes.get(claim.className)?.resource;
+}
+
+/** What some claims add up to. */
+export function unitsOf(cluster: HasObjects, claims: Iterable<{ className: string; count: number }>): Units {
+  const units: Record<string, number> = {};
+  for (const claim of claims) {
+    const resource = resourceOf(cluster, claim);
+    if (resource !== undefined) units[resource] = (units[resource] ?? 0) + claim.count;
+  }
+  return units;
+}

@@ -1,0 +1,249 @@
+// What the rules know of each object. Times are milliseconds since the epoch.
+import type { Labels, NodeRules, Taint, Toleration } from './node-rules.js';
+import type { Units } from './units.js';
+
+export interface Aged {
+  readonly createdAt: number;
+  /** The order in which we first saw objects; it breaks ties, since creation times are whole seconds. */
+  readonly arrival: number;
+}
+
+export interface Identity extends Aged {
+  /** `namespace/name`, or the name alone. */
+  readonly key: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly uid: string;
+  readonly version: string;
+  readonly deleting: boolean;
+}
+
+export interface Condition {
+  readonly type: string;
+  readonly status: string;
+  readonly reason: string;
+  readonly message: string;
+  readonly lastTransitionTime: string;
+}
+
+export interface GpuClass extends Identity {
+  readonly displayName: string | undefined;
+  readonly resource: string;
+  readonly mode: 'passthrough' | 'vgpu';
+  /** The most units that one consumer may have; Infinity for no limit. */
+  readonly maxCount: number;
+  readonly onCordon: 'Move' | 'Stay';
+  readonly selector: Labels;
+  readonly tolerations: readonly Toleration[];
+  readonly finalizers: readonly string[];
+  readonly status: {
+    readonly free: number | undefined;
+    readonly maxFreePerNode: number | undefined;
+    readonly conditions: readonly Condition[];
+  };
+}
+
+export interface NodeView {
+  readonly name: string;
+  readonly uid: string;
+  readonly labels: Labels;
+  /** Only those that keep pods out, and do not merely mirror `ready` or `cordoned`. */
+  readonly taints: readonly Taint[];
+  readonly allocatable: Units;
+  /** Unlike `allocatable`, it includes devices that kubelet knows to have failed. */
+  readonly capacity: Units;
+  readonly ready: boolean;
+  readonly readyChangedAt: number;
+  /** When it became Ready, unless it is not, or that was on joining the cluster. */
+  readonly recoveredAt: number | undefined;
+  readonly cordoned: boolean;
+  readonly maintenanceUntil: number | undefined;
+  /** Whether the node has a maintenance annotation that is not a time. */
+  readonly maintenanceUnreadable: boolean;
+  /** Who set the annotation that keeps the autoscaler away, if anyone. */
+  readonly scaleDownGuard: 'ours' | 'theirs' | undefined;
+  /** Changes with allocatable, taints and the Ready condition. */
+  readonly digest: string;
+  readonly version: string;
+}
+
+export type Phase = 'Pending' | 'Bound' | 'Attached' | 'Lost';
+export type ConsumerKind = 'vmi' | 'pod';
+
+export interface ConsumerRef {
+  readonly kind: ConsumerKind;
+  readonly name: string;
+  /** We always write it, so one without was written by someone else. */
+  readonly uid: string | undefined;
+}
+
+export interface Attachment extends ConsumerRef {
+  /** The one pod that the claim covers. */
+  readonly podUid: string | undefined;
+}
+
+export interface Move {
+  readonly node: string;
+  readonly members: readonly {
+    readonly name: string;
+    readonly uid: string;
+    readonly from: string | undefined;
+  }[];
+}
+
+export interface Rejection {
+  readonly node: string;
+  readonly reason: string;
+  readonly until: number;
+  /** The node's digest when it refused. */
+  readonly digest: string | undefined;
+}
+
+export interface Claim extends Identity {
+  readonly className: string;
+  /** What it is granted: its allocation. Only while it is Pending is this what its spec asks for. */
+  readonly count: number;
+  /** False for a hold that an earlier release stored; that is granted its spec. */
+  readonly hasAllocation: boolean;
+  readonly phase: Phase;
+  /** False until a status is written; the phase is then Pending. */
+  readonly hasStatus: boolean;
+  /** Where it holds, or for a Lost claim where it last did. */
+  readonly node: string | undefined;
+  readonly attachedTo: Attachment | undefined;
+  readonly boundAt: number | undefined;
+  readonly move: Move | undefined;
+  readonly rejections: readonly Rejection[];
+  readonly conditions: readonly Condition[];
+  readonly finalizers: readonly string[];
+  readonly isTemplate: boolean;
+  /** The consumer that a template claim was made for. */
+  readonly owner: ConsumerRef | undefined;
+  /** The text of the adoption annotation. */
+  readonly adopt: string | undefined;
+}
+
+/** One entry of the claims annotation, with the name of its claim. */
+export interface ClaimRef {
+  readonly name: string;
+  readonly template: { readonly className: string; readonly count: number } | undefined;
+}
+
+/** What limits the nodes of a pod, or of the pod that a VM will have. */
+export interface Constrained {
+  readonly rules: NodeRules;
+  /** The names of its PersistentVolumeClaims. */
+  readonly volumes: readonly string[];
+}
+
+interface Annotated extends Identity, Constrained {
+  /** Undefined without the claims annotation; empty when it is malformed. */
+  readonly claimRefs: readonly ClaimRef[] | undefined;
+  readonly malformed: string | undefined;
+  readonly finished: boolean;
+}
+
+export interface Pod extends Annotated {
+  readonly kind: 'pod';
+  readonly units: Units;
+  readonly node: string | undefined;
+  readonly priority: number;
+  readonly nominated: string | undefined;
+  /** The node that our gate sent it to. `rules` are its own, without the pin. */
+  readonly pin: string | undefined;
+  readonly gated: boolean;
+  /** Whether someone else's scheduling gate keeps it from kube-scheduler. */
+  readonly gatedByOthers: boolean;
+  /** The VMI that it names as its controller. */
+  readonly vmi: { readonly name: string; readonly uid: string } | undefined;
+  readonly isMigrationTarget: boolean;
+  /** Whether a ReplicaSet controls it. */
+  readonly isReplica: boolean;
+  /** Whether it has preferred affinity or spread constraints. */
+  readonly hasPreferences: boolean;
+  readonly boundByUs: boolean;
+  /** The scheduler's message, while it calls the pod Unschedulable. */
+  readonly unschedulable: string | undefined;
+}
+
+export interface Vmi extends Annotated {
+  readonly kind: 'vmi';
+  /** Whether it has got past Scheduling. */
+  readonly running: boolean;
+  readonly activePods: readonly string[];
+  /** The name of its VirtualMachine. */
+  readonly vm: string | undefined;
+}
+
+export type Consumer = Pod | Vmi;
+
+export interface Vm extends Identity, Constrained {
+  /** The standing claims that its template names. */
+  readonly claimNames: readonly string[];
+  /** Whether KubeVirt makes a new VMI when one is deleted before it ran. */
+  readonly restarts: boolean;
+}
+
+export interface NamespaceView {
+  readonly deleting: boolean;
+  readonly vgpuEntitled: boolean;
+}
+
+/** The GPU keys of one ResourceQuota or one tenant. */
+export interface Budget {
+  /** For messages: `ResourceQuota gpus`, `tenant tenant-acme`. */
+  readonly owner: string;
+  /** The namespace that it caps. */
+  readonly scope: string;
+  /** Whether the namespaces below `scope` count too. */
+  readonly subtree: boolean;
+  /** By class name, or `total`. */
+  readonly limits: Readonly<Record<string, number>>;
+  /** The keys whose value is not a whole number. */
+  readonly unreadable: readonly string[];
+  /** By resource name. */
+  readonly rawLimits: Readonly<Record<string, number>>;
+}
+
+export function olderFirst(a: Aged, b: Aged): number {
+  return a.createdAt - b.createdAt || a.arrival - b.arrival;
+}
+
+/** The node on which a claim holds units. */
+export function heldOn(claim: Claim | undefined): string | undefined {
+  return claim?.phase === 'Bound' || claim?.phase === 'Attached' ? claim.node : undefined;
+}
+
+export function refersTo(
+  ref: ConsumerRef | undefined,
+  consumer: Pick<Consumer, 'kind' | 'name' | 'uid'>,
+): boolean {
+  return (
+    ref?.kind === consumer.kind && ref.name === consumer.name && (ref.uid ?? consumer.uid) === consumer.uid
+  );
+}
+
+/** A pod that names a VMI as owner goes by that VMI's annotation, never its own. */
+export function isConsumer(object: Consumer): boolean {
+  return (
+    object.claimRefs !== undefined && (object.kind === 'vmi' || (!object.vmi && !object.isMigrationTarget))
+  );
+}
+
+/** The node that an unfinished pod is on, or can only go to. */
+export function placeOf(pod: Pod | undefined): string | undefined {
+  return pod && !pod.finished ? (pod.node ?? pod.pin) : undefined;
+}
+
+/** Names a consumer among all pods and VMIs. */
+export function consumerId(namespace: string, { kind, name }: Pick<ConsumerRef, 'kind' | 'name'>): string {
+  return `${kind}/${namespace}/${name}`;
+}
+
+/** The keys of the claims that a consumer or a VirtualMachine names. */
+export function claimKeysOf(object: Consumer | Vm | undefined): string[] | undefined {
+  if (object && 'claimNames' in object) return object.claimNames.map((name) => `${object.namespace}/${name}`);
+  return object && isConsumer(object)
+    ? object.claimRefs?.map(({ name }) => `${object.namespace}/${name}`)
+    : undefined;
+}

@@ -1,0 +1,80 @@
+// The way from a question to a write: a request is scheduled, its plan is reserved, and then committed.
+import type { NodeInfo } from './cluster.js';
+import type { Attachment, Claim, Constrained, Pod } from './objects.js';
+import type { Units } from './units.js';
+
+/** One claim of a set. */
+export interface Member {
+  readonly name: string;
+  readonly className: string;
+  readonly count: number;
+  /** Undefined for a claim that has yet to be made. */
+  readonly claim: Claim | undefined;
+}
+
+export type Cause = 'order' | 'start' | 'health' | 'room' | 'adoption' | 'resume';
+
+/** Some claims, a pod, or both, that need one node. */
+export interface Request {
+  readonly namespace: string;
+  readonly cause: Cause;
+  readonly members: readonly Member[];
+  readonly pod?: Pod | undefined;
+  /** The consumer that the claims are for. The limits of one consumer then apply to the whole set. */
+  readonly attach?: Attachment | undefined;
+  /** Whose rules and volumes limit the nodes. Left out where kube-scheduler has applied them. */
+  readonly constraints?: Constrained | undefined;
+  /** The key of the VirtualMachine that it is for. */
+  readonly vm?: string | undefined;
+  /** Whether the set is idle, and so gives way to a cordon and to pods that have overbooked its node. */
+  readonly idle?: boolean;
+  /** The nodes to choose from: those that kube-scheduler named, or those that pass a test. Default: all. */
+  readonly feasible?: readonly string[] | ((node: NodeInfo) => boolean) | undefined;
+  /** Set if idle holds may be moved out of its way. */
+  readonly makeRoom?: MakeRoom | undefined;
+}
+
+/** Each answer is yes unless given. */
+export interface MakeRoom {
+  /** Asked just before the search, which looks at every node. */
+  maySearch?(): boolean;
+  mayClear?(node: NodeInfo): boolean;
+  mayMove?(claim: Claim): boolean;
+}
+
+/** A set, a pod, or both, and the node that they go to. */
+export interface Assignment {
+  readonly node: string;
+  readonly cause: Cause;
+  readonly claims: readonly Claim[];
+  readonly pod: Pod | undefined;
+  /** Undefined leaves the claims' attachments as they are. */
+  readonly attach: Attachment | undefined;
+  /** The units that the node newly gives out. */
+  readonly needs: Units;
+}
+
+/** It is reserved whole: the request's own assignment, and the moves that must come before it. */
+export interface Plan {
+  readonly assignment: Assignment;
+  readonly moves: readonly Assignment[];
+}
+
+/** A promise that some claims, and a pod, will be on a node. It takes only the units that are not there yet. */
+export interface Reservation extends Pick<Assignment, 'node' | 'cause' | 'pod'> {
+  /** Their keys. */
+  readonly claims: readonly string[];
+  /** Whether no write stands behind it. Only such a reservation may expire, or give way to another. */
+  readonly assumed: boolean;
+  /** Where each claim held when it was made. */
+  readonly from: ReadonlyMap<string, string | undefined>;
+  readonly since: number;
+}
+
+export function memberOf(claim: Claim): Member {
+  return { name: claim.name, className: claim.className, count: claim.count, claim };
+}
+
+export function claimsOf(members: readonly Member[]): Claim[] {
+  return members.map(({ claim }) => claim).filter((claim) => claim !== undefined);
+}

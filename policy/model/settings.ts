@@ -1,0 +1,36 @@
+/** How `serve` decides. Times are in milliseconds. */
+export interface Settings {
+  /** `observe` refuses, reroutes and deletes nothing, and reports what it would have refused. */
+  readonly mode: 'enforce' | 'observe';
+  /** The resources that kube-scheduler asks us about; undefined when we were not told. */
+  readonly managedResources: readonly string[] | undefined;
+  /** The total of a namespace with no budget above it; undefined for no limit. */
+  readonly defaultBudget: number | undefined;
+  readonly lostGrace: number;
+  readonly attachmentGrace: number;
+  readonly refusalGrace: number;
+  /** Whether idle holds move to make room. */
+  readonly compaction: boolean;
+  /** Whether filter passes only the best node for a pod with no preferences of its own. */
+  readonly narrowFilter: boolean;
+  /** Whether nodes with holds are kept from the cluster autoscaler. */
+  readonly guardScaleDown: boolean;
+  /** How long a watch may be broken before we stop deciding. */
+  readonly staleAfter: number;
+  /** The WorkloadMonitor that usage records are labelled with, if any. */
+  readonly usageMonitor: string | undefined;
+}
+
+export const DEFAULT_SETTINGS: Settings = {
+  mode: 'enforce',
+  managedResources: undefined,
+  defaultBudget: undefined,
+  lostGrace: 300_000,
+  attachmentGrace: 120_000,
+  refusalGrace: 30_000,
+  compaction: true,
+  narrowFilter: true,
+  guardScaleDown: false,
+  staleAfter: 60_000,
+  usageMonitor: undefined,
+};

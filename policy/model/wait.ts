@@ -1,0 +1,64 @@
+export const WAIT_REASONS = [
+  'Capacity',
+  'Budget',
+  'RawKey',
+  'BudgetsUnavailable',
+  'NotEntitled',
+  'ClassNotFound',
+  'ClassDeleted',
+  'ResourceNotManaged',
+  'MaxCount',
+  'Cordoned',
+  'ClaimMissing',
+  'ClaimInUse',
+  'NameTaken',
+  'NodeRejected',
+  'NodeAffinity',
+  'NamespaceDeleted',
+  'NotAdoptable',
+  'InvalidClaims',
+  'WriteRefused',
+] as const;
+
+export type WaitReason = (typeof WAIT_REASONS)[number];
+
+/**
+ * Why something waits. The message names what to fix. It never names another tenant's objects, and holds
+ * no figure that changes by itself: each new text is a write.
+ */
+export interface Wait {
+  readonly reason: WaitReason;
+  readonly message: string;
+  /** What would end it, as the rule that caused it knows. */
+  readonly retryOn?: readonly Hint[];
+}
+
+export function wait(reason: WaitReason, message: string, retryOn: readonly Hint[] = []): Wait {
+  return { reason, message, retryOn };
+}
+
+/** A queueing hint: an event, a time, or more room. Waits with one signature would all get the same answer. */
+export type Hint =
+  | { readonly on: string }
+  | { readonly at: number }
+  | { readonly room: readonly string[]; readonly signature: string | undefined };
+
+const event = (type: string) => (name: string) => ({ on: `${type} ${name}` });
+
+/** The events that a wait can ask for. Each is raised by an event handler, or by the executor. */
+export const ON = {
+  class: event('class'),
+  /** The namespace, or a budget that caps it. */
+  namespace: event('namespace'),
+  /** Less counts against the namespace's budgets. */
+  refund: event('refund'),
+  tenants: { on: 'tenants' },
+  volumeClaim: event('volumeClaim'),
+  volume: event('volume'),
+  /** The node, or anything on it. */
+  node: event('node'),
+  /** By `consumerId`: the consumer, or one of its pods. */
+  consumer: event('consumer'),
+  /** A write to the object has ended. */
+  unlocked: event('unlocked'),
+};

@@ -1,0 +1,53 @@
+// Of the nodes that fit, the one that is left with the fewest free units, ties by name. That keeps whole
+// nodes free for large orders.
+import type { Demand } from '../fit/demand.js';
+import { fits } from '../fit/filters.js';
+import { leftover } from '../fit/room.js';
+import type { NodeInfo } from '../model/cluster.js';
+
+export function bestFit(demand: Demand): NodeInfo | undefined {
+  const named = namedNodes(demand);
+  // For one resource the index is in order of fit, so the first of its nodes that fits is the last to look at.
+  const isOrdered = !named && Object.keys(demand.units).length === 1;
+  let best: NodeInfo | undefined;
+  let least = Infinity;
+  for (const node of named ?? indexedNodes(demand)) {
+    const left = leftover(demand, node);
+    if (left === undefined) continue;
+    const isBetter = !best || left < least || (left === least && node.name < best.name);
+    if (isBetter && fits(demand, node) && (named ?? demand.isFeasible(node))) [best, least] = [node, left];
+    if (isOrdered && (best === node || !isBetter) && !demand.held.has(node.name)) break;
+  }
+  return best;
+}
+
+/** The feasible nodes that may have room. */
+export function candidates(demand: Demand): NodeInfo[] {
+  return namedNodes(demand) ?? [...indexedNodes(demand)].filter((node) => demand.isFeasible(node));
+}
+
+/** Of a few named nodes, it is quicker to look at each than to find them in the index. */
+function namedNodes({ request: { feasible }, cluster, units }: Demand): NodeInfo[] | undefined {
+  if (typeof feasible !== 'object') return undefined;
+  const isQuicker = feasible.length * 4 < cluster.objects.nodes.size || Object.keys(units).length !== 1;
+  return isQuicker
+    ? feasible.map((name) => cluster.node(name)).filter((node) => node !== undefined)
+    : undefined;
+}
+
+function* indexedNodes({ cluster, units, held }: Demand): Generator<NodeInfo> {
+  for (const name of held.keys()) {
+    const node = cluster.node(name);
+    if (node) yield node;
+  }
+  const [first] = Object.entries(units);
+  if (first) for (const node of cluster.withRoom(...first)) if (!held.has(node.name)) yield node;
+}
+
+/**
+ * The scheduler multiplies a score by ten times our weight. At weight 10, a score of 1 beats its liking
+ * for empty nodes and loses to a pod's own preferences; 10 beats both.
+ */
+export function bestFitScore(podHasPreferences: boolean): number {
+  return podHasPreferences ? 1 : 10;
+}

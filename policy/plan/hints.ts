@@ -1,0 +1,35 @@
+// What could change the answer of `schedule`: each thing that pre-filter and the filters read.
+import { rejectionsFor } from '../claim/rejections.js';
+import type { Demand } from '../fit/demand.js';
+import type { Request } from '../model/request.js';
+import { type Hint, ON, type Wait } from '../model/wait.js';
+import { scopesAbove } from '../quota/budgets.js';
+
+/** For a request that pre-filter has refused, or might. */
+export function requestHints({ namespace, members }: Request, refusal?: Wait): Hint[] {
+  return [
+    ...members.map(({ className }) => ON.class(className)),
+    ...[namespace, ...scopesAbove(namespace)].map(ON.namespace),
+    ...(refusal?.retryOn ?? []),
+  ];
+}
+
+/** For one that has passed pre-filter. Those that wait with different reasons are told apart. */
+export function demandHints(demand: Demand, reason = ''): Hint[] {
+  const { request, cluster, members, units, rules, isUnique } = demand;
+  const { namespace, constraints, pod, makeRoom } = request;
+  const volumes = (constraints?.volumes ?? []).flatMap((name) => {
+    const volume = cluster.objects.volumeClaims.get(`${namespace}/${name}`);
+    return [ON.volumeClaim(`${namespace}/${name}`), ...(volume === undefined ? [] : [ON.volume(volume)])];
+  });
+  // A set that is in the way may need room of another resource to move.
+  const others = makeRoom ? [...cluster.objects.classes.values()].map(({ resource }) => resource) : [];
+  const classes = members.map(({ className }) => className);
+  const signature = JSON.stringify([reason, classes, units, rules, pod?.priority, makeRoom !== undefined]);
+  return [
+    ...requestHints(request),
+    ...volumes,
+    ...rejectionsFor(cluster, request).map(({ until }) => ({ at: until })),
+    { room: [...Object.keys(units), ...others], signature: isUnique ? undefined : signature },
+  ];
+}

@@ -1,0 +1,86 @@
+// Making room: idle holds cost nothing to move. `movable.ts` says which may.
+import { type Demand, preFilter } from '../fit/demand.js';
+import { fits, hasRoom } from '../fit/filters.js';
+import { needsOn, shortfall } from '../fit/room.js';
+import { type Change, type Cluster, type NodeInfo, unitsOf } from '../model/cluster.js';
+import { type Assignment, claimsOf, type Request } from '../model/request.js';
+import { beyond, isEmpty, NO_UNITS, plus, total, type Units } from '../model/units.js';
+import { bestFit } from './best-fit.js';
+import { movableSets } from './movable.js';
+
+const MOST_MOVES = 8;
+/** Bounds the work for one order on a large fleet. The nodes that lack least are tried first. */
+const MOST_NODES_TRIED = 64;
+
+interface Movable {
+  readonly request: Request;
+  readonly units: Units;
+}
+
+export function assign(demand: Demand, node: string): Assignment {
+  const { cause, members, pod, attach } = demand.request;
+  return { node, cause, claims: claimsOf(members), pod, attach, needs: needsOn(demand, node) };
+}
+
+/** A node on which a demand would fit after moving some idle sets off it, and those moves. */
+export function makeRoom(
+  cluster: Cluster,
+  demand: Demand,
+): { node: NodeInfo; moves: Assignment[] } | undefined {
+  const { request } = demand;
+  if (!request.makeRoom || !cluster.settings.compaction || cluster.calmSince() === Infinity) return undefined;
+  if (!enoughIsFree(cluster, demand) || request.makeRoom.maySearch?.() === false) return undefined;
+  const targets = [...demand.cluster.nodes()]
+    .filter((node) => demand.isFeasible(node) && request.makeRoom?.mayClear?.(node) !== false)
+    .filter((node) => fits(demand, node, hasRoom))
+    .map((node) => ({ node, missing: shortfall(demand, node) }))
+    .filter(({ missing }) => !isEmpty(missing))
+    .sort((a, b) => total(a.missing) - total(b.missing) || (a.node.name < b.node.name ? -1 : 1));
+  let tried = 0;
+  for (const { node, missing } of targets) {
+    const sets = movableSets(cluster, node.name, request).map((set) => ({
+      request: set,
+      units: unitsOf(cluster, set.members),
+    }));
+    const movable = sets.reduce((sum, set) => plus(sum, set.units), NO_UNITS);
+    if (!isEmpty(beyond(missing, movable))) continue;
+    const moves = clear(cluster, node.name, missing, sets);
+    const freed = moves?.map(({ needs }) => ({ node: node.name, frees: needs })) ?? [];
+    const cleared = demand.cluster.with(freed).node(node.name);
+    if (moves && cleared && fits(demand, cleared)) return { node, moves };
+    if (++tried === MOST_NODES_TRIED) break;
+  }
+  return undefined;
+}
+
+/** Moves gather free units, and make none. */
+function enoughIsFree(cluster: Cluster, { units, held }: Demand): boolean {
+  return Object.entries(units).every(([resource, wanted]) => {
+    const mostHeld = Math.max(0, ...[...held.values()].map((each) => each[resource] ?? 0));
+    return cluster.totalFree(resource) + mostHeld >= wanted;
+  });
+}
+
+function clear(cluster: Cluster, node: string, missing: Units, sets: Movable[]): Assignment[] | undefined {
+  const moves: Assignment[] = [];
+  const changes: Change[] = [{ node, removed: true }];
+  for (let left = missing; !isEmpty(left);) {
+    const set = takeMostHelpful(sets, left);
+    if (!set || moves.length === MOST_MOVES) return undefined;
+    const demand = preFilter(cluster.with(changes), set.request);
+    const to = 'reason' in demand ? undefined : bestFit(demand);
+    if ('reason' in demand || !to) continue;
+    moves.push(assign(demand, to.name));
+    changes.push({ node: to.name, takes: set.units });
+    left = beyond(left, set.units);
+  }
+  return moves;
+}
+
+/** Takes out the set that frees most of what is missing; of equals the smallest, which is easiest to house. */
+function takeMostHelpful(sets: Movable[], missing: Units): Movable | undefined {
+  const stillMissing = (set: Movable): number => total(beyond(missing, set.units));
+  sets.sort((a, b) => stillMissing(a) - stillMissing(b) || total(a.units) - total(b.units));
+  const set = sets.shift();
+  return set && stillMissing(set) < total(missing) ? set : undefined;
+}

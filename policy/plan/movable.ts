@@ -1,0 +1,36 @@
+// Which holds may be moved to make room for another request.
+import { idleSetOf, startingConsumerOf } from '../claim/sets.js';
+import type { Cluster } from '../model/cluster.js';
+import { type Claim, olderFirst } from '../model/objects.js';
+import type { Request } from '../model/request.js';
+import { idleRequest } from './requests.js';
+
+/** A set moves whole, so each of its claims must be free to. */
+function mayMove(cluster: Cluster, claim: Claim, node: string): boolean {
+  return (
+    claim.phase === 'Bound' &&
+    claim.node === node &&
+    !claim.attachedTo &&
+    !claim.deleting &&
+    cluster.objects.classes.get(claim.className)?.onCordon === 'Move' &&
+    !cluster.destinationOf(claim) &&
+    !startingConsumerOf(cluster, claim)
+  );
+}
+
+/** The sets that may leave a node for `request`. The youngest first, so that of equal sets the oldest stays. */
+export function movableSets(cluster: Cluster, node: string, { members, makeRoom }: Request): Request[] {
+  const isFree = (claim: Claim): boolean =>
+    makeRoom?.mayMove?.(claim) !== false &&
+    !members.some((member) => member.claim?.key === claim.key) &&
+    mayMove(cluster, claim, node);
+  const free = cluster.objects.claims.by('node', node).filter(isFree);
+  return free
+    .sort((a, b) => olderFirst(b, a))
+    .flatMap((first) => {
+      const { claims: all, vm } = idleSetOf(cluster, first);
+      const claims = all.filter(({ phase }) => phase !== 'Pending');
+      const moves = claims[0] === first && claims.every((claim) => free.includes(claim));
+      return moves ? idleRequest(first.namespace, { claims, vm }, 'room') : [];
+    });
+}

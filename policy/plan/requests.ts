@@ -1,0 +1,102 @@
+// The request that each kind of object puts to `schedule`.
+import { consumerSet } from '../claim/attachment.js';
+import { currentPod, vmiOf } from '../claim/consumers.js';
+import type { IdleSet } from '../claim/sets.js';
+import { type Cluster, gpuUnits, type NodeInfo } from '../model/cluster.js';
+import type { Attachment, Consumer, Pod } from '../model/objects.js';
+import { type Cause, type Member, memberOf, type Request } from '../model/request.js';
+import { isEmpty } from '../model/units.js';
+
+export function attachmentTo({ kind, name, uid }: Consumer, podUid: string | undefined): Attachment {
+  return { kind, name, uid, podUid };
+}
+
+/** For a claim that has yet to be created. */
+export function orderRequest(namespace: string, className: string, count: number): Request {
+  return {
+    namespace,
+    cause: 'order',
+    members: [{ name: 'new', className, count, claim: undefined }],
+    makeRoom: {},
+  };
+}
+
+export function idleRequest(namespace: string, { claims, vm }: IdleSet, cause: Cause): Request {
+  return { namespace, cause, members: claims.map(memberOf), constraints: vm, vm: vm?.key, idle: true };
+}
+
+export function consumerRequest(
+  consumer: Consumer,
+  members: readonly Member[],
+  pod: Pod | undefined,
+): Request {
+  const { namespace } = consumer;
+  const vm = consumer.kind === 'vmi' && consumer.vm !== undefined ? `${namespace}/${consumer.vm}` : undefined;
+  const attach = attachmentTo(consumer, pod?.uid);
+  return { namespace, cause: 'start', members, pod, attach, constraints: pod ?? consumer, vm };
+}
+
+/** Only kube-scheduler knows what a raw pod tolerates, so a closed node counts only if it has offered that. */
+export function rawRequest(pod: Pod, wasOffered?: (node: NodeInfo) => boolean): Request {
+  const feasible = (info: NodeInfo): boolean =>
+    (info.node.ready && !info.node.cordoned) || wasOffered?.(info) === true;
+  return { namespace: pod.namespace, cause: 'start', members: [], pod, constraints: pod, feasible };
+}
+
+/** What a pod that wants a node is to us: nothing, or a raw pod or a consumer's, which we may refuse outright. */
+export type PodRequest =
+  | { readonly is: 'unaccounted' }
+  | { readonly is: 'refused'; readonly message: string }
+  | {
+      readonly is: 'request';
+      readonly request: Request;
+      /** What our watches have yet to show. Filter may go on without it; bind may not. */
+      readonly unseen: string | undefined;
+    };
+
+/** For the verbs. kube-scheduler has applied the pod's own rules to the nodes that it names. */
+export function podRequest(cluster: Cluster, pod: Pod, feasible: readonly string[] = []): PodRequest {
+  const { consumer, unseen } = consumerOf(cluster, pod);
+  if (!consumer?.claimRefs) {
+    if (isEmpty(gpuUnits(cluster, pod))) return { is: 'unaccounted' };
+    const request: Request = { namespace: pod.namespace, cause: 'start', members: [], pod, feasible };
+    return { is: 'request', request, unseen };
+  }
+  if (consumer.finished || consumer.deleting)
+    return { is: 'refused', message: `${consumer.kind}/${consumer.name} has ended, or is being deleted` };
+  const { members, blocker } = consumerSet(cluster, consumer);
+  if (blocker && !blocker.transient) return { is: 'refused', message: blocker.message };
+  const unmade = members.find((member) => !member.claim);
+  return {
+    is: 'request',
+    request: { ...consumerRequest(consumer, members, pod), constraints: undefined, feasible },
+    unseen:
+      blocker?.message ??
+      unseen ??
+      (unmade && `GPUClaim ${unmade.name} has yet to be made from its claimTemplate`),
+  };
+}
+
+function consumerOf(cluster: Cluster, pod: Pod): { consumer?: Consumer; unseen?: string } {
+  if (pod.isMigrationTarget) return {};
+  if (!pod.vmi) return { consumer: pod };
+  const vmi = vmiOf(cluster, pod);
+  if (!vmi) {
+    // Until the VMI shows, the pod's copy of its annotation serves as a hint.
+    const hint = {
+      ...pod,
+      ...pod.vmi,
+      kind: 'vmi',
+      running: false,
+      activePods: [],
+      vm: pod.vmi.name,
+    } as const;
+    return { consumer: hint, unseen: `the pod's VirtualMachineInstance ${pod.vmi.name} does not exist` };
+  }
+  const current = vmi.claimRefs ? currentPod(cluster, vmi) : pod;
+  if (current?.uid === pod.uid) return { consumer: vmi };
+  const unseen = current
+    ? `the GPUClaims of VirtualMachineInstance ${vmi.name} serve one pod at a time, and another has them`
+    : `VirtualMachineInstance ${vmi.name} does not list this pod in status.activePods`;
+  return { consumer: vmi, unseen };
+}

@@ -1,0 +1,124 @@
+// The scheduling cycle. The verbs, the controllers, `explain`, admission and `simulate` all call it.
+import { type Demand, preFilter } from '../fit/demand.js';
+import { serves } from '../fit/eligibility.js';
+import { type FilterStatus, filterStatus, fits, isEligible, nearestMiss } from '../fit/filters.js';
+import type { Cluster, NodeInfo } from '../model/cluster.js';
+import type { Assignment, Plan, Request } from '../model/request.js';
+import { type Hint, type Wait, wait } from '../model/wait.js';
+import { bestFit, candidates } from './best-fit.js';
+import { demandHints, requestHints } from './hints.js';
+import { assign, makeRoom } from './make-room.js';
+
+export interface Scheduled {
+  readonly plan: Plan;
+  readonly demand: Demand;
+  /** `stay` and `cordoned` allow no other node; `gather` is only the best of those that fit. */
+  readonly how: 'stay' | 'cordoned' | 'gather';
+}
+
+export interface Unschedulable {
+  readonly plan?: undefined;
+  /** Undefined when the request may have nothing on any node. */
+  readonly demand: Demand | undefined;
+  readonly wait: Wait;
+  readonly retryOn: readonly Hint[];
+}
+
+/** It is pure. Whoever acts on the plan must reserve it before yielding. */
+export function schedule(cluster: Cluster, request: Request): Scheduled | Unschedulable {
+  // 1. Pre-filter: the classes exist, and limits and budgets allow the units.
+  const demand = preFilter(cluster, request);
+  if ('reason' in demand) return { demand: undefined, wait: demand, retryOn: requestHints(request, demand) };
+
+  // 2. A claim whose class has `onCordon: Stay` keeps its set on its cordoned node.
+  const anchor = anchorOf(demand);
+  if (anchor)
+    return (
+      waitOutCordon(demand, anchor) ?? unschedulable(demand, [statusIfUncordoned(demand, anchor)], STAYS)
+    );
+
+  // 3. A set stays where it holds, if it fits there.
+  const home = homeOf(demand);
+  if (home && isOpen(demand, home)) return scheduled(demand, home, 'stay');
+
+  // 4. Otherwise it is gathered on the best fit, unless victims have been evicted for its pod elsewhere.
+  const nominated = demand.cluster.node(request.pod?.nominated ?? '');
+  const best = nominated && isOpen(demand, nominated) ? nominated : bestFit(demand);
+  if (best) return scheduled(demand, best, 'gather');
+
+  // 5. Idle holds move out of its way. They do not for a consumer that has its GPUs behind a cordon.
+  const cordoned = home && waitOutCordon(demand, home);
+  const room = cordoned && !request.idle ? undefined : makeRoom(cluster, demand);
+  if (room) return scheduled(demand, room.node, 'gather', room.moves);
+  if (cordoned) return cordoned;
+
+  // 6. It waits, for whatever refused the node that came nearest.
+  const misses = [nearestMiss(demand, candidates(demand)), home && statusIfUncordoned(demand, home)];
+  return unschedulable(demand, misses);
+}
+
+function isOpen(demand: Demand, node: NodeInfo): boolean {
+  return demand.isFeasible(node) && fits(demand, node);
+}
+
+function scheduled(
+  demand: Demand,
+  node: NodeInfo,
+  how: Scheduled['how'],
+  moves: Assignment[] = [],
+): Scheduled {
+  return { plan: { assignment: assign(demand, node.name), moves }, demand, how };
+}
+
+/** The cordoned node that a `Stay` claim keeps its set on. */
+export function anchorOf({ members, cluster }: Demand): NodeInfo | undefined {
+  for (const { gpuClass, heldOn } of members) {
+    const info = gpuClass.onCordon === 'Stay' && heldOn !== undefined ? cluster.node(heldOn) : undefined;
+    if (info?.node.cordoned && !members.some((other) => other.heldOn === heldOn && other.mustLeave))
+      return info;
+  }
+  return undefined;
+}
+
+/** The one node on which the set holds units. */
+function homeOf({ held, cluster }: Demand): NodeInfo | undefined {
+  const [name, other] = held.keys();
+  return name !== undefined && other === undefined ? cluster.node(name) : undefined;
+}
+
+function isWholeOnCordoned({ members }: Demand, { name, node }: NodeInfo): boolean {
+  return (
+    node.cordoned &&
+    members.every((one) => one.heldOn === name && !one.mustLeave && serves(node, one.gpuClass))
+  );
+}
+
+function statusIfUncordoned(demand: Demand, node: NodeInfo): FilterStatus | undefined {
+  return isWholeOnCordoned(demand, node) ? filterStatus(demand, node, isEligible) : undefined;
+}
+
+function waitOutCordon(demand: Demand, node: NodeInfo): Scheduled | undefined {
+  const possible =
+    isWholeOnCordoned(demand, node) && demand.isFeasible(node) && fits(demand, node, isEligible);
+  return possible ? scheduled(demand, node, 'cordoned') : undefined;
+}
+
+const STAYS = wait('Cordoned', 'A claim whose class has onCordon: Stay keeps its set on a cordoned node');
+
+function unschedulable(
+  demand: Demand,
+  misses: (FilterStatus | undefined)[],
+  otherwise?: Wait,
+): Unschedulable {
+  const units = Object.entries(demand.units).map(([resource, count]) => `${count} ${resource}`);
+  const { reason, message } =
+    misses.find((miss) => miss?.wait)?.wait ??
+    otherwise ??
+    wait('Capacity', `No eligible node has room for ${units.join(' and ')}`);
+  const set = demand.members.map(
+    ({ name, phase, heldOn }) => `GPUClaim ${name} (${phase}${heldOn ? `, ${heldOn}` : ''})`,
+  );
+  const advice = reason === 'Cordoned' ? ' Uncordon the node.' : '';
+  const text = `${message}${set.length > 0 ? `: ${set.join(', ')}` : ''}.${advice}`;
+  return { demand, wait: wait(reason, text), retryOn: demandHints(demand, reason) };
+}

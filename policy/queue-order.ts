@@ -1,0 +1,37 @@
+// The order in which everything that waits is looked at, and so who gets room first.
+import type { Cluster } from './model/cluster.js';
+import { type Aged, type Claim, claimKeysOf, type Consumer, olderFirst } from './model/objects.js';
+
+const TIER = {
+  /** Announced moves, and whatever asks for no room, such as a node. */
+  first: 0,
+  lost: 1,
+  ordinary: 2,
+  /** The API server has refused to let us place it, and may well again. */
+  refused: 3,
+};
+
+export interface Rank extends Aged {
+  readonly tier: number;
+}
+
+export function rankOf(cluster: Cluster, object: Claim | Consumer | undefined): Rank {
+  if (!object || ('move' in object && object.move)) return { tier: TIER.first, createdAt: 0, arrival: 0 };
+  const { createdAt, arrival } = object;
+  const claims =
+    'kind' in object
+      ? (claimKeysOf(object) ?? []).flatMap((key) => cluster.objects.claims.get(key) ?? [])
+      : [object];
+  if ([object, ...claims].some(({ uid }) => cluster.retryAt(uid) !== undefined))
+    return { tier: TIER.refused, createdAt, arrival };
+  return {
+    tier: claims.some(({ phase }) => phase === 'Lost') ? TIER.lost : TIER.ordinary,
+    createdAt,
+    arrival,
+  };
+}
+
+/** Lower tiers go first, and within a tier the oldest. */
+export function inQueueOrder(a: Rank, b: Rank): number {
+  return a.tier - b.tier || olderFirst(a, b);
+}

@@ -1,0 +1,162 @@
+// Whether a request may have its units at all, wherever they would go.
+import type { Cluster } from '../model/cluster.js';
+import { VGPU_LABEL } from '../model/names.js';
+import type { Budget, GpuClass, Identity, Phase } from '../model/objects.js';
+import { claimsOf, type Request } from '../model/request.js';
+import { isEmpty, type Units } from '../model/units.js';
+import { type Hint, ON, type Wait, wait } from '../model/wait.js';
+import { checkBudgets, RAW_KEY_PREFIX, scopesAbove, TOTAL, type Usage } from './budgets.js';
+import { exceededLimit, type Share, unentitled } from './limits.js';
+
+interface Item extends Share {
+  readonly gpuClass: GpuClass;
+  readonly phase: Phase;
+}
+
+export function classNotFound(className: string): Wait {
+  const message = `GPUClass ${className} does not exist. List the classes with: kubectl get gpuclasses`;
+  return wait('ClassNotFound', message, [ON.class(className)]);
+}
+
+/** What the API server refuses to let us place stands aside; it would reserve the same units again and again. */
+export function backingOff(cluster: Cluster, objects: readonly (Identity | undefined)[]): Wait | undefined {
+  const at = Math.max(0, ...objects.map((object) => (object && cluster.retryAt(object.uid)) ?? 0));
+  if (at <= cluster.now()) return undefined;
+  const message = 'The API server refuses the write that would place it; its WriteRefused event says why.';
+  return wait('WriteRefused', message, [{ at }]);
+}
+
+/** Only Pending claims are judged: moves and rebinds need no budget or entitlement. `raw` is what none covers. */
+export function admit(
+  cluster: Cluster,
+  request: Request,
+  items: readonly Item[],
+  raw: Units,
+): Wait | undefined {
+  const { namespace, attach, members } = request;
+  const fresh = items.filter(({ phase }) => phase === 'Pending');
+  const limit = attach ? overLimit(items) : fresh.map((item) => overLimit([item])).find(Boolean);
+  const refusal =
+    fresh.length === 0
+      ? limit
+      : (closedClass(cluster, fresh) ??
+        limit ??
+        closedNamespace(cluster, namespace, fresh) ??
+        overBudget(cluster, request, fresh));
+  // An adoption leaves the rest of its pod as it runs.
+  const isStart = attach !== undefined || members.length === 0;
+  return refusal ?? (isStart && !isEmpty(raw) ? overRawKey(cluster, request, fresh, raw) : undefined);
+}
+
+export function budgetsOf({ objects }: Cluster, namespace: string): Budget[] {
+  return [
+    ...objects.quotas.by('scope', namespace),
+    ...scopesAbove(namespace).flatMap((scope) => objects.tenants.by('scope', scope)),
+  ];
+}
+
+/** What counts against budgets, less what a request has reserved; that is in every scope asked about. */
+export function usageOf(cluster: Cluster, request?: Request): Usage {
+  const own = [...claimsOf(request?.members ?? []).filter(({ phase }) => phase === 'Pending'), request?.pod];
+  const charges = own.flatMap((object) => (object ? cluster.chargesOf(object.uid) : []));
+  const sum = (scope: string, subtree: boolean, counts: (item: string) => boolean): number => {
+    let used = 0;
+    for (const [item, units] of cluster.spent(scope, subtree)) if (counts(item)) used += units;
+    for (const { spent, units } of charges) if (spent !== undefined && counts(spent)) used -= units;
+    return used;
+  };
+  return {
+    units: (scope, subtree, key) =>
+      sum(scope, subtree, (item) => (key === TOTAL ? !item.includes('/') : item === key)),
+    ofResource: (scope, subtree, resource) =>
+      sum(scope, subtree, (item) => (cluster.objects.classes.get(item)?.resource ?? item) === resource),
+  };
+}
+
+export function isManaged({ settings }: Cluster, resource: string): boolean {
+  return settings.managedResources?.includes(resource) !== false;
+}
+
+function closedClass(cluster: Cluster, items: readonly Item[]): Wait | undefined {
+  for (const { name, resource, deleting } of items.map((item) => item.gpuClass)) {
+    if (deleting) return wait('ClassDeleted', `GPUClass ${name} is being deleted, and takes no new claims.`);
+    if (isManaged(cluster, resource)) continue;
+    return wait(
+      'ResourceNotManaged',
+      `The scheduler does not ask about ${resource}, so GPUClass ${name} cannot be held. An operator must add it to the managed resources.`,
+    );
+  }
+  return undefined;
+}
+
+function overLimit(items: readonly Item[]): Wait | undefined {
+  const limit = exceededLimit(items);
+  if (!limit) return undefined;
+  return wait(
+    'MaxCount',
+    'vgpuClasses' in limit
+      ? `A consumer may have vGPUs of one class only, not of ${limit.vgpuClasses.join(' and ')}.`
+      : `GPUClass ${limit.gpuClass.name} allows one consumer at most ${limit.gpuClass.maxCount} (maxCount), not ${limit.count}.`,
+  );
+}
+
+function closedNamespace({ objects }: Cluster, namespace: string, items: readonly Item[]): Wait | undefined {
+  const state = objects.namespaces.get(namespace);
+  if (state?.deleting)
+    return wait('NamespaceDeleted', `Namespace ${namespace} is being deleted, and gets nothing new.`);
+  const vgpu = unentitled(items, state?.vgpuEntitled ?? false);
+  if (vgpu === undefined) return undefined;
+  return wait(
+    'NotEntitled',
+    `GPUClass ${vgpu} offers vGPUs, which need the label ${VGPU_LABEL}=true on namespace ${namespace}.`,
+  );
+}
+
+function overBudget(cluster: Cluster, request: Request, items: readonly Item[]): Wait | undefined {
+  const { namespace } = request;
+  if (!cluster.tenantsKnown() && scopesAbove(namespace).length > 0) {
+    const message = `The tenants above ${namespace} cannot be read. An operator must let gpu-ledger list HelmReleases.`;
+    return wait('BudgetsUnavailable', message, [ON.tenants]);
+  }
+  const wants = items.map(({ gpuClass: { name, resource }, count }) => ({
+    className: name,
+    resource,
+    count,
+  }));
+  const budgets = budgetsOf(cluster, namespace);
+  const refusal = checkBudgets(
+    { namespace, wants },
+    budgets,
+    usageOf(cluster, request),
+    cluster.settings.defaultBudget,
+  );
+  return refusal && { ...refusal, retryOn: refusal.reason === 'Budget' ? refunds(namespace, budgets) : [] };
+}
+
+/** Beside a GPU key, a raw key caps claims and raw pods together. Kubernetes alone would not count idle holds. */
+function overRawKey(
+  cluster: Cluster,
+  request: Request,
+  fresh: readonly Item[],
+  raw: Units,
+): Wait | undefined {
+  const budgets = budgetsOf(cluster, request.namespace);
+  for (const { owner, scope, subtree, limits, rawLimits } of budgets) {
+    if (Object.keys(limits).length === 0) continue;
+    for (const [resource, units] of Object.entries(raw)) {
+      const limit = rawLimits[resource] ?? Infinity;
+      const wanted = fresh.reduce(
+        (sum, item) => sum + (item.gpuClass.resource === resource ? item.count : 0),
+        units,
+      );
+      if (usageOf(cluster, request).ofResource(scope, subtree, resource) + wanted <= limit) continue;
+      const message = `with the GPUClaims there, this pod would exceed ${RAW_KEY_PREFIX}${resource} of ${owner}, whose limit is ${limit}`;
+      return wait('Budget', message, refunds(request.namespace, budgets));
+    }
+  }
+  return undefined;
+}
+
+function refunds(namespace: string, budgets: readonly Budget[]): Hint[] {
+  return [namespace, ...budgets.map(({ scope }) => scope)].map(ON.refund);
+}

@@ -1,0 +1,86 @@
+// The next write of an assignment, worked out from the claims as they are now. So a retry after a conflict
+// and the finishing of a predecessor's move are the same thing.
+import { coveredPod } from '../../policy/claim/lifecycle.js';
+import { stillHasRoom } from '../../policy/fit/room.js';
+import type { Cluster } from '../../policy/model/cluster.js';
+import { type Claim, heldOn, placeOf, refersTo } from '../../policy/model/objects.js';
+import type { Assignment } from '../../policy/model/request.js';
+import { sameAttachment, type StatusChange } from '../api/claim-status.js';
+import { FINALIZER } from '../api/keys.js';
+
+export type Step =
+  | { readonly is: 'done' }
+  | { readonly is: 'failed'; readonly why: string }
+  | { readonly is: 'write'; readonly claim: Claim; readonly change: StatusChange | 'finalizer' };
+
+export const NO_ROOM = 'the node no longer has room';
+const TAKEN = 'a GPUClaim was deleted or taken meanwhile';
+
+/** The claim that announces the assignment's move. */
+export function carrierOf(cluster: Cluster, assignment: Assignment): Claim | undefined {
+  return present(cluster, assignment).find((claim) => claim.move?.node === assignment.node);
+}
+
+/** Whether a member of the announced move has arrived. */
+export function hasBegun(cluster: Cluster, assignment: Assignment): boolean {
+  const members = carrierOf(cluster, assignment)?.move?.members ?? [];
+  return present(cluster, assignment).some(
+    (claim) => heldOn(claim) === assignment.node && members.some(({ uid }) => uid === claim.uid),
+  );
+}
+
+export function nextStep(cluster: Cluster, assignment: Assignment): Step {
+  const { node, attach } = assignment;
+  const write = (claim: Claim, change: StatusChange | 'finalizer'): Step => ({ is: 'write', claim, change });
+  const members = present(cluster, assignment).filter((claim) => isAvailable(cluster, claim, assignment));
+  const carrier = carrierOf(cluster, assignment);
+  const arriving = members.filter((claim) => heldOn(claim) !== node);
+  const fits = arriving.length === 0 || stillHasRoom(cluster, assignment);
+  // Once one member has moved, the rest follow even if another has dropped out.
+  if (!fits || (members.length < assignment.claims.length && !hasBegun(cluster, assignment)))
+    return carrier ? write(carrier, { move: null }) : { is: 'failed', why: fits ? TAKEN : NO_ROOM };
+
+  const bare = arriving.find((claim) => !claim.deleting && !claim.finalizers.includes(FINALIZER.claim));
+  if (bare) return write(bare, 'finalizer');
+  if (!carrier && arriving[0] && needsAnnouncing(arriving, assignment)) {
+    const moving = arriving.map((claim) => ({ name: claim.name, uid: claim.uid, from: heldOn(claim) }));
+    return write(arriving[0], { move: { node, members: moving } });
+  }
+
+  const unsettled = members.filter(
+    (claim) => heldOn(claim) !== node || (attach && !sameAttachment(claim.attachedTo, attach)),
+  );
+  // The announcement goes last, with its carrier's own move.
+  const claim = unsettled.find((other) => other !== carrier) ?? unsettled[0];
+  if (!claim) return carrier ? write(carrier, { move: null }) : { is: 'done' };
+  return write(claim, {
+    hold: { on: node },
+    ...(attach && { attachedTo: attach }),
+    move: null,
+    waiting: null,
+  });
+}
+
+function present({ objects }: Cluster, { claims }: Assignment): Claim[] {
+  return claims.flatMap(({ key, uid }) => {
+    const claim = objects.claims.get(key);
+    return claim?.uid === uid ? [claim] : [];
+  });
+}
+
+function isAvailable(cluster: Cluster, claim: Claim, { node, attach }: Assignment): boolean {
+  const ours = attach?.uid !== undefined && refersTo(claim.attachedTo, { ...attach, uid: attach.uid });
+  if (attach && claim.attachedTo && !ours) return false;
+  if (claim.deleting && (attach ? !ours : heldOn(claim) === undefined)) return false;
+  return (placeOf(coveredPod(cluster, claim)) ?? node) === node;
+}
+
+/**
+ * A successor fences Pending and Lost claims unasked, but must be told of any other that a late write
+ * could move; and it must be told of a set, to finish it.
+ */
+function needsAnnouncing(arriving: readonly Claim[], { cause }: Assignment): boolean {
+  return (
+    arriving.some((claim) => heldOn(claim) !== undefined) || (arriving.length > 1 && cause !== 'adoption')
+  );
+}

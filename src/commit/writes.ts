@@ -1,0 +1,109 @@
+// Every write of the engine, as a value. `writer.ts` sends them.
+import { rejectionsOf } from '../../policy/claim/rejections.js';
+import type { Cluster } from '../../policy/model/cluster.js';
+import type { Claim, Consumer, Pod } from '../../policy/model/objects.js';
+import type { Member } from '../../policy/model/request.js';
+import { type StatusChange, statusPatch } from '../api/claim-status.js';
+import { ANNOTATION, FINALIZER } from '../api/keys.js';
+import type { Pod as PodObject } from '../api/objects.js';
+import { templateClaim } from '../api/template-claim.js';
+import { ApiError, hasStatus } from '../kube/api.js';
+import type { Store, Table, Target } from './store.js';
+
+export interface Write {
+  /** An object backs off from each of these apart. */
+  readonly verb: 'place' | 'update' | 'delete' | 'nudge' | 'fence' | 'create';
+  readonly table: Table;
+  readonly object: Target;
+  /** What tells it from another write to the same object. */
+  readonly change: unknown;
+  /** Set if it does not depend on the object's version. It is then harmless to repeat, and to land late. */
+  readonly unconditional?: true;
+  /** What must be read or done before each attempt. */
+  prepare?(store: Store, isWanted: () => boolean): Promise<unknown>;
+  send(store: Store): Promise<unknown>;
+  /** The event for a failure that lasts, in place of `WriteRefused`. */
+  warning?(why: string): { readonly reason: string; readonly message: string };
+}
+
+export function tableOf(consumer: Pick<Consumer, 'kind'>): 'vmis' | 'pods' {
+  return consumer.kind === 'vmi' ? 'vmis' : 'pods';
+}
+
+export function patch(table: Table, object: Target, body: object, change: unknown = body): Write {
+  return {
+    verb: 'update',
+    table,
+    object,
+    change,
+    send: (store) => store.patch(table, object, body, 'version'),
+  };
+}
+
+/** Undefined when the status says all that already. In observe mode it also says that holds are not enforced. */
+export function patchStatus(cluster: Cluster, claim: Claim, change: StatusChange): Write | undefined {
+  const complete = { rejections: rejectionsOf(cluster, claim), ...change };
+  const body = statusPatch(claim, complete, cluster.now(), cluster.settings.mode === 'enforce');
+  return body && patch('claims', claim, body, complete);
+}
+
+export function setFinalizer(claim: Claim, present: boolean): Write {
+  const others = claim.finalizers.filter((finalizer) => finalizer !== FINALIZER.claim);
+  return patch('claims', claim, {
+    metadata: { finalizers: present ? [...others, FINALIZER.claim] : others },
+  });
+}
+
+/** It is conditional too, so a pod that was bound since we read it is kept. */
+export function remove(table: Table, object: Target): Write {
+  return { verb: 'delete', table, object, change: 'delete', send: (store) => store.delete(table, object) };
+}
+
+/** For a patch that is made from parts of the pod that the ledger does not keep. */
+export function patchWholePod(pod: Pod, bodyOf: (object: PodObject) => object): Write {
+  let whole: PodObject = {};
+  return {
+    verb: 'place',
+    table: 'pods',
+    object: pod,
+    change: 'spec',
+    prepare: async (store) => (whole = (await store.read('pods', pod)) ?? {}),
+    send: (store) => store.patch('pods', pod, bodyOf(whole), 'version'),
+  };
+}
+
+/**
+ * Bumps the resourceVersion, whatever it is, by changing an annotation. That makes kube-scheduler try a
+ * refused pod again, and makes every conditional write that is still on its way conflict.
+ */
+export function bumpVersion(verb: 'nudge' | 'fence', table: 'pods' | 'claims', object: Target): Write {
+  const send = async (store: Store): Promise<void> => {
+    const annotations = { [table === 'pods' ? ANNOTATION.nudge : ANNOTATION.fence]: store.stamp() };
+    try {
+      await store.patch(table, object, { metadata: { annotations } }, 'uid');
+    } catch (error) {
+      // Another object of that name refuses the UID, but an admission policy's refusal looks the same.
+      const isReplaced =
+        hasStatus(error, 409, 422) && (await store.read(table, object))?.metadata?.uid !== object.uid;
+      throw isReplaced ? new ApiError(404, 'NotFound', 'it has been replaced') : error;
+    }
+  };
+  return { verb, table, object, change: verb, unconditional: true, send };
+}
+
+export function createTemplateClaim(consumer: Consumer, member: Member): Write {
+  const { name, className, count } = member;
+  return {
+    verb: 'create',
+    table: tableOf(consumer),
+    object: consumer,
+    change: [name, className, count],
+    unconditional: true,
+    send: (store) =>
+      store.create('claims', templateClaim(consumer, member)).catch(async (error: unknown) => {
+        if (!hasStatus(error, 409) || !(await store.read('claims', { namespace: consumer.namespace, name })))
+          throw error;
+      }),
+    warning: (why) => ({ reason: 'ClaimMissing', message: `GPUClaim ${name} cannot be created: ${why}` }),
+  };
+}

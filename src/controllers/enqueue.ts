@@ -1,0 +1,76 @@
+// Enqueues whatever has a stake in an object.
+import { consumersNaming } from '../../policy/claim/consumers.js';
+import { resourceOf } from '../../policy/model/cluster.js';
+import { claimKeysOf, type Consumer } from '../../policy/model/objects.js';
+import { ON } from '../../policy/model/wait.js';
+import { KEY } from '../queue/keys.js';
+import type { Controllers } from './context.js';
+
+/** The claim and the consumers that name it. */
+export function enqueueClaim(context: Controllers, key: string): void {
+  enqueueClaimAlone(context, key);
+  for (const consumer of consumersNaming(context.cluster, key)) context.queue.add(KEY.consumer(consumer));
+}
+
+/** The claim, and the claim that announces its move. */
+function enqueueClaimAlone({ cluster: { objects }, queue }: Controllers, key: string): void {
+  queue.add(KEY.claim(key));
+  for (const carrier of objects.claims.by('moving', objects.claims.get(key)?.uid ?? ''))
+    queue.add(KEY.claim(carrier.key));
+}
+
+/**
+ * The consumer, which need not exist any more, and the claims that it names or has. Thousands of others may
+ * name them too; reconciling a claim enqueues the one that gets it.
+ */
+export function enqueueConsumer(
+  context: Controllers,
+  consumer: Pick<Consumer, 'kind' | 'key'>,
+  views: readonly (Consumer | undefined)[],
+): void {
+  const { cluster, queue } = context;
+  const id = KEY.consumer(consumer);
+  queue.add(id);
+  queue.notify(ON.consumer(id));
+  const attached = cluster.objects.claims.by('consumer', id).map((claim) => claim.key);
+  for (const key of new Set([...attached, ...views.flatMap((view) => claimKeysOf(view) ?? [])]))
+    enqueueClaimAlone(context, key);
+}
+
+/** Whatever waits for room that these claims, if they are idle holds, may now be free to make by moving. */
+export function enqueueForMovable({ cluster, queue }: Controllers, keys: readonly string[]): void {
+  for (const key of keys) {
+    const claim = cluster.objects.claims.get(key);
+    const resource = claim?.phase === 'Bound' ? resourceOf(cluster, claim) : undefined;
+    if (resource !== undefined) queue.roomGrew(resource);
+  }
+}
+
+/** Whatever waits for room, after a rare change that could free a hold of any class to move. */
+export function enqueueForAnyRoom({ cluster, queue }: Controllers): void {
+  for (const { resource } of cluster.objects.classes.values()) queue.roomGrew(resource);
+}
+
+export function enqueueClaimsOn(context: Controllers, node: string): void {
+  for (const claim of context.cluster.objects.claims.by('node', node)) enqueueClaim(context, claim.key);
+}
+
+/** The claims on a node, and whatever waits for room that the node might now have. */
+export function enqueueForNode(context: Controllers, name: string): void {
+  const { cluster, queue } = context;
+  enqueueClaimsOn(context, name);
+  for (const resource of Object.keys(cluster.objects.nodes.get(name)?.allocatable ?? {}))
+    queue.roomGrew(resource);
+  queue.notify(ON.node(name));
+  context.enqueueClasses();
+}
+
+/** Every key that can have something to do, for the start of a term and for the resync. */
+export function allKeys({ cluster: { objects } }: Controllers): string[] {
+  const unbound = [...objects.pods.values()].filter((pod) => pod.claimRefs ?? pod.node === undefined);
+  return [
+    ...Array.from(objects.nodes.values(), ({ name }) => KEY.node(name)),
+    ...Array.from(objects.claims.values(), ({ key }) => KEY.claim(key)),
+    ...[...[...objects.vmis.values()].filter((vmi) => vmi.claimRefs), ...unbound].map(KEY.consumer),
+  ];
+}

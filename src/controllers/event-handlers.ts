@@ -1,0 +1,185 @@
+// What each event of the ledger enqueues: only what it touches. The resync finds whatever is missing here.
+import { isGpu, podByUid } from '../../policy/model/cluster.js';
+import * as o from '../../policy/model/objects.js';
+import type { Reservation } from '../../policy/model/request.js';
+import { ON } from '../../policy/model/wait.js';
+import { scopesAbove } from '../../policy/quota/budgets.js';
+import { type AccountChange, freeIn, isOverbooked } from '../ledger/accounts.js';
+import type { LedgerEvent } from '../ledger/ledger.js';
+import { KEY } from '../queue/keys.js';
+import type { Controllers } from './context.js';
+import {
+  enqueueClaim,
+  enqueueClaimsOn,
+  enqueueConsumer,
+  enqueueForAnyRoom,
+  enqueueForMovable,
+  enqueueForNode,
+} from './enqueue.js';
+import { forgetEndedRejections } from './pinned-pods.js';
+
+/** After a gap in a watch, `next` may be another object of the same name. */
+interface Update<V> {
+  readonly key: string;
+  readonly previous: V | undefined;
+  readonly next: V | undefined;
+}
+
+/** Whether an update changed the part of its object that `partOf` picks. */
+function differs<V>({ previous, next }: Update<V>, partOf: (view: V | undefined) => unknown): boolean {
+  return JSON.stringify(partOf(previous)) !== JSON.stringify(partOf(next));
+}
+
+export function handleEvent(context: Controllers, event: LedgerEvent): void {
+  const { queue } = context;
+  switch (event.of) {
+    case 'claims':
+      return onClaim(context, event);
+    case 'pods':
+      return onPod(context, event);
+    case 'vmis':
+      return onVmi(context, event);
+    case 'vms':
+      return onVm(context, event);
+    case 'nodes':
+      return onNode(context, event);
+    case 'classes':
+      return onClass(context, event);
+    case 'account':
+      return onAccount(context, event);
+    case 'release':
+      return onRelease(context, event.reservation);
+    case 'namespaces':
+      return queue.notify(ON.namespace(event.key));
+    case 'quotas':
+    case 'tenants':
+      return [event.previous, event.next].forEach(
+        (budget) => budget && queue.notify(ON.namespace(budget.scope)),
+      );
+    case 'refund':
+      return [event.namespace, ...scopesAbove(event.namespace)].forEach((scope) =>
+        queue.notify(ON.refund(scope)),
+      );
+    case 'volumeClaims':
+    case 'volumes':
+      queue.notify(event.of === 'volumes' ? ON.volume(event.key) : ON.volumeClaim(event.key));
+      // It may have tied a stopped VM's holds to their node.
+      if (event.previous !== undefined && differs<unknown>(event, (view) => view)) enqueueForAnyRoom(context);
+      return;
+    case 'permits':
+      return context.enqueueClasses();
+    case 'outage':
+      return onOutage(context);
+    case 'inventories':
+      return;
+  }
+}
+
+function onClaim(context: Controllers, update: Update<o.Claim>): void {
+  const { key, previous, next } = update;
+  enqueueClaim(context, key);
+  for (const { namespace, attachedTo, move } of [previous, next].filter((claim) => claim !== undefined)) {
+    for (const { name } of move?.members ?? []) enqueueClaim(context, `${namespace}/${name}`);
+    if (attachedTo)
+      enqueueConsumer(context, { kind: attachedTo.kind, key: `${namespace}/${attachedTo.name}` }, []);
+  }
+  const peers = context.cluster.objects.vms.by('claim', key).flatMap((vm) => o.claimKeysOf(vm) ?? []);
+  for (const peer of peers) context.queue.add(KEY.claim(peer));
+  if (previous?.phase !== next?.phase) context.enqueueClasses();
+  if (differs(update, (claim) => [claim?.phase, claim?.deleting, claim?.rejections.length]))
+    enqueueForMovable(context, [key, ...peers]);
+}
+
+function onConsumer(
+  context: Controllers,
+  kind: o.ConsumerKind,
+  { key, previous, next }: Update<o.Consumer>,
+): void {
+  enqueueConsumer(context, { kind, key }, [previous, next]);
+  if (!previous) return;
+  const same = next?.uid === previous.uid ? next : undefined;
+  if (!same) {
+    context.activations.forget(previous.uid);
+    context.warned.delete(previous.uid);
+  }
+  const kept = same && !same.finished && !same.deleting ? o.claimKeysOf(same) : undefined;
+  enqueueForMovable(context, o.claimKeysOf(previous)?.filter((claimKey) => !kept?.includes(claimKey)) ?? []);
+}
+
+function onPod(context: Controllers, update: Update<o.Pod>): void {
+  const { cluster, accounts, queue, activations } = context;
+  const { previous, next } = update;
+  const pod = next ?? previous;
+  onConsumer(context, 'pod', update);
+  if (pod?.vmi) {
+    const key = `${pod.namespace}/${pod.vmi.name}`;
+    enqueueConsumer(context, { kind: 'vmi', key }, [cluster.objects.vmis.get(key)]);
+  }
+  if (pod?.node === undefined) return;
+  activations.forget(pod.uid);
+  if (pod.deleting) queue.notify(ON.node(pod.node));
+  // On a node that has too few GPUs, which holds fit depends on which of the others are in use.
+  if (previous?.finished !== next?.finished && [...accounts.on(pod.node).values()].some(isOverbooked))
+    enqueueClaimsOn(context, pod.node);
+}
+
+function onVmi(context: Controllers, update: Update<o.Vmi>): void {
+  onConsumer(context, 'vmi', update);
+  for (const pod of context.cluster.objects.pods.by('vmi', update.next?.uid ?? ''))
+    context.queue.add(KEY.consumer(pod));
+}
+
+function onVm(context: Controllers, update: Update<o.Vm>): void {
+  const keys = [update.previous, update.next].flatMap((vm) => o.claimKeysOf(vm) ?? []);
+  for (const key of keys) enqueueClaim(context, key);
+  if (differs(update, (vm) => [vm?.claimNames, vm?.rules, vm?.volumes])) enqueueForMovable(context, keys);
+  context.queue.add(KEY.consumer({ kind: 'vmi', key: update.key }));
+}
+
+function onNode(context: Controllers, update: Update<o.NodeView>): void {
+  // Most updates are heartbeats.
+  if (!differs(update, (node) => ({ ...node, version: '' }))) return;
+  if (update.previous?.digest !== update.next?.digest) forgetEndedRejections(context);
+  context.queue.add(KEY.node(update.key));
+  enqueueForNode(context, update.key);
+}
+
+function onClass(context: Controllers, update: Update<o.GpuClass>): void {
+  const { cluster, queue } = context;
+  const { key, previous, next } = update;
+  context.enqueueClasses();
+  if (differs(update, (gpuClass) => [gpuClass?.uid, gpuClass?.deleting, gpuClass?.finalizers]))
+    queue.add(KEY.class(key));
+  if (!differs(update, (gpuClass) => ({ ...gpuClass, version: '', status: '', finalizers: '' }))) return;
+  queue.notify(ON.class(key));
+  for (const claim of cluster.objects.claims.by('class', key)) enqueueClaim(context, claim.key);
+  if (previous) queue.roomGrew(previous.resource);
+  enqueueForAnyRoom(context);
+  if (previous?.resource !== next?.resource)
+    for (const { name } of cluster.nodes()) queue.add(KEY.node(name));
+}
+
+function onAccount(context: Controllers, { node, resource, previous, next }: AccountChange): void {
+  const { cluster, queue } = context;
+  if (!isGpu(cluster, resource)) return;
+  queue.notify(ON.node(node));
+  if (freeIn(next) > freeIn(previous)) queue.roomGrew(resource);
+  if (freeIn(next) !== freeIn(previous) || next.shortSince !== previous.shortSince) context.enqueueClasses();
+  const overbooked = isOverbooked(previous) || isOverbooked(next);
+  if (overbooked || (previous.held === 0) !== (next.held === 0)) queue.add(KEY.node(node));
+  if (overbooked) enqueueClaimsOn(context, node);
+}
+
+function onRelease(context: Controllers, { claims, pod }: Reservation): void {
+  for (const key of claims) enqueueClaim(context, key);
+  enqueueForMovable(context, claims);
+  const current = podByUid(context.cluster, pod?.uid);
+  if (current) onPod(context, { key: current.key, previous: current, next: current });
+}
+
+function onOutage(context: Controllers): void {
+  for (const name of context.accounts.nodeNames()) {
+    context.queue.add(KEY.node(name));
+    enqueueForNode(context, name);
+  }
+}

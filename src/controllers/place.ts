@@ -1,0 +1,52 @@
+// Schedules a set that a controller looks after.
+import { isWorthClearing } from '../../policy/activation.js';
+import { claimsOf, type MakeRoom, type Request } from '../../policy/model/request.js';
+import type { Wait } from '../../policy/model/wait.js';
+import { schedule, type Scheduled } from '../../policy/plan/schedule.js';
+import { holdersOf } from '../commit/assumed.js';
+import type { Effect } from '../commit/executor.js';
+import type { Timers } from '../queue/queue.js';
+import type { Controllers } from './context.js';
+
+/** With neither `fits` nor `wait`, a write is under way, after which the set is reconciled again. */
+export interface Attempt {
+  readonly effects: readonly Effect[];
+  /** It fits as things are. Nothing has been done about that yet. */
+  readonly fits?: Scheduled;
+  readonly wait?: Wait | undefined;
+}
+
+/** A search for room looks at every node, so on a large fleet one key repeats it at most this often. */
+const SEARCH_EVERY_MS = 500;
+const LARGE_FLEET = 200;
+
+export function attempt(
+  context: Controllers,
+  timers: Timers,
+  request: Request,
+  mayMakeRoom: boolean,
+): Attempt {
+  const { cluster, assumed, activations } = context;
+  const { pod } = request;
+  const holders = holdersOf({ claims: claimsOf(request.members), pod });
+  if (assumed.isMakingRoomFor(holders)) return { effects: [] };
+  const effects: Effect[] = [];
+  const makeRoom: MakeRoom = {
+    mayClear: (node) => isWorthClearing(activations.stateOf(pod), node),
+    maySearch() {
+      const beat = Math.floor(cluster.now() / SEARCH_EVERY_MS);
+      if (cluster.objects.nodes.size < LARGE_FLEET || timers.isNew(`search ${beat}`)) return true;
+      effects.push({ at: (beat + 1) * SEARCH_EVERY_MS });
+      return false;
+    },
+  };
+  const result = schedule(cluster, { ...request, makeRoom: mayMakeRoom ? makeRoom : undefined });
+  if (result.plan?.moves.length === 0) return { effects, fits: result as Scheduled };
+  if (pod && !pod.gated && !request.feasible) activations.record(pod, { is: 'fitsNowhere' });
+  if (pod) effects.push(...activations.reconsiderVictims(pod, request));
+  if (result.plan) return { effects: [...effects, { do: 'commit', plan: result.plan }] };
+  return {
+    effects: [...effects, { do: 'forget', holders }, ...activations.hintsFor(pod, result.retryOn)],
+    wait: result.wait,
+  };
+}

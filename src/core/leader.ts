@@ -1,0 +1,156 @@
+// One term as the writer, and the one place where the parts of the engine meet: fence the predecessor,
+// finish its moves, and only then decide.
+import type { Cluster } from '../../policy/model/cluster.js';
+import type { Reservation } from '../../policy/model/request.js';
+import { ON } from '../../policy/model/wait.js';
+import { AssumedReservations } from '../commit/assumed.js';
+import type { Backoffs } from '../commit/backoffs.js';
+import { Changes } from '../commit/changes.js';
+import { type Context, inBackground } from '../commit/context.js';
+import { Executor } from '../commit/executor.js';
+import { fence } from '../commit/fence.js';
+import type { Journal } from '../commit/journal.js';
+import { Locks } from '../commit/locks.js';
+import { Store } from '../commit/store.js';
+import { Writer } from '../commit/writer.js';
+import { fillInAllocations } from '../controllers/allocations.js';
+import { recordClaimEvents } from '../controllers/claim-events.js';
+import { resumeMove } from '../controllers/claims.js';
+import { CLASS_STATUS_MS } from '../controllers/classes.js';
+import type { Controllers } from '../controllers/context.js';
+import { allKeys, enqueueForAnyRoom } from '../controllers/enqueue.js';
+import { handleEvent } from '../controllers/event-handlers.js';
+import { reconcilerOf } from '../controllers/reconciler.js';
+import { Resync } from '../controllers/resync.js';
+import type { KubeApi } from '../kube/api.js';
+import { EventRecorder } from '../kube/events.js';
+import type { Ledger } from '../ledger/ledger.js';
+import { KEY } from '../queue/keys.js';
+import { SchedulingQueue } from '../queue/queue.js';
+import { sleep } from '../runtime/clock.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { Activations } from '../scheduler/activations.js';
+import { leaderVerbs, type LeaderVerbs } from '../scheduler/verbs.js';
+import { startRecords } from './records.js';
+import type { Watches } from './watches.js';
+
+/** A move that cannot be written keeps both its nodes reserved, so the rest need not wait for it for ever. */
+const MOVES_FIRST_MS = 10_000;
+
+export interface Leader {
+  readonly verbs: LeaderVerbs;
+  readonly resync: Resync;
+  /** Stops and resumes deciding, as our watches break and recover. */
+  setTrusted(trusted: boolean): void;
+  /** Whether it will end this reservation. */
+  owns(reservation: Reservation): boolean;
+}
+
+/** What outlasts a term. */
+export interface Replica extends Pick<Controllers, 'rejections'> {
+  readonly cluster: Cluster;
+  readonly ledger: Ledger;
+  readonly watches: Watches;
+  readonly journal: Journal;
+  readonly backoffs: Backoffs;
+  readonly onMissedEvent: () => void;
+}
+
+/**
+ * `api` writes only during the term, and the runtime's signal aborts at its end, which makes this reject.
+ * The ledger must have been filled by lists that began in the term.
+ */
+export async function startLeader(replica: Replica, api: KubeApi, runtime: Runtime): Promise<Leader> {
+  const { cluster, ledger, rejections } = replica;
+  const { signal, log } = runtime;
+  const queue = new SchedulingQueue(runtime);
+  const context = contextOf(replica, api, runtime, queue);
+  const executor = new Executor(context, queue);
+  await fence(context);
+  const moves = [...cluster.objects.claims.values()].flatMap((claim) => {
+    if (!claim.move) return [];
+    executor.execute(KEY.claim(claim.key), resumeMove(cluster, claim));
+    return context.changes.until(
+      claim.uid,
+      () => !cluster.objects.claims.get(claim.key)?.move,
+      MOVES_FIRST_MS,
+    );
+  });
+  await Promise.all(moves);
+  signal.throwIfAborted();
+
+  const activations = new Activations(cluster, runtime);
+  const addClasses = (): void =>
+    [...cluster.objects.classes.values()].forEach(({ name }) => queue.add(KEY.class(name)));
+  let classesAreDue = false;
+  const controllers: Controllers = {
+    cluster,
+    accounts: ledger.accounts,
+    queue,
+    assumed: context.assumed,
+    activations,
+    rejections,
+    warned: new Map(),
+    releaseRecord: startRecords(context),
+    enqueueClasses() {
+      if (classesAreDue) return;
+      classesAreDue = true;
+      void sleep(runtime.clock, CLASS_STATUS_MS, signal).then(() => ((classesAreDue = false), addClasses()));
+    },
+  };
+  const logOutage = (): void =>
+    ledger.outage.isMassFailure
+      ? log.error(
+          'more than a third of the GPU nodes are NotReady; no claim is moved or marked Lost until that ends',
+        )
+      : log.info('the mass failure of GPU nodes has ended');
+  if (ledger.outage.isMassFailure) logOutage();
+  // A claim that stood aside may have been in the way of an order.
+  context.backoffs.onEnd = () => enqueueForAnyRoom(controllers);
+  recordClaimEvents(context);
+  const verbs = leaderVerbs(context, queue, activations);
+  ledger.subscribe(
+    (event) => (event.of === 'outage' && logOutage(), handleEvent(controllers, event)),
+    signal,
+  );
+  for (const key of allKeys(controllers)) queue.add(key);
+  addClasses();
+
+  const resync = new Resync(controllers, executor, runtime, replica.onMissedEvent);
+  const reconciler = resync.watching(reconcilerOf(controllers, executor));
+  inBackground(context, fillInAllocations(context));
+  return {
+    verbs,
+    resync,
+    setTrusted(trusted) {
+      queue.notify(ON.tenants);
+      if (trusted) queue.start(reconciler);
+      else queue.pause();
+    },
+    owns: (reservation) => context.committing.has(reservation) || context.assumed.has(reservation),
+  };
+}
+
+function contextOf(replica: Replica, api: KubeApi, runtime: Runtime, queue: SchedulingQueue): Context {
+  const { cluster, ledger, watches, journal, backoffs } = replica;
+  const stamp = (): string => `${runtime.clock.now()}-${Math.floor(runtime.random() * 2 ** 32).toString(36)}`;
+  const store = new Store(api, ledger, watches, stamp);
+  const parts = {
+    store,
+    runtime,
+    backoffs,
+    events: new EventRecorder(api, runtime),
+    changes: new Changes(ledger, runtime),
+  };
+  backoffs.clear();
+  return {
+    ...parts,
+    cluster,
+    ledger,
+    journal,
+    writer: new Writer(parts),
+    locks: new Locks((uid) => queue.notify(ON.unlocked(uid))),
+    assumed: new AssumedReservations(ledger, runtime),
+    committing: new Set(),
+  };
+}

@@ -1,0 +1,28 @@
+import type { Cluster } from '../../policy/model/cluster.js';
+import { whatIf } from '../../policy/model/what-if.js';
+import { destinationOf } from './charges.js';
+import type { Ledger } from './ledger.js';
+
+type Surroundings = Pick<Cluster, 'settings' | 'now' | 'tenantsKnown' | 'retryAt' | 'rejections'>;
+
+/** The ledger as the rules read it. It is live, not a snapshot: nothing changes while a rule runs. */
+export function clusterOf(ledger: Ledger, surroundings: Surroundings): Cluster {
+  const { objects, accounts, spending, reservations, outage } = ledger;
+  const cluster: Cluster = {
+    objects,
+    revision: () => ledger.revision,
+    node: (name) => accounts.node(name),
+    nodes: () => accounts.nodes(),
+    withRoom: (resource, units) => accounts.withRoom(resource, units),
+    with: (changes) => whatIf(cluster, changes),
+    account: (node, resource) => accounts.get(node, resource),
+    totalFree: (resource) => accounts.totalFree(resource),
+    spent: (scope, subtree) => spending.in(scope, subtree),
+    chargesOf: (uid) => ledger.chargesOf(uid),
+    destinationOf: (claim) => destinationOf(ledger, claim),
+    reservationOf: (pod) => reservations.ofPod(pod.uid),
+    calmSince: () => outage.calmSince,
+    ...surroundings,
+  };
+  return cluster;
+}
