@@ -58,6 +58,23 @@ describe.each(RELEASES)('the objects of release %s', (release) => {
     expect(missing(fixture(release, 'served'), now)).toEqual([]);
   });
 
+  test('gain an allocation of what they ask for if they are held or Lost, and none if Pending', async () => {
+    const granted = ({ metadata, spec, status }) => [
+      metadata.name,
+      status.phase === 'Pending' ? undefined : spec.count,
+    ];
+    await eventually(
+      async () => {
+        const now = (await claimsIn(cluster)).map(({ metadata, status }) => [
+          metadata.name,
+          status.allocation?.count,
+        ]);
+        expect(Object.fromEntries(now)).toMatchObject(Object.fromEntries(oldClaims().map(granted)));
+      },
+      { timeout: 30_000 },
+    );
+  });
+
   // Last, when this build has had the longest to do harm.
   test('keep their holds, attachments, rejections and records, each with its UID', async () => {
     expect(await lostFrom(cluster, objects.map(lasting))).toEqual([]);
