@@ -15,7 +15,7 @@ import { backingOff, classNotFound } from '../quota/admit.js';
 import { isNamedBy } from './attachment.js';
 import { consumerAt, consumersNaming, currentPod, vmOf } from './consumers.js';
 import { coveredPod } from './lifecycle.js';
-import { awaitsAdoption, isBeingPlaced } from './sets.js';
+import { awaitsAdoption, isUnderWay } from './sets.js';
 
 interface Running {
   readonly consumer: o.Consumer;
@@ -156,8 +156,7 @@ function convert(
 ): Adoption {
   const refused = backingOff(cluster, claims);
   if (refused) return { wait: refused, retryOn: refused.retryOn ?? [] };
-  if (cluster.reservationOf(pod)?.assumed === false || claims.some((claim) => isBeingPlaced(cluster, claim)))
-    return { retryOn: [] };
+  if (isUnderWay(cluster, claims, pod)) return { retryOn: [] };
   const claimed = unitsOf(
     cluster,
     claims.filter((claim) => o.heldOn(claim) !== node),

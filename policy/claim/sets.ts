@@ -1,13 +1,26 @@
 // Which claims go together: a starting consumer's, a running consumer's, or a stopped VM's.
 import type { Cluster } from '../model/cluster.js';
-import { type Claim, type Consumer, consumerId, olderFirst, refersTo, type Vm } from '../model/objects.js';
+import {
+  type Claim,
+  type Consumer,
+  consumerId,
+  olderFirst,
+  type Pod,
+  refersTo,
+  type Vm,
+} from '../model/objects.js';
 import { consumerSet, isNamedBy, nextConsumerOf } from './attachment.js';
 import { consumersNaming, isStarting, vmOf } from './consumers.js';
 import { inUse } from './lifecycle.js';
 
-/** Whether a write that is under way, or announced, is taking a claim somewhere. */
-export function isBeingPlaced(cluster: Cluster, claim: Claim): boolean {
-  return cluster.destinationOf(claim)?.assumed === false;
+/** Whether a write that has begun, or is announced, is taking the pod or any of the claims somewhere. */
+export function isUnderWay(cluster: Cluster, claims: readonly Claim[], pod?: Pod): boolean {
+  const isWritten = (reservation: { assumed: boolean } | undefined): boolean =>
+    reservation?.assumed === false;
+  return (
+    isWritten(pod && cluster.reservationOf(pod)) ||
+    claims.some((claim) => isWritten(cluster.destinationOf(claim)))
+  );
 }
 
 export function awaitsAdoption(claim: Claim): boolean {

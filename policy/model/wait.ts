@@ -37,6 +37,18 @@ export function wait(reason: WaitReason, message: string, retryOn: readonly Hint
   return { reason, message, retryOn };
 }
 
+/**
+ * Whether a stored wait is still true though `next` would be given now. No hint asks for less room or for more
+ * spending, as they end no wait; so a second cause can come up unnoticed.
+ */
+export function isStillTrue(stored: string, next: WaitReason): boolean {
+  if (stored === next) return next === 'Budget';
+  return (
+    ['Capacity', 'NodeAffinity', 'NodeRejected'].includes(stored) &&
+    ['Budget', 'Capacity', 'NodeAffinity'].includes(next)
+  );
+}
+
 /** A queueing hint: an event, a time, or more room. Waits with one signature would all get the same answer. */
 export type Hint =
   | { readonly on: string }

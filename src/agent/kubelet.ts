@@ -34,7 +34,7 @@ interface Pods {
 const TIMEOUT_MS = 10_000;
 const LARGEST_ANSWER = 16 * 2 ** 20;
 
-export const POD_RESOURCES_LISTER = loadSync(packagePath('assets', 'pod-resources.proto'), {
+const POD_RESOURCES_LISTER = loadSync(packagePath('assets', 'pod-resources.proto'), {
   defaults: true,
 })['v1.PodResourcesLister'] as unknown as ServiceDefinition<{
   List: unknown;

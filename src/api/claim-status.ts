@@ -33,7 +33,7 @@ export function statusPatch(
   change: StatusChange,
   now: number,
   enforced: boolean,
-): object | undefined {
+): { status: object } | undefined {
   const attachedTo = change.attachedTo === undefined ? claim.attachedTo : (change.attachedTo ?? undefined);
   const phase = phaseAfter(claim, change, attachedTo);
   const node =

@@ -7,7 +7,7 @@ export type Entry =
 
 export type ParsedClaims = { readonly entries: readonly Entry[] } | { readonly error: string };
 
-export const MAX_ENTRIES = 64;
+const MAX_ENTRIES = 64;
 /** Twice what 64 entries with the longest names need. */
 const MAX_LENGTH = 40_000;
 const MAX_COUNT = 2 ** 31 - 1;

@@ -41,7 +41,7 @@ const CONFIRM_WITHIN_MS = 30_000;
 export class Executor {
   /** By key: its write that is under way, and whether its latest reconcile still asked for that. */
   readonly #underWay = new Map<string, { readonly write: Write; wanted: boolean }>();
-  /** How many writes, plans and nudges it has begun. */
+  /** How many writes, plans and nudges it has begun, less those that it could have done without. */
   begun = 0;
 
   constructor(
@@ -99,7 +99,7 @@ export class Executor {
       return at === undefined ? [unlocked] : [unlocked, { at }];
     const underWay = { write, wanted: true };
     this.#underWay.set(key, underWay);
-    this.begun++;
+    if (!write.isOptional) this.begun++;
     const run = async (): Promise<void> => {
       const outcome = await writer.send(write, { isWanted: () => underWay.wanted });
       if (this.#underWay.get(key) === underWay) this.#underWay.delete(key);

@@ -1,5 +1,5 @@
 import { inUse } from '../../policy/claim/lifecycle.js';
-import { isBeingPlaced } from '../../policy/claim/sets.js';
+import { isUnderWay } from '../../policy/claim/sets.js';
 import { gpuUnits } from '../../policy/model/cluster.js';
 import { type Claim, heldOn, type Pod } from '../../policy/model/objects.js';
 import { isEmpty } from '../../policy/model/units.js';
@@ -20,7 +20,7 @@ export async function fence({ cluster, runtime: { clock }, writer }: Context): P
   const isUnsettled = (claim: Claim): boolean =>
     heldOn(claim) === undefined ||
     claim.move !== undefined ||
-    isBeingPlaced(cluster, claim) ||
+    isUnderWay(cluster, [claim]) ||
     (claim.isTemplate && !inUse(cluster, claim));
   const writes = [
     ...[...cluster.objects.pods.values()].filter(isWaiting).map((pod) => bumpVersion('fence', 'pods', pod)),

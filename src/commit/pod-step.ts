@@ -51,31 +51,37 @@ export async function placePod(
   assignment: Assignment,
   step: PodStep,
 ): Promise<string | undefined> {
-  const { cluster, store, writer, journal } = context;
-  const { node, claims } = assignment;
+  const { cluster, store, writer } = context;
+  const { node } = assignment;
   for (let attempt = 0; ; attempt++) {
     const pod = podByUid(cluster, assignment.pod?.uid);
     if (!pod) return POD_GONE;
     const place = step.is === 'bind' ? pod.node : placeOf(pod);
-    if (place !== undefined && place !== node) return ELSEWHERE;
-    if (place === undefined) {
-      const obstacle = (): string | undefined => obstacleTo(cluster, assignment, pod, step);
-      const failure = obstacle() ?? (attempt === MOST_ATTEMPTS ? 'the pod keeps changing' : undefined);
-      if (failure !== undefined) return failure;
-      const sending = { isWanted: () => obstacle() === undefined, urgent: step.is === 'bind' };
-      const outcome = await writer.send(writeOf(pod, node, step), sending);
-      if (outcome.is === 'gone') return POD_GONE;
-      if (outcome.is === 'refused') return outcome.why;
-      if (outcome.is === 'changed' && (attempt >= 3 || !store.isSuperseded('pods', pod)))
-        await writer.pause(Math.max(0, attempt - 3));
-      if (outcome.is !== 'written') continue;
-    }
-    const message =
-      claims.length > 0 ? `With GPUClaim ${claims.map(({ name }) => name).join(', ')}.` : 'With no claim.';
-    const action = step.is === 'bind' ? 'PodBound' : 'PodPinned';
-    journal.record({ ...about('pod', pod), action, node, message, waitedMs: cluster.now() - pod.createdAt });
-    return undefined;
+    if (place !== undefined) return place === node ? succeed(context, assignment, pod, step) : ELSEWHERE;
+    const obstacle = (): string | undefined => obstacleTo(cluster, assignment, pod, step);
+    const failure = obstacle() ?? (attempt === MOST_ATTEMPTS ? 'the pod keeps changing' : undefined);
+    if (failure !== undefined) return failure;
+    const sending = { isWanted: () => obstacle() === undefined, urgent: step.is === 'bind' };
+    const outcome = await writer.send(writeOf(pod, node, step), sending);
+    if (outcome.is === 'written') return succeed(context, assignment, pod, step);
+    if (outcome.is === 'gone') return POD_GONE;
+    if (outcome.is === 'refused') return outcome.why;
+    if (outcome.is === 'changed' && (attempt >= 3 || !store.isSuperseded('pods', pod)))
+      await writer.pause(Math.max(0, attempt - 3));
   }
+}
+
+function succeed(
+  { cluster, journal }: Context,
+  { node, claims }: Assignment,
+  pod: Pod,
+  step: PodStep,
+): string | undefined {
+  const message =
+    claims.length > 0 ? `With GPUClaim ${claims.map(({ name }) => name).join(', ')}.` : 'With no claim.';
+  const action = step.is === 'bind' ? 'PodBound' : 'PodPinned';
+  journal.record({ ...about('pod', pod), action, node, message, waitedMs: cluster.now() - pod.createdAt });
+  return undefined;
 }
 
 /** Whether the ledger has the result of the step. */

@@ -3,7 +3,8 @@ import { rejectionsOf } from '../../policy/claim/rejections.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Claim, Consumer, Pod } from '../../policy/model/objects.js';
 import type { Member } from '../../policy/model/request.js';
-import { type StatusChange, statusPatch } from '../api/claim-status.js';
+import { isStillTrue } from '../../policy/model/wait.js';
+import { type StatusChange, statusPatch, waitingOf } from '../api/claim-status.js';
 import { ANNOTATION, FINALIZER } from '../api/keys.js';
 import type { Pod as PodObject } from '../api/objects.js';
 import { templateClaim } from '../api/template-claim.js';
@@ -19,6 +20,8 @@ export interface Write {
   readonly change: unknown;
   /** Set if it does not depend on the object's version. It is then harmless to repeat, and to land late. */
   readonly unconditional?: true;
+  /** Set if it only puts one true cause of a wait in the place of another. */
+  readonly isOptional?: boolean;
   /** What must be read or done before each attempt. */
   prepare?(store: Store, isWanted: () => boolean): Promise<unknown>;
   send(store: Store): Promise<unknown>;
@@ -44,7 +47,14 @@ export function patch(table: Table, object: Target, body: object, change: unknow
 export function patchStatus(cluster: Cluster, claim: Claim, change: StatusChange): Write | undefined {
   const complete = { rejections: rejectionsOf(cluster, claim), ...change };
   const body = statusPatch(claim, complete, cluster.now(), cluster.settings.mode === 'enforce');
-  return body && patch('claims', claim, body, complete);
+  if (!body) return undefined;
+  const isOptional = Boolean(
+    change.waiting && isStillTrue(waitingOf(claim)?.reason ?? '', change.waiting.reason),
+  );
+  return {
+    ...patch('claims', claim, body, complete),
+    isOptional: isOptional && Object.keys(body.status).length === 1,
+  };
 }
 
 export function setFinalizer(claim: Claim, present: boolean): Write {

@@ -4,7 +4,7 @@ import { consumerSet } from '../../policy/claim/attachment.js';
 import { mustMove, reasonToMove } from '../../policy/claim/health.js';
 import { holderOf, inUse, type Release, releaseOf } from '../../policy/claim/lifecycle.js';
 import { rejectionsOf } from '../../policy/claim/rejections.js';
-import { isBeingPlaced, startingConsumerOf } from '../../policy/claim/sets.js';
+import { isUnderWay, startingConsumerOf } from '../../policy/claim/sets.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Claim } from '../../policy/model/objects.js';
 import { ON } from '../../policy/model/wait.js';
@@ -29,7 +29,7 @@ export function reconcileClaim(context: Controllers, timers: Timers, claim: Clai
       ? timers.since(`attached to ${claim.attachedTo?.name ?? ''}`) + cluster.settings.attachmentGrace
       : 0;
   const later = cluster.now() < due ? [{ at: due }] : [];
-  if (isBeingPlaced(cluster, claim)) return later;
+  if (isUnderWay(cluster, [claim])) return later;
   if (release && later.length === 0) return letGo(context, claim, release);
   if (claim.phase !== 'Pending' && !claim.deleting && !claim.finalizers.includes(FINALIZER.claim))
     return [...later, { do: 'write', write: setFinalizer(claim, true) }];

@@ -2,7 +2,7 @@
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { GpuClass } from '../../policy/model/objects.js';
 import { type ClassProblem, supplyOf } from '../../policy/supply.js';
-import { withConditions } from '../api/conditions.js';
+import { type Statement, withConditions } from '../api/conditions.js';
 import { FINALIZER } from '../api/keys.js';
 import type { Effect } from '../commit/executor.js';
 import { patch } from '../commit/writes.js';
@@ -10,6 +10,8 @@ import type { Timers } from '../queue/queue.js';
 
 /** The status takes a look at every node, so it is worked out at most this often. */
 export const CLASS_STATUS_MS = 500;
+
+const AS_EXPECTED = { status: 'False', reason: 'AsExpected', message: '' };
 
 export function reconcileClass(cluster: Cluster, timers: Timers, gpuClass: GpuClass): Effect[] {
   const { name, deleting, finalizers } = gpuClass;
@@ -39,11 +41,10 @@ function statusPatch(cluster: Cluster, gpuClass: GpuClass): object | undefined {
     ResourceNameNotPermitted: `KubeVirt's permittedHostDevices does not list ${resource}.`,
     ResourceNotManaged: `The scheduler does not ask about ${resource}, so this class binds nothing. Add it to the managed resources.`,
   };
-  const wanted = Object.entries(messages).map(([type, message]) =>
-    problems[type as ClassProblem]
-      ? ([type, { status: 'True', reason: type, message }] as const)
-      : ([type, { status: 'False', reason: 'AsExpected', message: '' }] as const),
-  );
+  const wanted = Object.entries(messages).map(([type, message]): [string, Omit<Statement, 'type'>] => [
+    type,
+    problems[type as ClassProblem] ? { status: 'True', reason: type, message } : AS_EXPECTED,
+  ]);
   const conditions = withConditions(status.conditions, Object.fromEntries(wanted), cluster.now());
   const same =
     conditions === status.conditions && free === status.free && maxFreePerNode === status.maxFreePerNode;

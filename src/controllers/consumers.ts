@@ -2,7 +2,7 @@
 import { type Blocker, consumerSet, nextConsumerOf } from '../../policy/claim/attachment.js';
 import { currentPod, hasStarted } from '../../policy/claim/consumers.js';
 import { inUse } from '../../policy/claim/lifecycle.js';
-import { isBeingPlaced } from '../../policy/claim/sets.js';
+import { isUnderWay } from '../../policy/claim/sets.js';
 import type { NodeInfo } from '../../policy/model/cluster.js';
 import {
   type Claim,
@@ -47,11 +47,7 @@ export function reconcileConsumer(context: Controllers, timers: Timers, consumer
   if (blocker) return blocked(context, timers, consumer, pod, blocker);
   if (members.some((member) => !member.claim)) return createMissing(cluster, consumer, members);
   const claims = claimsOf(members);
-  if (
-    claims.some((claim) => isBeingPlaced(cluster, claim)) ||
-    (pod && cluster.reservationOf(pod)?.assumed === false)
-  )
-    return [];
+  if (isUnderWay(cluster, claims, pod)) return [];
   const request = consumerRequest(consumer, members, pod);
   if (pod?.pin !== undefined && claims.every((claim) => inUse(cluster, claim)))
     return reconcilePinned(context, timers, { consumer, pod, pin: pod.pin, request });

@@ -2,7 +2,7 @@
 import { adoptableBy } from '../../policy/claim/adoption.js';
 import { consumerSet } from '../../policy/claim/attachment.js';
 import { reasonToMove } from '../../policy/claim/health.js';
-import { type IdleSet, idleSetOf, isBeingPlaced, waitingConsumerOf } from '../../policy/claim/sets.js';
+import { type IdleSet, idleSetOf, isUnderWay, waitingConsumerOf } from '../../policy/claim/sets.js';
 import type { Claim } from '../../policy/model/objects.js';
 import type { Request } from '../../policy/model/request.js';
 import { type Wait, wait } from '../../policy/model/wait.js';
@@ -29,7 +29,7 @@ export function reconcileIdle(context: Controllers, timers: Timers, claim: Claim
   const { cluster } = context;
   const { claims: all, vm } = idleSetOf(cluster, claim);
   const claims = all.filter((other) => other === claim || !adoptableBy(cluster, other));
-  if (claims.some((other) => isBeingPlaced(cluster, other))) return [];
+  if (isUnderWay(cluster, claims)) return [];
   // A Lost claim that is being deleted gets no new hold.
   const granted = claims.filter(
     ({ phase, deleting }) => phase !== 'Pending' && !(phase === 'Lost' && deleting),

@@ -1,6 +1,6 @@
 // The updates of a claim's status that place nothing.
 import { lostClaims } from '../../policy/claim/health.js';
-import { isBeingPlaced } from '../../policy/claim/sets.js';
+import { isUnderWay } from '../../policy/claim/sets.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Claim } from '../../policy/model/objects.js';
 import type { StatusChange } from '../api/claim-status.js';
@@ -11,7 +11,7 @@ type Change = (claim: Claim) => StatusChange;
 
 /** Writes the first change that says something new. The set is then reconciled again, which decides the next. */
 export function updateStatus(cluster: Cluster, claims: readonly Claim[], change: Change): Effect[] {
-  if (claims.some((claim) => isBeingPlaced(cluster, claim))) return [];
+  if (isUnderWay(cluster, claims)) return [];
   for (const claim of claims) {
     const write = patchStatus(cluster, claim, change(claim));
     if (write) return [{ do: 'write', write }];

@@ -80,9 +80,11 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
   signal.throwIfAborted();
 
   const activations = new Activations(cluster, runtime);
-  const addClasses = (): void =>
-    [...cluster.objects.classes.values()].forEach(({ name }) => queue.add(KEY.class(name)));
   let classesAreDue = false;
+  const addClasses = (): void => {
+    classesAreDue = false;
+    for (const { name } of cluster.objects.classes.values()) queue.add(KEY.class(name));
+  };
   const controllers: Controllers = {
     cluster,
     accounts: ledger.accounts,
@@ -95,7 +97,7 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
     enqueueClasses() {
       if (classesAreDue) return;
       classesAreDue = true;
-      void sleep(runtime.clock, CLASS_STATUS_MS, signal).then(() => ((classesAreDue = false), addClasses()));
+      void sleep(runtime.clock, CLASS_STATUS_MS, signal).then(addClasses);
     },
   };
   const logOutage = (): void =>
@@ -109,10 +111,8 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
   context.backoffs.onEnd = () => enqueueForAnyRoom(controllers);
   recordClaimEvents(context);
   const verbs = leaderVerbs(context, queue, activations);
-  ledger.subscribe(
-    (event) => (event.of === 'outage' && logOutage(), handleEvent(controllers, event)),
-    signal,
-  );
+  ledger.subscribe((event) => event.of === 'outage' && logOutage(), signal);
+  ledger.subscribe((event) => handleEvent(controllers, event), signal);
   for (const key of allKeys(controllers)) queue.add(key);
   addClasses();
 

@@ -85,44 +85,53 @@ export class Activations {
   }
 
   /** For a pod that fits: if that is news to kube-scheduler, reserve the room and nudge it. */
-  activate(
-    timers: Timers,
-    pod: Pod,
-    { plan, demand, how }: Scheduled,
-  ): { effects: Effect[]; isPassedOver?: boolean } {
-    const { cluster } = this;
+  activate(timers: Timers, pod: Pod, fits: Scheduled): { effects: Effect[]; isPassedOver?: boolean } {
+    const { plan, demand } = fits;
     // Room that has been made for a pod is no activation yet.
-    if (pod.gatedByOthers || (cluster.reservationOf(pod)?.cause ?? 'room') !== 'room') return { effects: [] };
-    const { phase, feasible, resamples } = this.stateOf(pod);
-    const inNamespace = (node: string): string => `${node}/${pod.namespace}`;
-    if (phase.is === 'activated')
-      for (const key of [phase.node, inNamespace(phase.node)]) this.#unusedAt.set(key, cluster.now());
-    const amongFeasible =
-      feasible &&
-      schedule(cluster, { ...demand.request, makeRoom: undefined, feasible: (node) => feasible.has(node) });
-    const { state, nudge, next } = this.record(pod, {
-      is: 'fits',
-      best: how === 'cordoned' ? undefined : plan.assignment.node,
-      bestFeasible: amongFeasible?.plan?.assignment.node,
-      isMarked: pod.unschedulable !== undefined,
-      mayReserve: (node, isGuess) =>
-        cluster.now() >= (this.#unusedAt.get(isGuess ? node : inNamespace(node)) ?? -Infinity) + UNUSED_MS,
-    });
+    if (pod.gatedByOthers || (this.cluster.reservationOf(pod)?.cause ?? 'room') !== 'room')
+      return { effects: [] };
+    const { state, nudge, next } = this.record(pod, this.#fitsEvent(pod, fits));
     const effects: Effect[] = nudge ? [{ do: 'nudge', pod }] : [];
     if (state.phase.is === 'activated')
       return {
-        effects: [{ do: 'assume', assignment: (amongFeasible?.plan ?? plan).assignment }, ...effects],
+        effects: [{ do: 'assume', assignment: { ...plan.assignment, node: state.phase.node } }, ...effects],
       };
-    if (next === 'activate') return { effects: [...effects, { at: cluster.now() + UNTIL_RETRY_MS }] };
+    if (next === 'activate') return { effects: [...effects, { at: this.cluster.now() + UNTIL_RETRY_MS }] };
     if (next === undefined) return { effects };
-    if (next === 'resample') {
-      const at =
-        timers.since(`resample ${resamples}`) + backoff(resamples, () => 0, { firstMs: 500, maxMs: 10_000 });
-      if (cluster.now() >= at) this.record(pod, { is: 'resampled' });
-      effects.push(cluster.now() < at ? { at } : { do: 'nudge', pod });
-    }
+    if (next === 'resample') effects.push(this.#resample(timers, pod));
     if (demand.members.length > 0) effects.push(ON.node(plan.assignment.node));
     if (next === 'passedOver' && demand.members.length > 0) return { effects, isPassedOver: true };
     return { effects: [...effects, ...this.hintsFor(pod, demandHints(demand))] };
+  }
+
+  #fitsEvent(pod: Pod, { plan, demand, how }: Scheduled): PodEvent {
+    const { phase, feasible } = this.stateOf(pod);
+    const now = this.cluster.now();
+    const keyOf = (node: string, isGuess: boolean): string => (isGuess ? node : `${node}/${pod.namespace}`);
+    // It is still here, so its reservation has gone unused.
+    if (phase.is === 'activated')
+      for (const isGuess of [true, false]) this.#unusedAt.set(keyOf(phase.node, isGuess), now);
+    const amongFeasible = feasible && {
+      ...demand.request,
+      makeRoom: undefined,
+      feasible: feasible.has.bind(feasible),
+    };
+    return {
+      is: 'fits',
+      best: how === 'cordoned' ? undefined : plan.assignment.node,
+      bestFeasible: amongFeasible && schedule(this.cluster, amongFeasible).plan?.assignment.node,
+      isMarked: pod.unschedulable !== undefined,
+      mayReserve: (node, isGuess) =>
+        now >= (this.#unusedAt.get(keyOf(node, isGuess)) ?? -Infinity) + UNUSED_MS,
+    };
+  }
+
+  #resample(timers: Timers, pod: Pod): Effect {
+    const { resamples } = this.stateOf(pod);
+    const at =
+      timers.since(`resample ${resamples}`) + backoff(resamples, () => 0, { firstMs: 500, maxMs: 10_000 });
+    if (this.cluster.now() < at) return { at };
+    this.record(pod, { is: 'resampled' });
+    return { do: 'nudge', pod };
   }
 }

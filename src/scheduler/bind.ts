@@ -1,5 +1,5 @@
 // Bind: the only authority. It checks everything again, however long ago filter passed the node.
-import { isBeingPlaced } from '../../policy/claim/sets.js';
+import { isUnderWay } from '../../policy/claim/sets.js';
 import { refusalOn } from '../../policy/fit/filters.js';
 import { type Cluster, podByUid } from '../../policy/model/cluster.js';
 import type { Pod } from '../../policy/model/objects.js';
@@ -124,7 +124,7 @@ function decide(cluster: Cluster, pod: Pod, node: string): Verdict {
   const asked = podRequest(cluster, pod, [node]);
   if (asked.is === 'refused') return { refusal: asked.message, transient: false };
   const claims = asked.is === 'request' ? claimsOf(asked.request.members) : [];
-  if (claims.some((claim) => isBeingPlaced(cluster, claim)) || cluster.reservationOf(pod)?.assumed === false)
+  if (isUnderWay(cluster, claims, pod))
     return { refusal: "the pod's GPUClaims are being placed", transient: true };
   if (asked.is === 'unaccounted')
     return {

@@ -64,5 +64,3 @@ export async function startOurs({ plane }: Rig, flags: readonly string[] = []) {
     },
   };
 }
-
-export type Ours = Awaited<ReturnType<typeof startOurs>>;

@@ -220,6 +220,8 @@ export class Case extends Observer {
   async finish() {
     const { leader } = this.cluster;
     await this.settle();
+    // Whatever this finds is logged as an error.
+    if (leader) await this.clock.run(leader.core.resync());
     if (leader) this.#checker.atRest({ records: !this.options.unserved?.includes(WORKLOADS) });
     const drift = [...(leader?.core.ledger.recount() ?? [])].filter(Boolean);
     this.crash();

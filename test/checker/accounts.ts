@@ -72,7 +72,11 @@ export function tally(
   return { held: countOf(claims), raw: sum(pods.map((pod) => Math.max(0, uncovered(pod)))) };
 }
 
-export const countOf = (claims: readonly Json[]) => sum(claims.map((claim) => claim.spec.count));
+/** What claims are granted or, with no allocation, ask for. */
+export const countOf = (claims: readonly Json[]) =>
+  sum(claims.map(({ spec, status }) => (status?.allocation ?? spec).count));
+
+export const isTemplate = (claim: Json) => claim.metadata.labels?.[`${GROUP}/template-claim`] === 'true';
 
 export function covers(claim: Json, pod: Json): boolean {
   const { phase, attachedTo } = claim?.status ?? {};

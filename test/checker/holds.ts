@@ -19,8 +19,17 @@ export function* judgeClaim(decision: Decision, lostGrace: number, shortage: Sho
   if (pod && !keepsPod && (read.holds(after) || (read.holds(before) && !read.isLost(after)))) {
     yield ['P3', `${key} was taken from pod ${keyOf(pod)}, which still runs`];
   }
-  if (isCharged(before) && after && !isCharged(after) && !after.metadata.deletionTimestamp) {
+  // A template claim may give back what it had for a pod that was never placed.
+  const mayGiveBack = after?.metadata.deletionTimestamp || (after && read.isTemplate(after) && !pod);
+  if (isCharged(before) && after && !isCharged(after) && !mayGiveBack) {
     yield ['P6', `${key} was ${before.status.phase}, and is Pending again`];
+  }
+  if (
+    !before?.status?.allocation &&
+    after?.status?.allocation &&
+    after.status.allocation.count !== after.spec.count
+  ) {
+    yield ['P5', `${key} is granted ${after.status.allocation.count}, and asked for ${after.spec.count}`];
   }
   if (read.holds(before) && read.isLost(after) && !mayBeLost(decision, lostGrace, shortage)) {
     yield ['P2', `${key} is Lost, though ${before.status.nodeName} could keep it`];

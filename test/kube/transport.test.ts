@@ -113,6 +113,15 @@ describe('repeating', () => {
     expect(await api.patch(PODS, ref, {})).toEqual({ n: 3 });
   });
 
+  test('a throttled write goes back to a caller who has asked for that, but a read does not', async () => {
+    const { api, seen } = await serving(
+      (response, n) => (n < 3 ? throttle(response, 0) : reply(response, 200, { n })),
+      { repeatsWrites: false },
+    );
+    await expect(api.patch(PODS, ref, {})).rejects.toMatchObject({ status: 429 });
+    expect([seen.length, await api.get(PODS, ref)]).toEqual([1, { n: 3 }]);
+  });
+
   test.each([
     [0, 5],
     [3600, 1],

@@ -148,3 +148,36 @@ test('a recount finds what has drifted, and puts it right', () => {
   ledger.objects.pods.set('default/p', undefined);
   expect([drift(), counts(ledger, 'n1'), drift()]).toEqual([4, { held: 2, raw: 0, reserved: 0, free: 6 }, 0]);
 });
+
+test('a recount adds budgets up afresh', () => {
+  const ledger = filled(gpuClass(), node('n1', 8), claim('a', 2, bound('n1')));
+  ledger.spending.add('default', 'l40s', 3);
+  ledger.spending.add('tenant-gone', 'l40s', 1);
+  const drift = [...ledger.recount()].reduce((sum, each) => sum + each, 0);
+  expect([
+    drift,
+    [...ledger.spending.in('default', false)],
+    ledger.spending.in('tenant-root', true).size,
+  ]).toEqual([4, [['l40s', 2]], 0]);
+});
+
+test.each([
+  ['no decision overbooks a node', (ledger) => ledger.reserve(intent('n1', ['b']))],
+  [
+    'no count is negative',
+    (ledger) => {
+      ledger.accounts.set('n1', GPU, { ...ledger.accounts.get('n1', GPU), held: 1 });
+      ledger.put('claims', 'default/a', undefined);
+    },
+  ],
+  [
+    'no spending is negative',
+    (ledger) => {
+      ledger.spending.add('default', 'l40s', -1);
+      ledger.put('claims', 'default/a', undefined);
+    },
+  ],
+])('it asserts that %s', (invariant, act) => {
+  const ledger = filled(gpuClass(), node('n1', 4), claim('a', 2, bound('n1')), claim('b', 3));
+  expect(() => act(ledger)).toThrow(invariant);
+});

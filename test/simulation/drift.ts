@@ -1,6 +1,8 @@
 import { resourceOf } from '../../src/sandbox/builders.js';
 import { annotation } from '../checker/accounts.js';
+import { isCharged } from '../checker/budgets.js';
 import type { Checker } from '../checker/checker.js';
+import { keyOf } from '../checker/history.js';
 import type { Json } from '../support/api/json.js';
 import type { World } from '../support/world.js';
 import { NODE_NAMES } from './fleet.js';
@@ -10,6 +12,9 @@ export function* drift(world: World, checker: Checker): Iterable<string> {
   const { ledger, audit } = world.leader!.core;
   const { accounts, reservations } = ledger;
   if (audit.totalDrift > 0) yield 'the self-check had to put the ledger right';
+  for (const claim of checker.history.all('GPUClaim'))
+    if (isCharged(claim) !== Boolean(claim.status?.allocation))
+      yield `${keyOf(claim)} is ${claim.status?.phase}, with the allocation ${JSON.stringify(claim.status?.allocation)}`;
   for (const { node, claims, pod } of reservations.values()) {
     yield `a reservation on ${node} for ${[...claims, pod?.key ?? 'no pod'].join(' and ')} never ended`;
   }

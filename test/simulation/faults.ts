@@ -8,6 +8,7 @@ import {
   VMIS,
   VMS,
 } from '../../src/api/kinds.js';
+import { ApiError } from '../../src/kube/api.js';
 import type { Term } from '../../src/kube/term.js';
 import { stopper } from '../../src/runtime/process.js';
 import { WORKLOADS } from '../../src/usage/kinds.js';
@@ -15,6 +16,7 @@ import type { Fault, Request } from '../support/api/client.js';
 import type { Dice } from '../support/random.js';
 import type { BindPlan } from '../support/scheduler/scheduler.js';
 import type { Replica, World } from '../support/world.js';
+import { watchBindings } from './bindings.js';
 import type { Knowledge } from './knowledge.js';
 import type { Trace } from './trace.js';
 
@@ -53,7 +55,12 @@ export class Faults {
   /** By the key of an object: until when writes to it get no answer. They all land then. */
   readonly #stalls = new Map<string, number>();
   readonly #stallRate: number;
+  /** By the key of an object: until when its writes, or only those that give out units, meet this fault. */
+  readonly #barred = new Map<string, { until: number; fault: Fault; all: boolean }>();
   #active = false;
+  hasRefused = false;
+  /** A Binding that was begun after kube-scheduler had been told that the bind failed. */
+  lateBinding: string | undefined;
   #standby: Replica | undefined;
   #endTerm = () => {};
   /** Ends the leadership once it has sent this many more writes, the last of which lands late. */
@@ -88,6 +95,7 @@ export class Faults {
       this.#breakWatches,
       this.#partition,
       this.#slowNeighbour,
+      this.#bar,
       this.#crash,
       this.#depose,
     ]);
@@ -168,6 +176,20 @@ export class Faults {
     return `${api.author} sees ${kind.plural} ${ms} ms late`;
   };
 
+  /** As an admission policy, a webhook that is down, or the API server's flow control would. */
+  readonly #bar = () => {
+    const kind = this.dice.pick([GPU_CLAIMS, PODS]);
+    const key = `${kind.kind} ${this.dice.pick(['tenant-a', 'tenant-a-dev', 'tenant-b'])}`;
+    const fault = this.dice.pick<Fault>([
+      'throttle',
+      new ApiError(403, 'Forbidden', 'denied by a policy'),
+      new ApiError(500, 'InternalError', 'failed calling webhook'),
+    ]);
+    const [ms, all] = [this.dice.between(500, 20_000), this.dice.chance(0.5)];
+    this.#barred.set(key, { until: this.world.clock.monotonic() + ms, fault, all });
+    return `${all ? 'all writes' : 'placements'} of ${key} meet ${fault} for ${ms} ms`;
+  };
+
   readonly #crash = () =>
     this.#doomLeader((leader) => {
       this.trace.note(`fault: ${leader.api.author} is killed`);
@@ -225,8 +247,13 @@ export class Faults {
   #spawn(): Replica {
     const replica = this.world.spawn();
     replica.api.latency = () => this.dice.between(1, 8);
-    replica.api.intercept((request) => this.#faultFor(replica, request));
     this.knowledge.follow(replica);
+    const note = watchBindings(replica, (what) => (this.lateBinding ??= what));
+    replica.api.intercept((request) => {
+      const fault = this.#faultFor(replica, request);
+      note(request, fault);
+      return fault;
+    });
     this.#replicas.add(replica);
     return replica;
   }
@@ -238,7 +265,11 @@ export class Faults {
 
   #faultFor(replica: Replica, request: Request): Fault | undefined {
     if (!this.#active || request.kind.kind === 'Event') return undefined;
-    const fault = this.#doomed(replica, request) ?? this.#stalled(request) ?? this.#random(request);
+    const fault =
+      this.#doomed(replica, request) ??
+      this.#refused(request) ??
+      this.#stalled(request) ??
+      this.#random(request);
     const { verb, kind, name = '', subresource = '' } = request;
     if (fault)
       this.trace.note(
@@ -262,6 +293,14 @@ export class Faults {
       { delay: LATEST_WRITE_MS },
       { delay: LATEST_WRITE_MS },
     ]);
+  }
+
+  #refused(request: Request): Fault | undefined {
+    const bar = this.#barred.get(`${request.kind.kind} ${request.namespace}`);
+    if (!bar || !request.isWrite || this.world.clock.monotonic() >= bar.until) return undefined;
+    if (!bar.all && !givesUnits(request)) return undefined;
+    this.hasRefused ||= bar.fault !== 'throttle';
+    return bar.fault;
   }
 
   #stalled(request: Request): Fault | undefined {

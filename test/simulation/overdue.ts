@@ -11,7 +11,6 @@ const isDeleting = (object: Json) => Boolean(object.metadata.deletionTimestamp);
 const isWaiting = (pod: Json) => !pod.spec.nodeName && !read.isFinished(pod) && !isDeleting(pod);
 const waitReason = (claim: Json) =>
   claim.status?.conditions?.find(({ type }: Json) => type === 'Waiting')?.reason;
-const isTemplate = (claim: Json) => claim.metadata.labels?.[`${read.GROUP}/template-claim`] === 'true';
 /** A timer that has only just run out gets this long to act. */
 const SLACK_MS = 2000;
 
@@ -153,12 +152,12 @@ export class Overdue {
     const users = [
       attachedTo?.uid,
       attachedTo?.podUID,
-      ...(isTemplate(claim) ? [claim.metadata.ownerReferences?.[0]?.uid] : []),
+      ...(read.isTemplate(claim) ? [claim.metadata.ownerReferences?.[0]?.uid] : []),
     ];
     if (users.map((uid) => this.#history.living(uid)).some((user) => user && !read.isFinished(user)))
       return undefined;
     if (claim.status?.phase === 'Attached') return 'its consumer and pod have ended';
-    if (isDeleting(claim) || isTemplate(claim)) return 'nothing uses it, and it should be gone';
+    if (isDeleting(claim) || read.isTemplate(claim)) return 'nothing uses it, and it should be gone';
     if (read.holds(claim) && !this.#history.get('Node', nodeName) && !this.#isMassFailure())
       return `${nodeName} is gone`;
     return undefined;
@@ -187,7 +186,7 @@ export class Overdue {
     const isIdle = (member: Json) =>
       member &&
       !isDeleting(member) &&
-      !isTemplate(member) &&
+      !read.isTemplate(member) &&
       !member.status?.attachedTo &&
       read.namersOf(this.#history, member).length <= 1;
     return claims.every(isIdle) ? claims : undefined;

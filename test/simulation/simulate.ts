@@ -28,6 +28,7 @@ export interface Outcome {
 const QUIET_AFTER_FAULTS_MS = LATEST_WRITE_MS + 20_000;
 /** P7's second, on top of the scheduler's back-off. */
 const QUIET_AFTER_ONE_ACTION_MS = 11_000;
+const LONGEST_BACKOFF_MS = 60_000;
 const TURN_MS = 13_000;
 const MOST_TURNS = 10;
 
@@ -81,6 +82,7 @@ class Simulation {
       this.#requireSafe();
     }
     this.#faults.stop();
+    if (this.#faults.hasRefused) await this.world.clock.advance(LONGEST_BACKOFF_MS);
     await this.#requireRest(QUIET_AFTER_FAULTS_MS);
     for (let left = 4; left > 0; left--) {
       const since = this.world.clock.now();
@@ -125,6 +127,8 @@ class Simulation {
     const [wrong] = [...drift(this.world, this.#checker)].map((what) => `P6: ${what}`);
     const [late] = [...new Overdue(this.world, this.#checker).list()].map((what) => `P7: ${what}`);
     if (wrong ?? late) throw new Error(wrong ?? late);
+    await this.world.clock.run(this.world.leader!.core.resync());
+    this.#requireSafe();
   }
 
   #requireNoVainEviction(since: number): void {
@@ -149,7 +153,8 @@ class Simulation {
   #requireSafe(): void {
     const [violation] = this.#checker.violations;
     if (violation) throw new Error(`${violation.promise}: ${violation.message} (#${violation.version})`);
-    if (this.#bug) throw new Error(this.#bug);
+    const bug = this.#bug ?? this.#faults.lateBinding;
+    if (bug) throw new Error(bug);
   }
 
   /** The core catches what its controllers throw. Anything but a failed request is a bug. */
@@ -160,6 +165,7 @@ class Simulation {
       error instanceof TypeError ||
       error instanceof RangeError ||
       (error instanceof ApiError && error.status === 422);
+    if (line.message.includes('resync')) this.#bug ??= `P7: ${line.message}: ${line.fields.key}`;
     if (isBug) this.#bug ??= `${line.message}: ${error.stack}`;
   }
 }

@@ -28,6 +28,9 @@ const MILESTONES = {
   'a preemption': newly((pod) => pod.status?.nominatedNodeName),
   'a pinned launcher replaced': (write) =>
     isOurs(write) && write.type === 'DELETED' && write.kind.kind === 'Pod',
+  'a refused write': says(/^WriteRefused/),
+  'a template claim given back': ({ previous, object }) =>
+    holds(previous) && object.status?.phase === 'Pending' && !object.metadata.deletionTimestamp,
   'a budget reached': says(/^Budget/),
   'a late write of a former leader': (write, leader) =>
     isOurs(write) && holds(write.object) && write.author < leader,

@@ -9,7 +9,7 @@ const EPOCH = Date.parse('2030-01-01T00:00:00Z');
 const MOST_TIMERS_AT_ONE_INSTANT = 100_000;
 
 /** Resolves once every promise that can settle without a timer has. */
-export async function flush(): Promise<void> {
+async function flush(): Promise<void> {
   // A tick queued from a microtask runs only when no microtask is left.
   await undefined;
   await new Promise((resolve) => process.nextTick(resolve));

@@ -11,7 +11,7 @@ function strategyOf({ metadata, spec }: VmObject): string {
   return spec?.runStrategy ?? (spec?.running ? 'Always' : 'Halted');
 }
 
-export function isFinal(vmi: VmiObject): boolean {
+function isFinal(vmi: VmiObject): boolean {
   return vmi.status?.phase === 'Succeeded' || vmi.status?.phase === 'Failed';
 }
 

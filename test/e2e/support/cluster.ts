@@ -56,7 +56,7 @@ export interface Cluster extends ControlPlane {
   helm(args: string[]): Promise<Result>;
 }
 
-export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
+async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   const {
     crds = ['gpu'],
     scheduler,
