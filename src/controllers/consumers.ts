@@ -19,10 +19,9 @@ import { attachmentTo, consumerRequest } from '../../policy/plan/requests.js';
 import { backingOff } from '../../policy/quota/admit.js';
 import type { StatusChange } from '../api/claim-status.js';
 import type { Effect } from '../commit/executor.js';
-import { KEY } from '../queue/keys.js';
 import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
-import { enqueueForMovable } from './enqueue.js';
+import { enqueueClaim, enqueueClaimAlone, enqueueForMovable } from './enqueue.js';
 import { reconcilePinned } from './pinned-pods.js';
 import { type Attempt, attempt } from './place.js';
 import { updateOrMarkLost, updateStatus } from './status.js';
@@ -44,6 +43,7 @@ export function reconcileConsumer(context: Controllers, timers: Timers, consumer
   }
   const attachAt = pod ? 0 : timers.since(`seen ${consumer.uid}`) + POD_EXPECTED_MS;
   const { members, blocker } = consumerSet(cluster, consumer);
+  enqueueIfRankChanged(context, timers, consumer, blocker);
   if (blocker) return blocked(context, timers, consumer, pod, blocker);
   if (members.some((member) => !member.claim)) return createMissing(cluster, consumer, members);
   const claims = claimsOf(members);
@@ -125,6 +125,20 @@ function report(
   return (waiting ? updateOrMarkLost : updateStatus)(cluster, free, change);
 }
 
+/** Whose a claim is depends on every other claim that its consumers name, which no event handler follows. */
+function enqueueIfRankChanged(
+  context: Controllers,
+  timers: Timers,
+  consumer: Consumer,
+  blocker: Blocker | undefined,
+): void {
+  const keys = claimKeysOf(consumer) ?? [];
+  const isAhead = keys.some((key) => nextConsumerOf(context.cluster, key)?.uid === consumer.uid);
+  if (!timers.isNew(`rank ${consumer.uid} ${isAhead} ${blocker?.message ?? ''}`)) return;
+  for (const key of keys) (isAhead ? enqueueClaim : enqueueClaimAlone)(context, key);
+  if (blocker) enqueueForMovable(context, keys);
+}
+
 /** Its other claims stay as they are; they say why it waits when they are reconciled. */
 function blocked(
   context: Controllers,
@@ -133,16 +147,8 @@ function blocked(
   pod: Pod | undefined,
   blocker: Blocker,
 ): Effect[] {
-  const { cluster, queue, activations } = context;
-  if (pod && !pod.gated) activations.record(pod, { is: 'fitsNowhere' });
-  const fact = `blocked ${consumer.uid} ${blocker.message}`;
-  const keys = claimKeysOf(consumer) ?? [];
-  // It can lose its place ahead of the others while the blocker that it shows stays the same.
-  const isAhead = keys.some((key) => nextConsumerOf(cluster, key)?.uid === consumer.uid);
-  if (timers.isNew(`${fact} ${isAhead}`)) {
-    for (const key of keys) queue.add(KEY.claim(key));
-    enqueueForMovable(context, keys);
-  }
-  const at = timers.since(fact) + (blocker.transient ? TRANSIENT_MS : 0);
-  return cluster.now() >= at ? warn(context, consumer, pod, blocker) : [{ at }];
+  if (pod && !pod.gated) context.activations.record(pod, { is: 'fitsNowhere' });
+  const at =
+    timers.since(`blocked ${consumer.uid} ${blocker.message}`) + (blocker.transient ? TRANSIENT_MS : 0);
+  return context.cluster.now() >= at ? warn(context, consumer, pod, blocker) : [{ at }];
 }

@@ -12,9 +12,18 @@ export function enqueueClaim(context: Controllers, key: string): void {
   for (const consumer of consumersNaming(context.cluster, key)) context.queue.add(KEY.consumer(consumer));
 }
 
-/** The claim, and the claim that announces its move. */
-function enqueueClaimAlone({ cluster: { objects }, queue }: Controllers, key: string): void {
-  queue.add(KEY.claim(key));
+/** The keys of a claim and of those that a VirtualMachine names beside it. */
+export function withPeers({ cluster }: Controllers, key: string): string[] {
+  return [key, ...cluster.objects.vms.by('claim', key).flatMap((vm) => claimKeysOf(vm) ?? [])];
+}
+
+/** The claim, those that may be in one set with it, and the claim that announces its move. */
+export function enqueueClaimAlone(context: Controllers, key: string): void {
+  const {
+    cluster: { objects },
+    queue,
+  } = context;
+  for (const peer of withPeers(context, key)) queue.add(KEY.claim(peer));
   for (const carrier of objects.claims.by('moving', objects.claims.get(key)?.uid ?? ''))
     queue.add(KEY.claim(carrier.key));
 }

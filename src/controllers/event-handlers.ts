@@ -15,6 +15,7 @@ import {
   enqueueForAnyRoom,
   enqueueForMovable,
   enqueueForNode,
+  withPeers,
 } from './enqueue.js';
 import { forgetEndedRejections } from './pinned-pods.js';
 
@@ -83,11 +84,9 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
     if (attachedTo)
       enqueueConsumer(context, { kind: attachedTo.kind, key: `${namespace}/${attachedTo.name}` }, []);
   }
-  const peers = context.cluster.objects.vms.by('claim', key).flatMap((vm) => o.claimKeysOf(vm) ?? []);
-  for (const peer of peers) context.queue.add(KEY.claim(peer));
   if (previous?.phase !== next?.phase) context.enqueueClasses();
   if (differs(update, (claim) => [claim?.phase, claim?.deleting, claim?.rejections.length]))
-    enqueueForMovable(context, [key, ...peers]);
+    enqueueForMovable(context, withPeers(context, key));
 }
 
 function onConsumer(

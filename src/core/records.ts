@@ -17,7 +17,7 @@ export function startRecords({ store, runtime, cluster, ledger }: Context): (cla
       return claim && billed(claim);
     },
   });
-  for (const { key } of claims.values()) records.touch(key);
-  ledger.subscribe((event) => event.of === 'claims' && records.touch(event.key), runtime.signal);
+  for (const { key } of claims.values()) records.enqueue(key);
+  ledger.subscribe((event) => event.of === 'claims' && records.enqueue(event.key), runtime.signal);
   return (claim) => records.release(billed(claim));
 }

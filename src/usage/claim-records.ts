@@ -23,7 +23,7 @@ export interface ClaimRecordOptions {
 
 export interface ClaimRecords {
   /** The claim changed or went. Call it for every claim at the start, without yielding. */
-  touch(key: string): void;
+  enqueue(key: string): void;
   /**
    * Resolves once the claim's record is gone and will not be made again. It rejects when the API server
    * fails or the term ends; call it again. After a create that got no answer it takes up to 35 s.
@@ -65,21 +65,21 @@ class ClaimRecordController implements ClaimRecords {
       name: 'claim-records',
       keeps: (name, record) => record.kind === CLAIM_RECORD_KIND || isClaimRecordName(name),
       work: (key) => this.#work(key),
-      onRead: () => this.#touchAll(),
+      onRead: () => this.#enqueueAll(),
       onContested: (key) => this.#reportContest(key),
     });
     this.#monitors =
       usageMonitor === undefined
         ? undefined
-        : new UsageMonitors(api, runtime, usageMonitor, (namespace) => this.#touchAll(namespace));
+        : new UsageMonitors(api, runtime, usageMonitor, (namespace) => this.#enqueueAll(namespace));
     runtime.signal.addEventListener('abort', () => this.#stop(), { once: true });
   }
 
-  touch(claimKey: string): void {
+  enqueue(claimKey: string): void {
     const key = recordKeyOf(refOf(claimKey));
     this.#claimKeys.set(key, this.options.claim(claimKey) && claimKey);
     this.#holds.note(claimKey, this.#claimOf(key));
-    this.#keeper.touch(key);
+    this.#keeper.enqueue(key);
   }
 
   release(claim: BilledClaim): Promise<void> {
@@ -90,7 +90,7 @@ class ClaimRecordController implements ClaimRecords {
     if (release.done) return Promise.resolve();
     if (earlier && earlier !== release) settle(earlier);
     this.#releases.set(key, release);
-    this.#keeper.touch(key);
+    this.#keeper.enqueue(key);
     return new Promise((resolve, reject) => release.waiters.push({ resolve, reject }));
   }
 
@@ -128,7 +128,7 @@ class ClaimRecordController implements ClaimRecords {
     // While the record stands, a late create can only bounce off it.
     const inFlightFor = this.#keeper.inFlightFor(key);
     if (inFlightFor > 0) {
-      this.#keeper.touch(key, inFlightFor);
+      this.#keeper.enqueue(key, inFlightFor);
       return;
     }
     try {
@@ -139,11 +139,11 @@ class ClaimRecordController implements ClaimRecords {
       throw error;
     }
     settle(release);
-    this.touch(keyOf(release.claim));
+    this.enqueue(keyOf(release.claim));
   }
 
-  #touchAll(namespace?: string): void {
-    for (const key of this.#claimKeys.keys(namespace)) this.#keeper.touch(key);
+  #enqueueAll(namespace?: string): void {
+    for (const key of this.#claimKeys.keys(namespace)) this.#keeper.enqueue(key);
   }
 
   #reportTaken(key: string, isTaken: boolean): void {

@@ -21,7 +21,7 @@ export interface KeeperOptions {
   keeps(name: string, record: StoredRecord): boolean;
   /** Decides about one record, and calls `match`. It runs for one key at a time and is retried if it throws. */
   work(key: string): Promise<void>;
-  /** The stored records have been read, or the CRD has been installed: touch every record that should exist. */
+  /** The stored records have been read, or the CRD has been installed: enqueue every record that should exist. */
   onRead(): void;
   /** Something else has deleted this record several times in a row. */
   onContested(key: string): void;
@@ -55,11 +55,11 @@ export class RecordKeeper {
       onChange: (key, next, previous) => {
         this.#stored.set(key, next);
         if (previous && !next) this.#noteGone(key, previous);
-        this.touch(key);
+        this.enqueue(key);
       },
       onState: () => {
         if (this.isRead && !wasRead) {
-          this.touchStored();
+          this.enqueueStored();
           options.onRead();
         }
         wasRead = this.isRead;
@@ -77,13 +77,13 @@ export class RecordKeeper {
     return record && this.#removals.get(record.uid) === 'done' && !record.deleting ? undefined : record;
   }
 
-  touch(key: string, afterMs = 0): void {
+  enqueue(key: string, afterMs = 0): void {
     if (afterMs > 0) this.#queue.addAfter(key, afterMs);
     else this.#queue.add(key);
   }
 
-  touchStored(namespace?: string): void {
-    for (const key of this.#stored.keys(namespace)) this.touch(key);
+  enqueueStored(namespace?: string): void {
+    for (const key of this.#stored.keys(namespace)) this.enqueue(key);
   }
 
   /** How much longer a create of ours that got no answer may still land. */
@@ -91,7 +91,7 @@ export class RecordKeeper {
     return this.#pacing.inFlightFor(key);
   }
 
-  /** Takes one step towards `wanted`, and touches the key again if another is needed. */
+  /** Takes one step towards `wanted`, and enqueues the key again if another is needed. */
   async match(key: string, wanted: UsageRecord | undefined): Promise<void> {
     const stored = this.stored(key);
     if (!wanted) this.#forget(key);
@@ -99,7 +99,7 @@ export class RecordKeeper {
     if (!stored) return wanted && this.#create(key, wanted);
     if (!wanted || isLeftOver(stored, wanted.owner)) {
       await this.remove(key, stored);
-      this.touch(key);
+      this.enqueue(key);
       return;
     }
     const patch = correction(stored, wanted);
@@ -125,7 +125,7 @@ export class RecordKeeper {
   async #create(key: string, wanted: UsageRecord): Promise<void> {
     const delay = this.#pacing.delay(key, wanted.ownerDeleting);
     if (delay > 0) {
-      this.touch(key, delay);
+      this.enqueue(key, delay);
       return;
     }
     try {
@@ -144,7 +144,7 @@ export class RecordKeeper {
 
   #forget(key: string): void {
     const inFlightFor = this.inFlightFor(key);
-    if (inFlightFor > 0) this.touch(key, inFlightFor);
+    if (inFlightFor > 0) this.enqueue(key, inFlightFor);
     else this.#pacing.forget(key);
   }
 }

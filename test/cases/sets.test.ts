@@ -232,3 +232,15 @@ throughBothEntrances((given) => {
     expect([world.stateOf('launcher'), world.warnings('vm')]).toEqual(['waiting', ['Capacity', 'Capacity']]);
   });
 });
+
+test("an order says what it waits for alone, once another VM starts with the rest of its stopped VM's set", async () => {
+  const world = await given(
+    budget({ total: 1 }),
+    claim('a'),
+    claim('b'),
+    vm('stopped').with('a', 'b').stopped(),
+  );
+  expect(world.reasons()).toEqual({ a: 'Budget', b: 'Budget' });
+  await world.start(vm('other').with('b'));
+  expect(world.reasons()).toEqual({ a: 'Capacity', b: 'Capacity' });
+});

@@ -1,6 +1,6 @@
 // P5: usage records.
 import type { Json } from '../support/api/json.js';
-import { GROUP, holds } from './accounts.js';
+import { countOf, GROUP, holds } from './accounts.js';
 import type { Decision, Finding } from './decision.js';
 import { type History, keyOf } from './history.js';
 import { recordName } from './names.js';
@@ -39,7 +39,7 @@ export function* recordsAtRest(history: History): Iterable<Finding> {
     // Nothing can be created in a namespace that is being deleted.
     if (!record && history.get('Namespace', claim.metadata.namespace)?.metadata.deletionTimestamp) continue;
     if (!isRecord(record) || !isOf(record, claim)) yield ['P5', `${keyOf(claim)} holds, and has no record`];
-    else if (billed !== `${GROUP}/${claim.spec.className},${claim.spec.count}`) {
+    else if (billed !== `${GROUP}/${claim.spec.className},${countOf([claim])}`) {
       yield ['P5', `the record of ${keyOf(claim)} bills ${billed}`];
     }
   }

@@ -16,7 +16,7 @@ export function givenClaimRecords(usageMonitor?: string) {
   const begin = () => {
     const runtime = virtualRuntime(clock);
     const records = startClaimRecords(api, runtime, { usageMonitor, claim: (key) => claims.get(key) });
-    for (const key of claims.keys()) records.touch(key);
+    for (const key of claims.keys()) records.enqueue(key);
     return { runtime, records };
   };
   let term: ReturnType<typeof begin> | undefined;
@@ -43,13 +43,13 @@ export function givenClaimRecords(usageMonitor?: string) {
       const { metadata } = server.find(GPU_CLAIMS, key) ?? server.create(GPU_CLAIMS, claim(ref.name, 2, ref));
       const defaults = { className: 'l40s', count: 2, holds: true, boundAt: clock.now(), deleting: false };
       claims.set(key, { ...ref, uid: metadata!.uid!, ...defaults, ...claims.get(key), ...fields });
-      term?.records.touch(key);
+      term?.records.enqueue(key);
       return clock.advance();
     },
     remove(name: string): Promise<void> {
       server.delete(GPU_CLAIMS, keyOf(name));
       claims.delete(keyOf(name));
-      term?.records.touch(keyOf(name));
+      term?.records.enqueue(keyOf(name));
       return clock.advance();
     },
     claim: (name: string) => claims.get(keyOf(name))!,

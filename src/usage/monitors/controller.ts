@@ -46,7 +46,7 @@ class MonitorController implements InventoryListener {
     this.#events = new EventRecorder(api, runtime);
     this.#sizes = new SizePoller(runtime, {
       question: (key) => this.#question(key),
-      onSizes: (key) => this.#bucketsOf(key).forEach(({ recordKey }) => this.#records.touch(recordKey)),
+      onSizes: (key) => this.#bucketsOf(key).forEach(({ recordKey }) => this.#records.enqueue(recordKey)),
       onFailure: (key, error) =>
         this.#warn(
           key,
@@ -61,10 +61,10 @@ class MonitorController implements InventoryListener {
   onMonitor(versions: readonly Monitor[]): void {
     const onlyStatus = versions.length > 1 && isDeepStrictEqual(versions[0]?.rules, versions[1]?.rules);
     for (const monitor of versions) {
-      this.#statuses.touch(monitor.key);
+      this.#statuses.enqueue(monitor.key);
       if (onlyStatus) continue;
       this.#records.touchRecordsOf(monitor);
-      this.#sizes.touch(monitor.key);
+      this.#sizes.enqueue(monitor.key);
       // Its buckets may pass to or from a neighbour.
       this.onMonitoring(monitor.namespace);
       if (hasReservedKind(monitor) && monitor === this.#inventory.monitors.get(monitor.key)) {
@@ -79,33 +79,33 @@ class MonitorController implements InventoryListener {
 
   onSource(versions: readonly Source[]): void {
     for (const source of versions) {
-      this.#records.touch(source.recordKey);
+      this.#records.enqueue(source.recordKey);
       for (const { key } of this.#selecting(source))
-        (source.bucket ? this.#sizes : this.#statuses).touch(key);
+        (source.bucket ? this.#sizes : this.#statuses).enqueue(key);
     }
   }
 
   onVolume(versions: readonly Selectable[]): void {
-    for (const { key } of versions.flatMap((volume) => this.#selecting(volume))) this.#statuses.touch(key);
+    for (const { key } of versions.flatMap((volume) => this.#selecting(volume))) this.#statuses.enqueue(key);
   }
 
   onHold(versions: readonly Hold[]): void {
     for (const hold of versions) {
       for (const { gpuUser, recordKey } of this.#inventory.sources.pod.in(hold.namespace)) {
-        if (gpuUser && paysFor(hold, gpuUser)) this.#records.touch(recordKey);
+        if (gpuUser && paysFor(hold, gpuUser)) this.#records.enqueue(recordKey);
       }
     }
   }
 
   onMonitoring(namespace: string): void {
-    for (const { key } of this.#inventory.monitors.in(namespace)) this.#sizes.touch(key);
+    for (const { key } of this.#inventory.monitors.in(namespace)) this.#sizes.enqueue(key);
   }
 
   onUpheaval(): void {
-    this.#records.touchAll();
+    this.#records.enqueueAll();
     for (const { key } of this.#inventory.monitors.all()) {
-      this.#statuses.touch(key);
-      this.#sizes.touch(key);
+      this.#statuses.enqueue(key);
+      this.#sizes.enqueue(key);
     }
   }
 

@@ -41,7 +41,7 @@ export class SizePoller {
     this.#queue = new WorkQueue(runtime, 'bucket-sizes', (key) => this.#work(key), { concurrency: Infinity });
   }
 
-  touch(monitorKey: string): void {
+  enqueue(monitorKey: string): void {
     this.#queue.add(monitorKey);
   }
 

@@ -33,7 +33,7 @@ export class SourceRecords {
       name: 'source-records',
       keeps: () => true,
       work: (key) => this.#work(key),
-      onRead: () => this.touchAll(),
+      onRead: () => this.enqueueAll(),
       onContested: (workload) => {
         if (typeof sourceOf(inputs.inventory, workload) === 'string') return;
         runtime.log.warn(
@@ -46,24 +46,24 @@ export class SourceRecords {
     });
   }
 
-  touch(recordKey: string): void {
-    this.#keeper.touch(recordKey);
+  enqueue(recordKey: string): void {
+    this.#keeper.enqueue(recordKey);
   }
 
   /** Every record that this version of a monitor selects the source of, or is named on. */
   touchRecordsOf(monitor: Monitor): void {
     for (const kind of Object.values(this.inputs.inventory.sources)) {
       for (const source of kind.in(monitor.namespace))
-        if (selects(monitor, source)) this.touch(source.recordKey);
+        if (selects(monitor, source)) this.enqueue(source.recordKey);
     }
-    this.#keeper.touchStored(monitor.namespace);
+    this.#keeper.enqueueStored(monitor.namespace);
   }
 
-  touchAll(): void {
+  enqueueAll(): void {
     for (const kind of Object.values(this.inputs.inventory.sources)) {
-      for (const source of kind.all()) this.touch(source.recordKey);
+      for (const source of kind.all()) this.enqueue(source.recordKey);
     }
-    this.#keeper.touchStored();
+    this.#keeper.enqueueStored();
   }
 
   async #work(key: string): Promise<void> {

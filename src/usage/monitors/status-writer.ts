@@ -43,7 +43,7 @@ export class StatusWriter {
     this.#patientUntil = runtime.clock.monotonic() + FIRST_READ_MS;
   }
 
-  touch(key: string): void {
+  enqueue(key: string): void {
     this.#queue.add(key);
   }
 
