@@ -3,7 +3,7 @@ import { LABEL } from '../../src/api/keys.js';
 import { GPU_CLAIMS, PODS, VMIS } from '../../src/api/kinds.js';
 import { launcher, pod, template, temporaryPod, vm, vmi } from './consumers.js';
 import { budget, claim, MINUTE, node } from './things.js';
-import { throughBothEntrances, withoutKubeVirt } from './world.js';
+import { given, throughBothEntrances, withoutKubeVirt } from './world.js';
 
 throughBothEntrances((given) => {
   test('a VM starts where its claim is, and nothing moves', async () => {
