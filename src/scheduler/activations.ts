@@ -99,7 +99,8 @@ export class Activations {
     if (next === 'activate') return { effects: [...effects, { at: this.cluster.now() + UNTIL_RETRY_MS }] };
     if (next === undefined) return { effects };
     if (next === 'resample') effects.push(this.#resample(timers, pod));
-    if (demand.members.length > 0) effects.push(ON.node(plan.assignment.node));
+    // Should the best node fill up or close, the next best may be worth a guess.
+    if (demand.members.length > 0 || state.phase.is === 'unschedulable') effects.push(ON.node(plan.assignment.node));
     if (next === 'passedOver' && demand.members.length > 0) return { effects, isPassedOver: true };
     return { effects: [...effects, ...this.hintsFor(pod, demandHints(demand))] };
   }
