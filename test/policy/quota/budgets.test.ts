@@ -101,7 +101,7 @@ test('claims cannot sidestep a quota on the raw resource', () => {
   expect(check([want('l40s')], budgets)).toEqual({
     reason: 'RawKey',
     message: expect.stringMatching(
-      /^ResourceQuota gpus limits requests.nvidia.com\/l40s to 4.* add gpu\/l40s or gpu\/total/,
+      /^ResourceQuota gpus limits requests.nvidia.com\/l40s to 4.* add gpu.cozystack.io\/l40s or gpu.cozystack.io\/total/,
     ),
   });
   expect(check([want('h100')], budgets)).toBeUndefined();
