@@ -66,11 +66,7 @@ export function adoptableBy(cluster: Cluster, claim: o.Claim): Running | undefin
   if (!gpuClass || coversOne || (claim.deleting && !claim.attachedTo)) return undefined;
   for (const consumer of consumersNaming(cluster, claim.key).sort(o.olderFirst)) {
     const found = running(cluster, consumer, currentPod(cluster, consumer));
-    if (
-      !found?.node.node.ready ||
-      !isEntitled(cluster, claim, found) ||
-      !isServedOn(cluster, claim, found.node)
-    )
+    if (!found?.node.node.ready || !mayTake(cluster, claim, found) || !isServedOn(cluster, claim, found.node))
       continue;
     if (gpuClass.resource in uncovered(cluster, found.pod) || cluster.reservationOf(found.pod)) return found;
   }
@@ -87,7 +83,7 @@ function isServedOn({ objects }: Cluster, claim: o.Claim, { node }: NodeInfo): b
   return gpuClass !== undefined && serves(node, gpuClass);
 }
 
-function isEntitled(cluster: Cluster, claim: o.Claim, { consumer, pod }: Running): boolean {
+function mayTake(cluster: Cluster, claim: o.Claim, { consumer, pod }: Running): boolean {
   if (!isNamedBy(claim, consumer)) return false;
   if (claim.attachedTo) return o.refersTo(claim.attachedTo, consumer);
   // We attach a pod's claims before we bind it, so here its annotation was edited afterwards.

@@ -18,7 +18,7 @@ export function newRejection(cluster: Cluster, node: string, reason: string): Re
 }
 
 /** A rejection ends with its time, or when its node is no longer as it was. */
-export function standing(cluster: Cluster, rejections: readonly Rejection[]): Rejection[] {
+export function unexpired(cluster: Cluster, rejections: readonly Rejection[]): Rejection[] {
   return rejections.filter(({ node: name, until, digest }) => {
     const node = cluster.objects.nodes.get(name);
     return cluster.now() < until && node !== undefined && (digest ?? node.digest) === node.digest;
@@ -30,10 +30,10 @@ export function rejectionsOf(cluster: Cluster, claim: Claim): readonly Rejection
   const remembered = cluster.rejections.get(`claim/${claim.uid}`) ?? [];
   if (claim.rejections.length + remembered.length === 0) return claim.rejections;
   const written = claim.rejections.filter(({ node }) => !remembered.some((other) => other.node === node));
-  return standing(cluster, [...written, ...remembered]);
+  return unexpired(cluster, [...written, ...remembered]);
 }
 
-export function rejectionsFor(cluster: Cluster, { members, vm }: Request): Rejection[] {
-  const ofVm = vm === undefined ? [] : standing(cluster, cluster.rejections.get(`vm/${vm}`) ?? []);
+export function rejectionsOfRequest(cluster: Cluster, { members, vm }: Request): Rejection[] {
+  const ofVm = vm === undefined ? [] : unexpired(cluster, cluster.rejections.get(`vm/${vm}`) ?? []);
   return [...claimsOf(members).flatMap((claim) => rejectionsOf(cluster, claim)), ...ofVm];
 }

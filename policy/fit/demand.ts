@@ -1,6 +1,6 @@
 // Pre-filter: what a request needs of a node, worked out once for all the nodes that are then filtered.
 import { mustMove, reasonToMove } from '../claim/health.js';
-import { rejectionsFor } from '../claim/rejections.js';
+import { rejectionsOfRequest } from '../claim/rejections.js';
 import { type Cluster, gpuUnits, type NodeInfo, unitsOf } from '../model/cluster.js';
 import { ANY_NODE, type NodeRules } from '../model/node-rules.js';
 import { type GpuClass, heldOn, type Phase } from '../model/objects.js';
@@ -68,7 +68,7 @@ export function preFilter(cluster: Cluster, request: Request): Demand | Wait {
       .filter(({ column }) => column === 'assumed'),
     ...(pod ? cluster.chargesOf(pod.uid) : []),
   ]);
-  const rejected = new Set(rejectionsFor(cluster, request).map(({ node }) => node));
+  const rejected = new Set(rejectionsOfRequest(cluster, request).map(({ node }) => node));
   return {
     request,
     cluster: cluster.with(credit),

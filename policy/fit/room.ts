@@ -1,6 +1,6 @@
 // The arithmetic of room.
 import type { Cluster, NodeInfo } from '../model/cluster.js';
-import type { Assignment } from '../model/request.js';
+import { type Assignment, claimsOf } from '../model/request.js';
 import { beyond, NO_UNITS, type Units } from '../model/units.js';
 import type { Demand } from './demand.js';
 
@@ -12,6 +12,11 @@ export function lacks(node: NodeInfo, resource: string, needed: number): number 
 /** The units that a node would newly give out. */
 export function needsOn({ units, held }: Demand, node: string): Units {
   return beyond(units, held.get(node) ?? NO_UNITS);
+}
+
+export function assign(demand: Demand, node: string): Assignment {
+  const { cause, members, pod, attach } = demand.request;
+  return { node, cause, claims: claimsOf(members), pod, attach, needs: needsOn(demand, node) };
 }
 
 /** What would have to come free on a node. */

@@ -7,7 +7,7 @@ import type { NodeInfo } from '../model/cluster.js';
 
 export function bestFit(demand: Demand): NodeInfo | undefined {
   const named = namedNodes(demand);
-  // For one resource the index is in order of fit, so the first of its nodes that fits is the last to look at.
+  // For one resource the index is in order of fit.
   const isOrdered = !named && Object.keys(demand.units).length === 1;
   let best: NodeInfo | undefined;
   let least = Infinity;
@@ -15,8 +15,10 @@ export function bestFit(demand: Demand): NodeInfo | undefined {
     const left = leftover(demand, node);
     if (left === undefined) continue;
     const isBetter = !best || left < least || (left === least && node.name < best.name);
-    if (isBetter && fits(demand, node) && (named ?? demand.isFeasible(node))) [best, least] = [node, left];
-    if (isOrdered && (best === node || !isBetter) && !demand.held.has(node.name)) break;
+    const wins = isBetter && fits(demand, node) && (named !== undefined || demand.isFeasible(node));
+    if (wins) [best, least] = [node, left];
+    // No later node of the index can beat one that has won, or that was no better than the set's own.
+    if (isOrdered && !demand.held.has(node.name) && (wins || !isBetter)) break;
   }
   return best;
 }

@@ -1,5 +1,6 @@
-// What could change the answer of `schedule`: each thing that pre-filter and the filters read.
-import { rejectionsFor } from '../claim/rejections.js';
+// What could change the answer of `schedule`: each thing that pre-filter and the filters read. Event
+// handlers also raise `room` when a hold becomes free to move.
+import { rejectionsOfRequest } from '../claim/rejections.js';
 import type { Demand } from '../fit/demand.js';
 import type { Request } from '../model/request.js';
 import { type Hint, ON, type Wait } from '../model/wait.js';
@@ -29,7 +30,7 @@ export function demandHints(demand: Demand, reason = ''): Hint[] {
   return [
     ...requestHints(request),
     ...volumes,
-    ...rejectionsFor(cluster, request).map(({ until }) => ({ at: until })),
+    ...rejectionsOfRequest(cluster, request).map(({ until }) => ({ at: until })),
     { room: [...Object.keys(units), ...others], signature: isUnique ? undefined : signature },
   ];
 }

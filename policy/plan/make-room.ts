@@ -1,9 +1,9 @@
 // Making room: idle holds cost nothing to move. `movable.ts` says which may.
 import { type Demand, preFilter } from '../fit/demand.js';
 import { fits, hasRoom } from '../fit/filters.js';
-import { needsOn, shortfall } from '../fit/room.js';
+import { assign, shortfall } from '../fit/room.js';
 import { type Change, type Cluster, type NodeInfo, unitsOf } from '../model/cluster.js';
-import { type Assignment, claimsOf, type Request } from '../model/request.js';
+import { type Assignment, type Request } from '../model/request.js';
 import { beyond, isEmpty, NO_UNITS, plus, total, type Units } from '../model/units.js';
 import { bestFit } from './best-fit.js';
 import { movableSets } from './movable.js';
@@ -15,11 +15,6 @@ const MOST_NODES_TRIED = 64;
 interface Movable {
   readonly request: Request;
   readonly units: Units;
-}
-
-export function assign(demand: Demand, node: string): Assignment {
-  const { cause, members, pod, attach } = demand.request;
-  return { node, cause, claims: claimsOf(members), pod, attach, needs: needsOn(demand, node) };
 }
 
 /** A node on which a demand would fit after moving some idle sets off it, and those moves. */

@@ -6,7 +6,7 @@ import type { Request } from '../model/request.js';
 import { idleRequest } from './requests.js';
 
 /** A set moves whole, so each of its claims must be free to. */
-function mayMove(cluster: Cluster, claim: Claim, node: string): boolean {
+function isMovable(cluster: Cluster, claim: Claim, node: string): boolean {
   return (
     claim.phase === 'Bound' &&
     claim.node === node &&
@@ -23,7 +23,7 @@ export function movableSets(cluster: Cluster, node: string, { members, makeRoom 
   const isFree = (claim: Claim): boolean =>
     makeRoom?.mayMove?.(claim) !== false &&
     !members.some((member) => member.claim?.key === claim.key) &&
-    mayMove(cluster, claim, node);
+    isMovable(cluster, claim, node);
   const free = cluster.objects.claims.by('node', node).filter(isFree);
   return free
     .sort((a, b) => olderFirst(b, a))

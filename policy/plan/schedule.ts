@@ -2,12 +2,13 @@
 import { type Demand, preFilter } from '../fit/demand.js';
 import { serves } from '../fit/eligibility.js';
 import { type FilterStatus, filterStatus, fits, isEligible, nearestMiss } from '../fit/filters.js';
+import { assign } from '../fit/room.js';
 import type { Cluster, NodeInfo } from '../model/cluster.js';
 import type { Assignment, Plan, Request } from '../model/request.js';
 import { type Hint, type Wait, wait } from '../model/wait.js';
 import { bestFit, candidates } from './best-fit.js';
 import { demandHints, requestHints } from './hints.js';
-import { assign, makeRoom } from './make-room.js';
+import { makeRoom } from './make-room.js';
 
 export interface Scheduled {
   readonly plan: Plan;
@@ -34,20 +35,20 @@ export function schedule(cluster: Cluster, request: Request): Scheduled | Unsche
   const anchor = anchorOf(demand);
   if (anchor)
     return (
-      waitOutCordon(demand, anchor) ?? unschedulable(demand, [statusIfUncordoned(demand, anchor)], STAYS)
+      stayBehindCordon(demand, anchor) ?? unschedulable(demand, [statusIfUncordoned(demand, anchor)], STAYS)
     );
 
   // 3. A set stays where it holds, if it fits there.
   const home = homeOf(demand);
   if (home && isOpen(demand, home)) return scheduled(demand, home, 'stay');
 
-  // 4. Otherwise it is gathered on the best fit, unless victims have been evicted for its pod elsewhere.
+  // 4. Otherwise it is gathered on the best fit. Its pod's nominated node comes first: victims died for that.
   const nominated = demand.cluster.node(request.pod?.nominated ?? '');
   const best = nominated && isOpen(demand, nominated) ? nominated : bestFit(demand);
   if (best) return scheduled(demand, best, 'gather');
 
   // 5. Idle holds move out of its way. They do not for a consumer that has its GPUs behind a cordon.
-  const cordoned = home && waitOutCordon(demand, home);
+  const cordoned = home && stayBehindCordon(demand, home);
   const room = cordoned && !request.idle ? undefined : makeRoom(cluster, demand);
   if (room) return scheduled(demand, room.node, 'gather', room.moves);
   if (cordoned) return cordoned;
@@ -97,7 +98,7 @@ function statusIfUncordoned(demand: Demand, node: NodeInfo): FilterStatus | unde
   return isWholeOnCordoned(demand, node) ? filterStatus(demand, node, isEligible) : undefined;
 }
 
-function waitOutCordon(demand: Demand, node: NodeInfo): Scheduled | undefined {
+function stayBehindCordon(demand: Demand, node: NodeInfo): Scheduled | undefined {
   const possible =
     isWholeOnCordoned(demand, node) && demand.isFeasible(node) && fits(demand, node, isEligible);
   return possible ? scheduled(demand, node, 'cordoned') : undefined;
@@ -112,7 +113,7 @@ function unschedulable(
 ): Unschedulable {
   const units = Object.entries(demand.units).map(([resource, count]) => `${count} ${resource}`);
   const { reason, message } =
-    misses.find((miss) => miss?.wait)?.wait ??
+    (misses.find((miss) => miss?.reason === 'Rejected') ?? misses.find((miss) => miss?.wait))?.wait ??
     otherwise ??
     wait('Capacity', `No eligible node has room for ${units.join(' and ')}`);
   const set = demand.members.map(

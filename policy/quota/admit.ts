@@ -6,7 +6,7 @@ import { claimsOf, type Request } from '../model/request.js';
 import { isEmpty, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';
 import { checkBudgets, RAW_KEY_PREFIX, scopesAbove, TOTAL, type Usage } from './budgets.js';
-import { exceededLimit, type Share, unentitled } from './limits.js';
+import { mixedVgpus, overMaxCount, type Share, unentitled } from './limits.js';
 
 interface Item extends Share {
   readonly gpuClass: GpuClass;
@@ -90,13 +90,15 @@ function closedClass(cluster: Cluster, items: readonly Item[]): Wait | undefined
 }
 
 function overLimit(items: readonly Item[]): Wait | undefined {
-  const limit = exceededLimit(items);
-  if (!limit) return undefined;
+  const [over, mixed] = [overMaxCount(items), mixedVgpus(items)];
+  if (!over)
+    return (
+      mixed && wait('MaxCount', `A consumer may have vGPUs of one class only, not of ${mixed.join(' and ')}.`)
+    );
+  const { name, maxCount } = over.gpuClass;
   return wait(
     'MaxCount',
-    'vgpuClasses' in limit
-      ? `A consumer may have vGPUs of one class only, not of ${limit.vgpuClasses.join(' and ')}.`
-      : `GPUClass ${limit.gpuClass.name} allows one consumer at most ${limit.gpuClass.maxCount} (maxCount), not ${limit.count}.`,
+    `GPUClass ${name} allows one consumer at most ${maxCount} (maxCount), not ${over.count}.`,
   );
 }
 

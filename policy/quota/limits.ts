@@ -6,15 +6,18 @@ export interface Share {
   readonly count: number;
 }
 
-/** All that is asked of a class whose `maxCount` is less, or the vGPU classes that cannot go together. */
-export function exceededLimit(shares: readonly Share[]): Share | { vgpuClasses: string[] } | undefined {
-  const vgpuClasses = vgpuClassesOf(shares);
-  if (vgpuClasses.length > 1) return { vgpuClasses };
+/** All that is asked of a class whose `maxCount` is less. */
+export function overMaxCount(shares: readonly Share[]): Share | undefined {
   for (const { gpuClass } of shares) {
     const count = shares.reduce((sum, share) => sum + (share.gpuClass === gpuClass ? share.count : 0), 0);
     if (count > gpuClass.maxCount) return { gpuClass, count };
   }
   return undefined;
+}
+
+/** The vGPU classes, if there are several: they cannot go together. */
+export function mixedVgpus(shares: readonly Share[]): string[] | undefined {
+  return vgpuClassesOf(shares).length > 1 ? vgpuClassesOf(shares) : undefined;
 }
 
 /** The name of a vGPU class that the namespace may not use. */

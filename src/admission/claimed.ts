@@ -1,4 +1,4 @@
-import { exceededLimit, unentitled } from '../../policy/quota/limits.js';
+import { mixedVgpus, overMaxCount, unentitled } from '../../policy/quota/limits.js';
 import type { Entry } from '../api/claims-annotation.js';
 import { LABEL } from '../api/keys.js';
 import type { Lookup, Offer } from './lookup.js';
@@ -34,10 +34,9 @@ export function claimedBy(entries: readonly Entry[], lookup: Lookup): Claimed {
 /** Why one consumer may not have all of these units. */
 export function classFault({ byClass }: Claimed, lookup: Lookup): string | undefined {
   const shares = Array.from(byClass, ([gpuClass, count]) => ({ gpuClass, count }));
-  const limit = exceededLimit(shares);
+  const [limit, mixed] = [overMaxCount(shares), mixedVgpus(shares)];
   const vgpu = unentitled(shares, lookup.entitled);
-  if (limit && 'vgpuClasses' in limit)
-    return `its claims mix the vGPU classes ${limit.vgpuClasses.join(' and ')}; use one`;
+  if (mixed) return `its claims mix the vGPU classes ${mixed.join(' and ')}; use one`;
   if (vgpu !== undefined)
     return `namespace ${lookup.namespace} is not entitled to the vGPU class ${vgpu}; it needs the label ${LABEL.vgpuEntitlement}=true`;
   return (

@@ -1,12 +1,12 @@
 // A pod that our gate pinned, and that has yet to be bound.
 import { remedy } from '../../policy/claim/recovery.js';
-import { newRejection, standing } from '../../policy/claim/rejections.js';
+import { newRejection, unexpired } from '../../policy/claim/rejections.js';
 import { preFilter } from '../../policy/fit/demand.js';
 import type { Consumer, Pod, Rejection } from '../../policy/model/objects.js';
 import { claimsOf, type Request } from '../../policy/model/request.js';
 import { ON, wait } from '../../policy/model/wait.js';
 import { requestHints } from '../../policy/plan/hints.js';
-import { assign } from '../../policy/plan/make-room.js';
+import { assign } from '../../policy/fit/room.js';
 import { kindOf, targetOf } from '../api/targets.js';
 import type { Effect } from '../commit/executor.js';
 import { about } from '../commit/journal.js';
@@ -94,7 +94,9 @@ function reject(context: Controllers, { members, vm }: Request, rejection: Rejec
   const { cluster, rejections } = context;
   const claims = claimsOf(members);
   for (const key of [...claims.map(({ uid }) => `claim/${uid}`), ...(vm === undefined ? [] : [`vm/${vm}`])]) {
-    const others = standing(cluster, rejections.get(key) ?? []).filter(({ node }) => node !== rejection.node);
+    const others = unexpired(cluster, rejections.get(key) ?? []).filter(
+      ({ node }) => node !== rejection.node,
+    );
     rejections.set(key, [...others, rejection]);
   }
   for (const { key } of claims) enqueueClaim(context, key);
@@ -103,7 +105,7 @@ function reject(context: Controllers, { members, vm }: Request, rejection: Rejec
 /** A rejection that a change of its node has ended must not come back when that is undone. */
 export function forgetEndedRejections({ cluster, rejections }: Controllers): void {
   for (const [key, remembered] of rejections) {
-    const left = standing(cluster, remembered);
+    const left = unexpired(cluster, remembered);
     if (left.length === 0) rejections.delete(key);
     else rejections.set(key, left);
   }

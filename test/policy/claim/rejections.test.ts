@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { newRejection, rejectionsFor, standing } from '../../../policy/claim/rejections.js';
+import { newRejection, rejectionsOfRequest, unexpired } from '../../../policy/claim/rejections.js';
 import { vm } from '../../cases/consumers.js';
 import { ACME, claim, givenUid, MINUTE, node } from '../../cases/things.js';
 import { after, given, NOW } from '../given.js';
@@ -27,7 +27,7 @@ test.each([
   ['its node has changed', node('n1', 4), {}, false],
   ['it does not say how its node was', node('n1', 4), { digest: undefined }, true],
 ])('whether a rejection stands when %s', (_, thing, more, verdict) => {
-  expect(standing(given(thing).cluster, [rejection(more)])).toHaveLength(Number(verdict));
+  expect(unexpired(given(thing).cluster, [rejection(more)])).toHaveLength(Number(verdict));
 });
 
 test.each([
@@ -44,5 +44,5 @@ test.each([
   ['none of another VM', [claim('a'), remembering(`vm/${ACME}/other`)], []],
 ])('the rejections of a request: %s', (_, things, reasons) => {
   const world = given(n1, things, vm('v').with('a'));
-  expect(rejectionsFor(world.cluster, idle('a')(world)).map(({ reason }) => reason)).toEqual(reasons);
+  expect(rejectionsOfRequest(world.cluster, idle('a')(world)).map(({ reason }) => reason)).toEqual(reasons);
 });

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { assign, makeRoom } from '../../../policy/plan/make-room.js';
+import { assign } from '../../../policy/fit/room.js';
+import { makeRoom } from '../../../policy/plan/make-room.js';
 import { pod, rawPod, template, vm } from '../../cases/consumers.js';
 import { claim, nameIs, node } from '../../cases/things.js';
 import { backingOffUntil, given, L40S, massFailure, names, NOW, settings } from '../given.js';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { exceededLimit, unentitled } from '../../../policy/quota/limits.js';
+import { mixedVgpus, overMaxCount, unentitled } from '../../../policy/quota/limits.js';
 
 const l40s = { name: 'l40s', mode: 'passthrough', maxCount: 4 };
 const h100 = { ...l40s, name: 'h100' };
@@ -12,9 +12,9 @@ test.each([
   ['claims of one class, which add up', [of(3, l40s), of(2, l40s)], of(5, l40s)],
   ['claims of two classes, which do not', [of(3, l40s), of(3, h100)], undefined],
   ['vGPUs of one class beside a whole card', [of(1, small), of(1, small), of(1, l40s)], undefined],
-  ['vGPUs of two classes', [of(1, small), of(1, large)], { vgpuClasses: ['small', 'large'] }],
+  ['vGPUs of two classes', [of(1, small), of(1, large)], ['small', 'large']],
 ])('one consumer asks for %s', (_, shares, exceeded) => {
-  expect(exceededLimit(shares)).toEqual(exceeded);
+  expect(overMaxCount(shares) ?? mixedVgpus(shares)).toEqual(exceeded);
 });
 
 test.each([
