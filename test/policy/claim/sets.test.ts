@@ -1,10 +1,5 @@
 import { expect, test } from '@jest/globals';
-import {
-  idleSetOf,
-  isBeingPlaced,
-  startingConsumerOf,
-  waitingConsumerOf,
-} from '../../../policy/claim/sets.js';
+import { idleSetOf, isUnderWay, startingConsumerOf, waitingConsumerOf } from '../../../policy/claim/sets.js';
 import { rawPod, vm, vmi } from '../../cases/consumers.js';
 import { claim, node } from '../../cases/things.js';
 import { announcing, assumed, attachedTo, deleting, given, names, reserved } from '../given.js';
@@ -69,5 +64,5 @@ test.each([
   ["in another claim's announced move", [a(), b().set(announcing('n2', { a: 'n1', b: 'n1' }))], true],
 ])('whether a claim is being placed when it is %s', (_, things, verdict) => {
   const world = given(node('n2', 2), things);
-  expect(isBeingPlaced(world.cluster, world.claim('a'))).toBe(verdict);
+  expect(isUnderWay(world.cluster, [world.claim('a')])).toBe(verdict);
 });
