@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import { backoff } from '../kube/backoff.js';
 import { sleep } from '../runtime/clock.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -8,33 +7,35 @@ const RETRY = { firstMs: 1000, maxMs: 60_000 };
 
 /** The writes that the API server has refused lately, as an admission policy may. */
 export class Backoffs {
-  readonly #entries = new LRUCache<string, { readonly count: number; readonly until: number }>({ max: 4096 });
-  /** Called when an object may be placed again. */
-  onEnd = (): void => undefined;
+  readonly #entries = new Map<string, { readonly count: number; readonly until: number }>();
+  /** Called when an object may be placed again, and once more when its refusals are forgotten. */
+  onEnd: (uid: string) => void = () => undefined;
 
   constructor(private readonly runtime: Runtime) {}
 
-  /** Returns how many refusals there have been in a row, and when to try again. */
-  record(verb: Write['verb'], uid: string): { readonly count: number; readonly until: number } {
+  /** Returns how many refusals there have been in a row. */
+  record(verb: Write['verb'], uid: string): number {
     const { clock, random, signal } = this.runtime;
-    const count = this.#entry(verb, uid)?.count ?? 0;
-    const entry = { count: count + 1, until: clock.now() + backoff(count, random, RETRY) };
-    this.#entries.set(`${verb} ${uid}`, entry);
-    if (verb === 'place') void sleep(clock, entry.until - clock.now(), signal).then(() => this.onEnd());
-    return entry;
+    const key = `${verb} ${uid}`;
+    const count = (this.#entries.get(key)?.count ?? 0) + 1;
+    const ms = backoff(count - 1, random, RETRY);
+    const entry = { count, until: clock.now() + ms };
+    this.#entries.set(key, entry);
+    void (async () => {
+      await sleep(clock, ms, signal);
+      if (verb === 'place') this.onEnd(uid);
+      await sleep(clock, RETRY.maxMs, signal);
+      if (this.#entries.get(key) === entry && this.#entries.delete(key) && verb === 'place') this.onEnd(uid);
+    })();
+    return count;
   }
 
   /** It may have passed: a run of refusals has ended only when none has followed for the longest back-off. */
   retryAt(verb: Write['verb'], uid: string): number | undefined {
-    return this.#entry(verb, uid)?.until;
+    return this.#entries.size > 0 ? this.#entries.get(`${verb} ${uid}`)?.until : undefined;
   }
 
   clear(): void {
     this.#entries.clear();
-  }
-
-  #entry(verb: string, uid: string): { count: number; until: number } | undefined {
-    const entry = this.#entries.size > 0 ? this.#entries.get(`${verb} ${uid}`) : undefined;
-    return entry && this.runtime.clock.now() < entry.until + RETRY.maxMs ? entry : undefined;
   }
 }

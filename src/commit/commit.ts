@@ -16,6 +16,8 @@ import { patchStatus, setFinalizer } from './writes.js';
 
 /** An assignment that is not announced gives its units back after this many conflicts. */
 const MOST_CONFLICTS = 8;
+/** After these, a hold that must move is Lost. */
+const REPEATS_FOR_A_HOLD = 4;
 
 /** Why it failed, or undefined. */
 export type Failure = string | undefined;
@@ -75,7 +77,8 @@ async function writeClaims(context: Context, assignment: Assignment, urgent: boo
     const write = change === 'finalizer' ? setFinalizer(claim, true) : patchStatus(cluster, claim, change);
     if (!write) throw new RangeError(`a step would not change GPUClaim ${claim.key}`);
     const isWanted = (): boolean => isDeepStrictEqual(nextStep(cluster, assignment), step);
-    const outcome = await writer.send({ ...write, verb: 'place' }, { isWanted, urgent });
+    const repeats = claim.phase === 'Pending' ? 0 : REPEATS_FOR_A_HOLD;
+    const outcome = await writer.send({ ...write, verb: 'place' }, { isWanted, urgent, repeats });
     if (outcome.is === 'refused') {
       await withdraw(context, assignment);
       return `GPUClaim ${claim.name} cannot be written: ${outcome.why}`;

@@ -101,7 +101,8 @@ export class Executor {
     this.#underWay.set(key, underWay);
     if (!write.isOptional) this.begun++;
     const run = async (): Promise<void> => {
-      const outcome = await writer.send(write, { isWanted: () => underWay.wanted });
+      // A change to the ledger is reconciled in a microtask, so `wanted` is current unless the queue is paused.
+      const outcome = await writer.send(write, { isWanted: () => underWay.wanted && !this.queue.isPaused });
       if (this.#underWay.get(key) === underWay) this.#underWay.delete(key);
       this.#all(key, then?.(outcome) ?? []);
       if (outcome.is === 'refused' || outcome.is === 'unwanted' || write.unconditional) return;

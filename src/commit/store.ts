@@ -70,9 +70,6 @@ export class Store {
   }
 }
 
-function refOf({ namespace, name }: Pick<Target, 'namespace' | 'name'>): {
-  namespace: string | undefined;
-  name: string;
-} {
+function refOf({ namespace, name }: Pick<Target, 'namespace' | 'name'>): Parameters<KubeApi['get']>[1] {
   return { namespace: namespace || undefined, name };
 }

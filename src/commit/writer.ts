@@ -5,6 +5,8 @@
 //   401, 429, or a failed read         it was not carried out back off, look whether it is still wanted, repeat
 //   none, or most 5xx                  it may land yet        repeat it as it is until that is settled
 //   any other                          it is refused          back off for up to a minute, and say so once
+//
+// A 409 after which the object is as it was is a refusal too: a webhook may choose its own status code.
 import pLimit from 'p-limit';
 import { targetOf } from '../api/targets.js';
 import { ApiError, hasStatus, isTransient, isUncertain } from '../kube/api.js';
@@ -28,6 +30,8 @@ export interface Sending {
   readonly isWanted: () => boolean;
   /** Whether it goes ahead of the others, as the writes of a bind do. */
   readonly urgent?: boolean;
+  /** How often a first refusal is repeated before it counts. A webhook's time-out always is once. */
+  readonly repeats?: number;
 }
 
 interface Parts {
@@ -42,7 +46,8 @@ interface Parts {
 export const LONGEST_REQUEST_MS = 65_000;
 /** A write in doubt is repeated for about half a minute before we ask whether the fault is its own. */
 const REPEATS_IN_DOUBT = 12;
-const QUIET_FAILURES = 4;
+/** Failures that may pass are reported after about half a minute, or sooner where a tenant is waiting. */
+const QUIET_FAILURES = { ordinary: 10, withWarning: 4 };
 const CHANGED = { is: 'changed' } as const;
 
 /** Its methods reject only when the term has ended, which unwinds whoever is writing. */
@@ -52,10 +57,11 @@ export class Writer {
 
   constructor(private readonly parts: Parts) {}
 
-  async send(write: Write, { isWanted, urgent = false }: Sending): Promise<Outcome> {
-    const { store } = this.parts;
-    const { table, object, unconditional } = write;
-    const isCurrent = (): boolean => unconditional ?? !store.isSuperseded(table, object);
+  async send(write: Write, { isWanted, urgent = false, repeats = 0 }: Sending): Promise<Outcome> {
+    const { store, backoffs } = this.parts;
+    const { verb, table, object, unconditional = false } = write;
+    const isCurrent = (): boolean => unconditional || !store.isSuperseded(table, object);
+    const isFirst = backoffs.retryAt(verb, object.uid) === undefined;
     for (let attempt = 0; isCurrent(); attempt++) {
       const progress = { sent: false };
       const send = async (): Promise<Outcome> => {
@@ -69,11 +75,14 @@ export class Writer {
         if (write.prepare) await write.prepare(store, isWanted);
         return await (urgent ? send() : this.#limit(send));
       } catch (error) {
-        if (hasStatus(error, 404) && unconditional && write.verb !== 'create') return { is: 'gone' };
-        if (progress.sent && !unconditional && hasStatus(error, 404, 409)) return this.#learn(write);
-        if (progress.sent && !unconditional && isUncertain(error)) return this.#settle(write, urgent, error);
-        if (!unconditional && !isTransient(error)) return this.#refused(write, error);
-        await this.#backOff(write, attempt, error);
+        if (unconditional && verb !== 'create' && hasStatus(error, 404)) return { is: 'gone' };
+        const mayHaveLanded = progress.sent && !unconditional;
+        if (mayHaveLanded && hasStatus(error, 404, 409)) return this.#learn(write, error);
+        if (mayHaveLanded && isUncertain(error)) return this.#settle(write, urgent, error);
+        if (unconditional || isTransient(error)) await this.#backOff(write, attempt, error);
+        else if (!isFirst || attempt >= Math.max(repeats, Number(hasStatus(error, 500))))
+          return this.#refused(write, error);
+        else if (attempt > 0) await this.pause(attempt);
       }
     }
     return CHANGED;
@@ -105,22 +114,24 @@ export class Writer {
         await (urgent ? write.send(store) : this.#limit(() => write.send(store)));
         return { is: 'written' };
       } catch (next) {
-        if (hasStatus(next, 404, 409)) return this.#learn(write);
+        if (hasStatus(next, 404, 409)) return this.#learn(write, next);
         if (isUncertain(next)) sentAt = runtime.clock.monotonic();
         error = next;
       }
     }
     await changes.until(object.uid, isSuperseded, sentAt + LONGEST_REQUEST_MS - runtime.clock.monotonic());
-    const learned = await this.#learn(write);
-    return isSuperseded() || learned.is === 'gone' ? learned : this.#refused(write, error);
+    return this.#learn(write, error);
   }
 
-  async #learn(write: Write): Promise<Outcome> {
+  /** For a write that has failed, and can no longer land. */
+  async #learn(write: Write, failure: unknown): Promise<Outcome> {
     const { store } = this.parts;
     const { table, object } = write;
     for (let attempt = 0; !store.isSuperseded(table, object); attempt++) {
       try {
-        return (await store.read(table, object))?.metadata?.uid === object.uid ? CHANGED : { is: 'gone' };
+        const { uid, resourceVersion } = (await store.read(table, object))?.metadata ?? {};
+        if (uid !== object.uid) return { is: 'gone' };
+        return resourceVersion === object.version ? this.#refused(write, failure) : CHANGED;
       } catch (error) {
         await this.#backOff(write, attempt, error);
       }
@@ -132,7 +143,8 @@ export class Writer {
     const { runtime, backoffs, changes, store } = this.parts;
     const { verb, table, object, unconditional } = write;
     if (!isTransient(error)) this.#refused(write, error);
-    else if (attempt === QUIET_FAILURES && write.warning) this.#report(write, error);
+    else if (attempt === QUIET_FAILURES[write.warning ? 'withWarning' : 'ordinary'])
+      this.#report(write, error);
     else this.#log(write, attempt, error);
     const ms = isTransient(error)
       ? Math.max(backoff(attempt, runtime.random), (error instanceof ApiError && error.retryAfterMs) || 0)
@@ -143,7 +155,7 @@ export class Writer {
 
   #refused(write: Write, error: unknown): Outcome {
     this.parts.runtime.signal.throwIfAborted();
-    if (this.parts.backoffs.record(write.verb, write.object.uid).count === 1) this.#report(write, error);
+    if (this.parts.backoffs.record(write.verb, write.object.uid) === 1) this.#report(write, error);
     return { is: 'refused', why: messageOf(error) };
   }
 

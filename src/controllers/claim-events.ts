@@ -29,11 +29,8 @@ export function recordClaimEvents(context: Context): void {
   }, context.runtime.signal);
 }
 
-function record(
-  { ledger, journal, events, cluster }: Context,
-  previous: Claim,
-  next: Claim | undefined,
-): void {
+function record(context: Context, previous: Claim, next: Claim | undefined): void {
+  const { ledger, journal, events, cluster } = context;
   const target = targetOf(GPU_CLAIMS, previous);
   const node = heldOn(next) ?? heldOn(previous);
   const cause = ledger.reservations.ofClaim(previous.key)?.cause ?? 'resume';

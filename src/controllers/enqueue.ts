@@ -1,6 +1,6 @@
 // Enqueues whatever has a stake in an object.
-import { consumersNaming } from '../../policy/claim/consumers.js';
-import { resourceOf } from '../../policy/model/cluster.js';
+import { consumersNaming, vmiOf } from '../../policy/claim/consumers.js';
+import { podByUid, resourceOf } from '../../policy/model/cluster.js';
 import { claimKeysOf, type Consumer } from '../../policy/model/objects.js';
 import { ON } from '../../policy/model/wait.js';
 import { KEY } from '../queue/keys.js';
@@ -58,6 +58,15 @@ export function enqueueForMovable({ cluster, queue }: Controllers, keys: readonl
 /** Whatever waits for room, after a rare change that could free a hold of any class to move. */
 export function enqueueForAnyRoom({ cluster, queue }: Controllers): void {
   for (const { resource } of cluster.objects.classes.values()) queue.roomGrew(resource);
+}
+
+/** What stood aside gets its place in the queue back, and a hold that did may be moved out of the way again. */
+export function enqueueAfterBackoff(context: Controllers, uid: string): void {
+  const { cluster, queue } = context;
+  const pod = podByUid(cluster, uid);
+  for (const { key } of cluster.objects.claims.by('uid', uid)) enqueueClaim(context, key);
+  if (pod) queue.add(KEY.consumer(vmiOf(cluster, pod) ?? pod));
+  enqueueForAnyRoom(context);
 }
 
 export function enqueueClaimsOn(context: Controllers, node: string): void {

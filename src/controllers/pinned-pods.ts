@@ -40,11 +40,8 @@ export function reconcilePinned(context: Controllers, timers: Timers, pinned: Pi
 }
 
 /** Filter does apply a lowered limit, and a nudge would only have the pod refused again. */
-function activate(
-  { cluster, activations }: Controllers,
-  timers: Timers,
-  { pod, pin, request }: Pinned,
-): Effect[] {
+function activate(context: Controllers, timers: Timers, { pod, pin, request }: Pinned): Effect[] {
+  const { cluster, activations } = context;
   if (!cluster.node(pin) || !activations.knows(pod)) return [];
   const demand = preFilter(cluster, request);
   if ('reason' in demand) return requestHints(request, demand);

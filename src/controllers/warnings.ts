@@ -5,12 +5,8 @@ import type { Effect } from '../commit/executor.js';
 import type { Controllers } from './context.js';
 
 /** A consumer that waits gets one Warning each time its reason changes, and again for a later pod's wait. */
-export function warn(
-  { warned }: Controllers,
-  consumer: Consumer,
-  pod: Pod | undefined,
-  { reason, message }: Wait,
-): Effect[] {
+export function warn(context: Controllers, consumer: Consumer, pod: Pod | undefined, wait: Wait): Effect[] {
+  const [{ warned }, { reason, message }] = [context, wait];
   // The writer has reported that, with the API server's words.
   if (reason === 'WriteRefused') return [];
   const last = warned.get(consumer.uid);

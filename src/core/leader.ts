@@ -18,7 +18,7 @@ import { recordClaimEvents } from '../controllers/claim-events.js';
 import { resumeMove } from '../controllers/claims.js';
 import { CLASS_STATUS_MS } from '../controllers/classes.js';
 import type { Controllers } from '../controllers/context.js';
-import { allKeys, enqueueForAnyRoom } from '../controllers/enqueue.js';
+import { allKeys, enqueueAfterBackoff } from '../controllers/enqueue.js';
 import { handleEvent } from '../controllers/event-handlers.js';
 import { reconcilerOf } from '../controllers/reconciler.js';
 import { Resync } from '../controllers/resync.js';
@@ -107,8 +107,7 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
         )
       : log.info('the mass failure of GPU nodes has ended');
   if (ledger.outage.isMassFailure) logOutage();
-  // A claim that stood aside may have been in the way of an order.
-  context.backoffs.onEnd = () => enqueueForAnyRoom(controllers);
+  context.backoffs.onEnd = (uid) => enqueueAfterBackoff(controllers, uid);
   recordClaimEvents(context);
   const verbs = leaderVerbs(context, queue, activations);
   ledger.subscribe((event) => event.of === 'outage' && logOutage(), signal);

@@ -69,6 +69,10 @@ export class SchedulingQueue {
     this.#reconciler = undefined;
   }
 
+  get isPaused(): boolean {
+    return this.#reconciler === undefined;
+  }
+
   add(key: string): void {
     this.#added.add(key);
     this.#schedule();

@@ -100,7 +100,8 @@ export class Activations {
     if (next === undefined) return { effects };
     if (next === 'resample') effects.push(this.#resample(timers, pod));
     // Should the best node fill up or close, the next best may be worth a guess.
-    if (demand.members.length > 0 || state.phase.is === 'unschedulable') effects.push(ON.node(plan.assignment.node));
+    if (demand.members.length > 0 || state.phase.is === 'unschedulable')
+      effects.push(ON.node(plan.assignment.node));
     if (next === 'passedOver' && demand.members.length > 0) return { effects, isPassedOver: true };
     return { effects: [...effects, ...this.hintsFor(pod, demandHints(demand))] };
   }

@@ -9,13 +9,8 @@ import { about } from '../commit/journal.js';
 import { isOverbooked } from '../ledger/accounts.js';
 
 /** For observe mode: returns what reports a pod that enforcing would have refused, once for each. */
-export function startDryRun({
-  cluster,
-  ledger,
-  runtime,
-  journal,
-  events,
-}: Context): (pod: Pod, why: string) => void {
+export function startDryRun(context: Context): (pod: Pod, why: string) => void {
+  const { cluster, ledger, runtime, journal, events } = context;
   const reported = new LRUCache<string, true>({ max: 256 });
   const report = (pod: Pod, message: string): void => {
     if (reported.has(pod.uid)) return;

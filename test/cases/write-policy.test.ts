@@ -1,6 +1,6 @@
 // Every write is handled alike: look before sending, end a doubt, back off from a refusal and say so once.
 import { describe, expect, jest, test } from '@jest/globals';
-import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS } from '../../src/api/kinds.js';
+import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS, VMIS } from '../../src/api/kinds.js';
 import { ApiError } from '../../src/kube/api.js';
 import { SchedulingQueue } from '../../src/queue/queue.js';
 import { resourceOf } from '../../src/sandbox/builders.js';
@@ -241,4 +241,71 @@ describe('the nets', () => {
     world.expectLoggedError(/resync/);
     expect([world.claims().order, world.core.audit.missedEvents]).toEqual(['Bound on n1', 1]);
   });
+});
+
+describe('a refusal that passes costs nothing', () => {
+  const timeout = new ApiError(500, 'InternalError', 'failed calling webhook "p": context deadline exceeded');
+
+  test("the oldest order keeps its place after a webhook's time-out", async () => {
+    const world = await given(node('n1', 1), claim('x').on('n1'), claim('old'), claim('young').of('other'));
+    world.api.once(placing('old', 'n1'), timeout);
+    await world.remove(claim('x'));
+    expect(world.claims().old).toBe('Bound on n1');
+  });
+
+  test('a hold that must move is not Lost on the way', async () => {
+    const world = await given(node('n1', 1), claim('a').on('n1'), node('n2', 1));
+    for (let times = 0; times < 3; times++) world.api.once(placing('a', 'n2'), denied);
+    await world.remove(node('n1', 1));
+    expect([world.phasesOf('a'), world.claims().a]).toEqual([['Bound'], 'Bound on n2']);
+  });
+
+  test('an order that has stood aside is ahead of younger ones again once that is long past', async () => {
+    const world = await given(node('n1', 1), claim('x').on('n1'), claim('old'), claim('mid'), claim('young'));
+    const stop = world.api.always(placing('old', 'n1'), denied);
+    world.drop(claim('x'));
+    await world.clock.until(() => world.claims().mid === 'Bound on n1');
+    stop();
+    await world.pass(3 * MINUTE);
+    await world.remove(claim('mid'));
+    expect(world.claims().old).toBe('Bound on n1');
+  });
+});
+
+test('a write that was decided before a watch went stale is not sent unchecked', async () => {
+  const world = await given(node('n1', 1), claim('a').on('n1'));
+  const stop = world.api.always(losing('a'), 'throttle');
+  world.drop(node('n1', 1));
+  await world.clock.advance(1000);
+  const heals = ['watch', 'list'].map((verb) => world.api.always({ kind: VMIS, verb }, 'error'));
+  world.api.breakWatches(VMIS);
+  await world.clock.until(() => !world.core.deciding());
+  world.put(node('n1', 1));
+  stop();
+  await world.clock.advance(20_000);
+  for (const heal of heals) heal();
+  await world.pass(MINUTE);
+  expect(world.phasesOf('a')).toEqual(['Bound']);
+  world.expectLoggedError(/watch/);
+});
+
+test('a denial with the status 409 is a refusal like any other', async () => {
+  const world = await given(node('n1', 1));
+  const denial = new ApiError(409, 'Conflict', 'admission webhook "p" denied the request');
+  const stop = world.api.always({ kind: GPU_CLAIMS, name: 'odd', isWrite: true }, denial);
+  world.put(claim('odd').of('other'), claim('order'));
+  await world.clock.advance(1000);
+  expect([world.claims().order, world.warnings('odd')[0]]).toEqual(['Bound on n1', 'WriteRefused']);
+  stop();
+  await world.pass(MINUTE);
+});
+
+test('a nudge that keeps failing is reported once', async () => {
+  const world = await given(node('n1', 1), claim('a').on('n1'), rawPod('p'));
+  const stop = world.api.always({ kind: PODS, verb: 'patch' }, 'error');
+  world.drop(claim('a'));
+  await world.clock.advance(2 * MINUTE);
+  expect(world.warnings('p')).toContain('WriteRefused');
+  stop();
+  await world.pass(MINUTE);
 });
