@@ -25,6 +25,7 @@ export function heldClaim(node: number, slot: number, consumer?: Pod): GpuClaimO
     status: {
       phase,
       nodeName: nodeName(node),
+      allocation: { count: 1 },
       boundAt: SINCE,
       ...(consumer && { attachedTo: { pod: name, uid, podUID: uid } }),
       conditions: [{ type: 'Ready', status: 'True', reason: phase, message, lastTransitionTime: SINCE }],
