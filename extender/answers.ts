@@ -36,14 +36,14 @@ export function answers<P>(verbs: Verbs<P>): Answers {
 
     preempt(body) {
       const { pod, victims } = readPreemption(body);
-      const offered = [...victims];
-      const kept = new Set(verbs.preempt(pod as P, new Map(offered.map(([node, { uids }]) => [node, uids]))));
-      const entries = offered
-        .filter(([node]) => kept.has(node))
-        .map(([node, { uids, budgetViolations }]): [string, object] => [
-          node,
-          { Pods: uids.map((uid) => ({ UID: uid })), NumPDBViolations: budgetViolations },
-        ]);
+      const kept = verbs.preempt(pod as P, new Map([...victims].map(([node, { uids }]) => [node, uids])));
+      const entries = [...kept].map(([node, uids]): [string, object] => [
+        node,
+        {
+          Pods: uids.map((uid) => ({ UID: uid })),
+          NumPDBViolations: victims.get(node)?.budgetViolations ?? 0,
+        },
+      ]);
       return { NodeNameToMetaVictims: Object.fromEntries(entries) };
     },
 

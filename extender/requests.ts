@@ -103,8 +103,7 @@ export function readPreemption(json: unknown): Preemption {
     const budgetViolations = violations ?? 0;
     if (!Number.isSafeInteger(budgetViolations))
       throw new BadRequest(`${field}.NumPDBViolations must be an integer`);
-    // The scheduler can offer a node with no victims, yet fails the whole attempt if one comes back.
-    if (uids.length > 0) victims.set(node, { uids, budgetViolations: budgetViolations as number });
+    victims.set(node, { uids, budgetViolations: budgetViolations as number });
   }
   return { pod, victims };
 }

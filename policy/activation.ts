@@ -2,7 +2,7 @@
 // we remember which nodes it found feasible, and activate the pod when it fits: we reserve its room, and
 // nudge it by changing an annotation.
 import type { NodeInfo } from './model/cluster.js';
-import type { Victims } from './plan/preempt.js';
+import type { Victims } from './model/verbs.js';
 
 /** The nodes of one filter call. `toString` is equal for equal sets. */
 export interface FeasibleNodes {
@@ -122,9 +122,12 @@ function onFits(state: PodState, event: Fits): Transition {
   return { state: rest, next: feasible && best !== undefined ? 'passedOver' : 'wait' };
 }
 
-/** Whether to make room for the pod on a node. Once a guess has come to nothing, we guess no more. */
-export function isWorthClearing({ guesses, feasible }: PodState, node: NodeInfo): boolean {
-  return guesses.length === 0 || feasible?.has(node) === true;
+/**
+ * Whether to make room for the pod on a node. Once a guess has come to nothing, we guess no more; and never for a
+ * raw pod, of which we do not know what taints it tolerates.
+ */
+export function isWorthClearing({ guesses, feasible }: PodState, node: NodeInfo, isRaw = false): boolean {
+  return (guesses.length === 0 && !isRaw) || feasible?.has(node) === true;
 }
 
 /** Equal for pods that the same room would activate; undefined for one that is like no other. */

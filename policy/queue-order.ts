@@ -1,4 +1,5 @@
 // The order in which everything that waits is looked at, and so who gets room first.
+import { priorityOf } from './claim/consumers.js';
 import type { Cluster } from './model/cluster.js';
 import { type Aged, type Claim, claimKeysOf, type Consumer, olderFirst } from './model/objects.js';
 
@@ -13,25 +14,30 @@ const TIER = {
 
 export interface Rank extends Aged {
   readonly tier: number;
+  /** A claim has none of its own, and counts as a pod with no priority class. */
+  readonly priority: number;
 }
 
 export function rankOf(cluster: Cluster, object: Claim | Consumer | undefined): Rank {
-  if (!object || ('move' in object && object.move)) return { tier: TIER.first, createdAt: 0, arrival: 0 };
+  if (!object || ('move' in object && object.move))
+    return { tier: TIER.first, priority: 0, createdAt: 0, arrival: 0 };
   const { createdAt, arrival } = object;
+  const priority = 'kind' in object ? priorityOf(cluster, object) : 0;
   const claims =
     'kind' in object
       ? (claimKeysOf(object) ?? []).flatMap((key) => cluster.objects.claims.get(key) ?? [])
       : [object];
   if ([object, ...claims].some(({ uid }) => cluster.retryAt(uid) !== undefined))
-    return { tier: TIER.refused, createdAt, arrival };
+    return { tier: TIER.refused, priority, createdAt, arrival };
   return {
     tier: claims.some(({ phase }) => phase === 'Lost') ? TIER.lost : TIER.ordinary,
+    priority,
     createdAt,
     arrival,
   };
 }
 
-/** Lower tiers go first, and within a tier the oldest. */
+/** Lower tiers go first; within a tier the highest priority, and then the oldest. */
 export function inQueueOrder(a: Rank, b: Rank): number {
-  return a.tier - b.tier || olderFirst(a, b);
+  return a.tier - b.tier || b.priority - a.priority || olderFirst(a, b);
 }

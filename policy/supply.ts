@@ -1,38 +1,62 @@
 // What a class has to offer, and what is wrong with it.
 import { lostCapacity } from './claim/health.js';
-import { conflictingWith, ineligibility, serves } from './fit/eligibility.js';
-import type { Cluster } from './model/cluster.js';
+import { type Demand, demandOf } from './fit/demand.js';
+import { conflictingWith, serves } from './fit/eligibility.js';
+import { fits } from './fit/filters.js';
+import type { Cluster, NodeInfo } from './model/cluster.js';
 import type { GpuClass } from './model/objects.js';
+import { beyond, isEmpty } from './model/units.js';
+import { orderRequest } from './plan/requests.js';
 import { isManaged } from './quota/admit.js';
 
 export type ClassProblem =
-  'LostCapacity' | 'ResourceNameConflict' | 'ResourceNameNotPermitted' | 'ResourceNotManaged';
+  | 'LostCapacity'
+  | 'ResourceNameConflict'
+  | 'ResourceNameNotPermitted'
+  | 'ResourceNotManaged'
+  | 'PerUnitTooLarge'
+  | 'PriorityClassNotFound';
 
 export interface Supply {
   readonly free: number;
   readonly maxFreePerNode: number;
-  readonly problems: Readonly<Record<ClassProblem, boolean>>;
+  /** Undefined for a problem with a field that the class does not set. */
+  readonly problems: Readonly<Record<ClassProblem, boolean | undefined>>;
 }
 
 export function supplyOf(cluster: Cluster, gpuClass: GpuClass): Supply {
-  const { name, resource } = gpuClass;
-  const [conflicting, now] = [conflictingWith(cluster, gpuClass), cluster.now()];
+  const { name, resource, perUnit, priorityClassName } = gpuClass;
+  const conflicting = conflictingWith(cluster, gpuClass);
+  const nodes = [...cluster.nodes()].filter(({ node }) => serves(node, gpuClass));
+  const one = demandOf(cluster, orderRequest('', name, 1));
+  const free = nodes.map((node) => ('reason' in one ? 0 : freeOn(one, node)));
   const problems = {
-    LostCapacity: cluster.objects.claims.by('lost', name).length > 0,
-    ResourceNameConflict: false,
+    LostCapacity:
+      cluster.objects.claims.by('lost', name).length > 0 ||
+      nodes.some(({ node }) => lostCapacity(cluster, node, resource) !== undefined),
+    ResourceNameConflict: nodes.some(({ node }) => conflicting.some((other) => serves(node, other))),
     ResourceNameNotPermitted: !isPermitted(cluster, resource),
     ResourceNotManaged: !isManaged(cluster, resource),
+    PerUnitTooLarge: isEmpty(perUnit)
+      ? undefined
+      : nodes.length > 0 && !nodes.some(({ node }) => isEmpty(beyond(perUnit, node.host))),
+    PriorityClassNotFound:
+      priorityClassName === undefined
+        ? undefined
+        : cluster.knows('priorityClasses') && !cluster.objects.priorityClasses.get(priorityClassName),
   };
-  let [free, maxFreePerNode] = [0, 0];
-  for (const info of cluster.nodes()) {
-    if (!serves(info.node, gpuClass)) continue;
-    problems.ResourceNameConflict ||= conflicting.some((other) => serves(info.node, other));
-    problems.LostCapacity ||= lostCapacity(cluster, info.node, resource) !== undefined;
-    const here = ineligibility(info.node, gpuClass, conflicting, now) ? 0 : Math.max(0, info.free(resource));
-    free += here;
-    maxFreePerNode = Math.max(maxFreePerNode, here);
-  }
-  return { free, maxFreePerNode, problems };
+  return {
+    free: free.reduce((sum, units) => sum + units, 0),
+    maxFreePerNode: free.reduce((most, units) => Math.max(most, units), 0),
+    problems,
+  };
+}
+
+/** How many orders of one unit a node would take. */
+function freeOn(one: Demand, node: NodeInfo): number {
+  if (!fits(one, node)) return 0;
+  const each = Object.entries({ ...one.units, ...one.host });
+  return Math.min(...each.map(([resource, amount]) => Math.floor(node.free(resource) / amount)));
 }
 
 /** Whether KubeVirt lets a VMI have this resource. */

@@ -58,6 +58,8 @@ compaction: true
 narrowFilter: true
 # Keep the cluster autoscaler off nodes with holds.
 guardScaleDown: false
+# Let gpu-ledger taint a node while a consumer takes its share of CPU and memory back.
+evictions: false
 logLevel: info
 
 crds:

@@ -2,9 +2,9 @@
 // a restore, a pod that was bound without us, or the recovery of a Lost claim's node. It turns raw units into
 // held ones, so it works on a full fleet.
 import { preFilter } from '../fit/demand.js';
-import { serves } from '../fit/eligibility.js';
+import { serves, servesClaim } from '../fit/eligibility.js';
 import { lacks } from '../fit/room.js';
-import { type Cluster, type NodeInfo, unitsOf } from '../model/cluster.js';
+import { type Cluster, type NodeInfo, sharesOf, unitsOf } from '../model/cluster.js';
 import * as o from '../model/objects.js';
 import { type Assignment, memberOf } from '../model/request.js';
 import { beyond, sumUnits, type Units } from '../model/units.js';
@@ -12,7 +12,7 @@ import { type Hint, ON, type Wait, wait } from '../model/wait.js';
 import { requestHints } from '../plan/hints.js';
 import { attachmentTo } from '../plan/requests.js';
 import { backingOff, classNotFound } from '../quota/admit.js';
-import { isNamedBy } from './attachment.js';
+import { isNamedBy, isOpenTo } from './attachment.js';
 import { consumerAt, consumersNaming, currentPod, vmOf } from './consumers.js';
 import { coveredPod } from './lifecycle.js';
 import { awaitsAdoption, isUnderWay } from './sets.js';
@@ -54,7 +54,7 @@ export function readopt(cluster: Cluster, claims: readonly o.Claim[], pod: o.Pod
   const lost = claims.filter(({ phase }) => phase === 'Lost');
   const info = cluster.node(lost[0]?.node ?? '');
   if (!info?.node.ready || o.placeOf(pod) !== info.name) return undefined;
-  const isServed = claims.every((claim) => isServedOn(cluster, claim, info));
+  const isServed = claims.every((claim) => servesClaim(cluster, info.node, claim));
   return isServed ? convert(cluster, lost, pod, info, lost[0]?.attachedTo) : undefined;
 }
 
@@ -66,7 +66,11 @@ export function adoptableBy(cluster: Cluster, claim: o.Claim): Running | undefin
   if (!gpuClass || coversOne || (claim.deleting && !claim.attachedTo)) return undefined;
   for (const consumer of consumersNaming(cluster, claim.key).sort(o.olderFirst)) {
     const found = running(cluster, consumer, currentPod(cluster, consumer));
-    if (!found?.node.node.ready || !mayTake(cluster, claim, found) || !isServedOn(cluster, claim, found.node))
+    if (
+      !found?.node.node.ready ||
+      !mayTake(cluster, claim, found) ||
+      !servesClaim(cluster, found.node.node, claim)
+    )
       continue;
     if (gpuClass.resource in uncovered(cluster, found.pod) || cluster.reservationOf(found.pod)) return found;
   }
@@ -78,16 +82,11 @@ export function uncovered(cluster: Cluster, pod: o.Pod): Units {
   return sumUnits(cluster.chargesOf(pod.uid));
 }
 
-function isServedOn({ objects }: Cluster, claim: o.Claim, { node }: NodeInfo): boolean {
-  const gpuClass = objects.classes.get(claim.className);
-  return gpuClass !== undefined && serves(node, gpuClass);
-}
-
 function mayTake(cluster: Cluster, claim: o.Claim, { consumer, pod }: Running): boolean {
   if (!isNamedBy(claim, consumer)) return false;
   if (claim.attachedTo) return o.refersTo(claim.attachedTo, consumer);
   // We attach a pod's claims before we bind it, so here its annotation was edited afterwards.
-  if (claim.phase !== 'Pending' && pod.boundByUs) return false;
+  if ((claim.phase !== 'Pending' && pod.boundByUs) || !isOpenTo(claim, consumer)) return false;
   return !consumer.deleting && (consumer.kind === 'vmi' || claim.isTemplate || !vmOf(cluster, claim.key));
 }
 
@@ -124,9 +123,11 @@ function annotatedTarget(cluster: Cluster, claim: o.Claim): Running | Wait {
   if (units < count) return refuse(`${subject} has ${units} ${resource}, fewer than the ${count} claimed.`);
   if ((uncovered(cluster, found.pod)[resource] ?? 0) < count)
     return refuse(`The GPUs of ${subject} are covered by another claim already.`);
-  return serves(found.node.node, gpuClass)
+  if (!serves(found.node.node, gpuClass))
+    return refuse(`The node of ${subject} does not serve GPUClass ${className}.`);
+  return servesClaim(cluster, found.node.node, claim)
     ? found
-    : refuse(`The node of ${subject} does not serve GPUClass ${className}.`);
+    : refuse(`The node of ${subject} does not match the claim's nodeSelector.`);
 }
 
 /** A launcher is adopted through its VMI. After a migration, that runs in a pod that is labelled as the target. */
@@ -147,9 +148,10 @@ function convert(
   cluster: Cluster,
   claims: readonly o.Claim[],
   pod: o.Pod,
-  { name: node }: NodeInfo,
+  info: NodeInfo,
   attach: o.Attachment | undefined,
 ): Adoption {
+  const node = info.name;
   const refused = backingOff(cluster, claims);
   if (refused) return { wait: refused, retryOn: refused.retryOn ?? [] };
   if (isUnderWay(cluster, claims, pod)) return { retryOn: [] };
@@ -163,10 +165,19 @@ function convert(
     const more = needs[resource] ?? 0;
     // A pod that has all its GPUs may be running on someone else's hold, which must stay theirs.
     const frees = { [resource]: pod.node !== undefined && more === 0 ? raw + assumed : units - more };
-    const info = cluster.with([{ node, frees }]).node(node);
-    return info !== undefined && lacks(info, resource, units) === 0;
+    const freed = cluster.with([{ node, frees }]).node(node);
+    return freed !== undefined && lacks(freed, resource, units) === 0;
   });
-  return hasRoom
-    ? { assignment: { node, cause: 'adoption', claims, pod, attach, needs }, retryOn: [] }
-    : { wait: NO_ROOM, retryOn: [] };
+  if (!hasRoom) return { wait: NO_ROOM, retryOn: [] };
+  // A claim that has been granted its share keeps it, as it follows its pod.
+  const shares = sharesOf(
+    cluster,
+    claims.filter(({ phase }) => phase === 'Pending'),
+  );
+  const [short] =
+    Object.entries(beyond(shares, uncovered(cluster, pod))).find((need) => lacks(info, ...need) > 0) ?? [];
+  if (short === undefined)
+    return { assignment: { node, cause: 'adoption', claims, pod, attach, needs }, retryOn: [] };
+  const message = `Its consumer runs already, on a node that has too little ${short} for the rest of its share.`;
+  return { wait: wait('HostResources', message), retryOn: [] };
 }

@@ -3,7 +3,7 @@ import type { Cluster, Objects } from '../model/cluster.js';
 import { type Claim, type ClaimRef, type Consumer, olderFirst, refersTo } from '../model/objects.js';
 import { type Member, memberOf } from '../model/request.js';
 import type { Wait, WaitReason } from '../model/wait.js';
-import { consumersNaming, isStarting, vmOf } from './consumers.js';
+import { consumersNaming, isStarting, priorityOf, vmOf } from './consumers.js';
 
 export interface Blocker extends Wait {
   /** Whether a watch that lags by a moment would explain it. */
@@ -34,6 +34,11 @@ export function isNamedBy(claim: Claim, consumer: Consumer): boolean {
   return consumer.claimRefs?.some((ref) => answers(claim, ref, consumer)) ?? false;
 }
 
+/** A claim that is annotated with a VirtualMachine's name serves no other consumer. A VMI has its VM's name. */
+export function isOpenTo({ vm }: Claim, { kind, name }: Consumer): boolean {
+  return vm === undefined || (kind === 'vmi' && name === vm);
+}
+
 function answers(claim: Claim, { name, template }: ClaimRef, consumer: Consumer): boolean {
   if (claim.name !== name) return false;
   if (!template) return !claim.isTemplate;
@@ -57,6 +62,11 @@ function blockerOf(cluster: Cluster, consumer: Consumer, ref: ClaimRef): Blocker
   if (!answers(claim, ref, consumer)) return wrongClaim(claim, ref, consumer);
   if (refersTo(claim.attachedTo, consumer)) return undefined;
   if (claim.deleting) return blocker('ClaimInUse', `${subject} is being deleted.`);
+  if (!isOpenTo(claim, consumer))
+    return blocker(
+      'ClaimInUse',
+      `${subject} serves VirtualMachine ${claim.vm ?? ''} only, as its annotation says.`,
+    );
   if (claim.attachedTo) {
     const { kind, name } = claim.attachedTo;
     const advice =
@@ -89,15 +99,22 @@ function wrongClaim({ name, owner, isTemplate }: Claim, ref: ClaimRef, consumer:
 function outranked(cluster: Cluster, consumer: Consumer, ref: ClaimRef): Blocker | undefined {
   if (ref.template || refersTo(claimAt(cluster, consumer, ref)?.attachedTo, consumer)) return undefined;
   const winner = nextConsumerOf(cluster, `${consumer.namespace}/${ref.name}`);
-  return winner && winner.uid !== consumer.uid && olderFirst(winner, consumer) < 0
-    ? blocker('ClaimInUse', `GPUClaim ${ref.name} goes to ${winner.kind}/${winner.name}, which asked first.`)
+  return winner && winner.uid !== consumer.uid && isAhead(cluster, winner, consumer)
+    ? blocker(
+        'ClaimInUse',
+        `GPUClaim ${ref.name} goes to ${winner.kind}/${winner.name}, which ${priorityOf(cluster, winner) > priorityOf(cluster, consumer) ? 'has a higher priority' : 'asked first'}.`,
+      )
     : undefined;
+}
+
+function isAhead(cluster: Cluster, a: Consumer, b: Consumer): boolean {
+  return (priorityOf(cluster, b) - priorityOf(cluster, a) || olderFirst(a, b)) < 0;
 }
 
 /** Every replica of a large Deployment asks about the same claim, so the answer is kept until an object changes. */
 const winners = new WeakMap<Objects, { revision: number; byClaim: Map<string, Consumer | undefined> }>();
 
-/** Of the consumers that name a claim and have yet to start the oldest wins, unless it could not start anyway. */
+/** Of the consumers that name a claim and could start, the one of highest priority wins, and then the oldest. */
 export function nextConsumerOf(cluster: Cluster, claimKey: string): Consumer | undefined {
   let known = winners.get(cluster.objects);
   if (known?.revision !== cluster.revision())
@@ -105,7 +122,7 @@ export function nextConsumerOf(cluster: Cluster, claimKey: string): Consumer | u
   if (known.byClaim.has(claimKey)) return known.byClaim.get(claimKey);
   let first: Consumer | undefined;
   for (const consumer of consumersNaming(cluster, claimKey)) {
-    if ((first && olderFirst(first, consumer) < 0) || !isStarting(cluster, consumer)) continue;
+    if ((first && isAhead(cluster, first, consumer)) || !isStarting(cluster, consumer)) continue;
     if (!consumer.claimRefs?.some((ref) => blockerOf(cluster, consumer, ref))) first = consumer;
   }
   known.byClaim.set(claimKey, first);

@@ -27,9 +27,10 @@ export function consumersNaming({ objects }: Cluster, claimKey: string): Consume
   return [...objects.vmis.by('claim', claimKey), ...objects.pods.by('claim', claimKey)];
 }
 
-/** A claim that several VirtualMachines name belongs to the oldest. */
+/** A claim that several VirtualMachines name belongs to the one in its annotation, or else to the oldest. */
 export function vmOf({ objects }: Cluster, claimKey: string): Vm | undefined {
-  return objects.vms.by('claim', claimKey).sort(olderFirst)[0];
+  const [vms, only] = [objects.vms.by('claim', claimKey), objects.claims.get(claimKey)?.vm];
+  return only === undefined ? vms.sort(olderFirst)[0] : vms.find(({ name }) => name === only);
 }
 
 /** The one unfinished pod that a consumer's claims admit now. */
@@ -42,6 +43,19 @@ export function currentPod({ objects }: Cluster, consumer: Consumer): Pod | unde
     .filter((pod) => covered(pod) || (!pod.isMigrationTarget && consumer.activePods.includes(pod.uid)));
   const waiting = pods.filter((pod) => !pod.deleting).sort(olderFirst);
   return pods.find((pod) => placeOf(pod) !== undefined) ?? waiting.find(covered) ?? waiting[0];
+}
+
+/** A VMI's is its launcher's. */
+export function priorityOf(cluster: Cluster, consumer: Consumer): number {
+  return currentPod(cluster, consumer)?.priority ?? 0;
+}
+
+/** Whether KubeVirt would start a VMI's VirtualMachine again, were we to delete the VMI or its launcher. */
+export function isReplaceable({ objects }: Cluster, consumer: Consumer | undefined): boolean {
+  return (
+    consumer?.kind === 'vmi' &&
+    objects.vms.get(`${consumer.namespace}/${consumer.vm ?? ''}`)?.restarts === true
+  );
 }
 
 export function isRunning(consumer: Consumer | undefined): boolean {

@@ -1,5 +1,5 @@
 // When a hold must leave its node, when it had better, and when it is Lost.
-import { inMaintenance, serves } from '../fit/eligibility.js';
+import { inMaintenance } from '../fit/eligibility.js';
 import { type Cluster, resourceOf } from '../model/cluster.js';
 import { type Claim, heldOn, type NodeView, olderFirst } from '../model/objects.js';
 import { inUse, isOnlyPinned } from './lifecycle.js';
@@ -14,8 +14,8 @@ export function mustMove(reason: MustMove | ShouldMove | undefined): reason is M
 }
 
 /** When so many nodes fail at once, the fault is more likely the network's than theirs. */
-export function isMassFailure(notReady: number, gpuNodes: number): boolean {
-  return notReady >= 3 && notReady * 3 > gpuNodes;
+export function isMassFailure(failing: number, gpuNodes: number): boolean {
+  return failing >= 3 && failing * 3 > gpuNodes;
 }
 
 /**
@@ -49,11 +49,12 @@ export function reasonToMove(cluster: Cluster, claim: Claim): MustMove | ShouldM
   if (name === undefined) return undefined;
   const gpuClass = cluster.objects.classes.get(claim.className);
   const node = cluster.objects.nodes.get(name);
-  if (!gpuClass) return 'NotServed';
   if (cluster.calmSince() === Infinity) return undefined;
   if (!node) return 'Gone';
   if (inMaintenance(node, cluster.now())) return undefined;
-  if (!serves(node, gpuClass)) return 'NotServed';
+  const unservedSince = cluster.unservedSince(claim);
+  if (unservedSince !== undefined && cluster.now() >= graceEnd(cluster, unservedSince)) return 'NotServed';
+  if (!gpuClass) return undefined;
   const lost = lostCapacity(cluster, node, gpuClass.resource);
   if (lost === 'Down') return lost;
   const use = useOf(cluster, claim);
@@ -61,7 +62,8 @@ export function reasonToMove(cluster: Cluster, claim: Claim): MustMove | ShouldM
   const { allocatable, held, raw } = cluster.account(name, gpuClass.resource);
   if (lost && !keeps(cluster, claim, name, allocatable)) return lost;
   if (use === USE.pinned) return undefined;
-  if (node.cordoned) return gpuClass.onCordon === 'Move' ? 'Cordoned' : undefined;
+  if (node.cordoned)
+    return gpuClass.onCordon === 'Move' && !claim.lastRun?.incomplete ? 'Cordoned' : undefined;
   // While allocatable is below the holds alone, it may be a dip that the grace is there to ride out.
   const crowded = held <= allocatable && held + raw > allocatable;
   return crowded && !keeps(cluster, claim, name, allocatable - raw) ? 'Crowded' : undefined;

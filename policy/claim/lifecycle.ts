@@ -2,7 +2,7 @@
 import { type Cluster, podByUid } from '../model/cluster.js';
 import { type Claim, type Consumer, placeOf, type Pod } from '../model/objects.js';
 import { isNamedBy } from './attachment.js';
-import { consumerAt, isRunning } from './consumers.js';
+import { consumerAt, isReplaceable, isRunning } from './consumers.js';
 
 /** The consumer that a claim is attached to, if that still exists. */
 export function holderOf(cluster: Cluster, claim: Claim): Consumer | undefined {
@@ -26,7 +26,8 @@ export function inUse(cluster: Cluster, claim: Claim): boolean {
 export function isOnlyPinned(cluster: Cluster, claim: Claim): boolean {
   if (claim.attachedTo?.kind !== 'vmi') return false;
   const [pin, holder] = [coveredPod(cluster, claim)?.pin, holderOf(cluster, claim)];
-  return pin !== undefined && pin === claim.node && holder?.finished === false && !isRunning(holder);
+  const waits = pin !== undefined && pin === claim.node && holder?.finished === false && !isRunning(holder);
+  return waits && isReplaceable(cluster, holder);
 }
 
 export type Release = 'detach' | 'detach-after-grace' | 'delete' | 'finalize';

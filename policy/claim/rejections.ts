@@ -3,8 +3,13 @@ import type { Cluster } from '../model/cluster.js';
 import type { Claim, Rejection } from '../model/objects.js';
 import { claimsOf, type Request } from '../model/request.js';
 
-const REJECTION_MS = 600_000;
+export const REJECTION_MS = 600_000;
 const LONGEST_REASON = 1024;
+
+/** Whether a pod's `status.reason`, or a rejection's, says that kubelet refused to admit the pod. */
+export function isKubeletRefusal(reason: string): boolean {
+  return /^(UnexpectedAdmissionError|TopologyAffinityError|OutOf)/.test(reason);
+}
 
 /** Its end is in whole seconds, as a status stores it. */
 export function newRejection(cluster: Cluster, node: string, reason: string): Rejection {
@@ -33,7 +38,8 @@ export function rejectionsOf(cluster: Cluster, claim: Claim): readonly Rejection
   return unexpired(cluster, [...written, ...remembered]);
 }
 
-export function rejectionsOfRequest(cluster: Cluster, { members, vm }: Request): Rejection[] {
+export function rejectionsOfRequest(cluster: Cluster, { members, vm, despiteKubelet }: Request): Rejection[] {
   const ofVm = vm === undefined ? [] : unexpired(cluster, cluster.rejections.get(`vm/${vm}`) ?? []);
-  return [...claimsOf(members).flatMap((claim) => rejectionsOf(cluster, claim)), ...ofVm];
+  const all = [...claimsOf(members).flatMap((claim) => rejectionsOf(cluster, claim)), ...ofVm];
+  return despiteKubelet ? all.filter(({ reason }) => !isKubeletRefusal(reason)) : all;
 }

@@ -1,11 +1,11 @@
 // Pre-filter: what a request needs of a node, worked out once for all the nodes that are then filtered.
 import { mustMove, reasonToMove } from '../claim/health.js';
 import { rejectionsOfRequest } from '../claim/rejections.js';
-import { type Cluster, gpuUnits, type NodeInfo, unitsOf } from '../model/cluster.js';
-import { ANY_NODE, type NodeRules } from '../model/node-rules.js';
+import { type Cluster, gpuUnits, type NodeInfo, resourcesOf, sharesOf, unitsOf } from '../model/cluster.js';
+import { ANY_NODE, type NodeRules, type NodeSelectorTerm, requirementsOf } from '../model/node-rules.js';
 import { type GpuClass, heldOn, type Phase } from '../model/objects.js';
 import { claimsOf, type Member, type Request } from '../model/request.js';
-import { beyond, NO_UNITS, plus, type Units } from '../model/units.js';
+import { beyond, larger, NO_UNITS, plus, type Units } from '../model/units.js';
 import type { Wait } from '../model/wait.js';
 import { freeing } from '../model/what-if.js';
 import { admit, backingOff, classNotFound } from '../quota/admit.js';
@@ -28,7 +28,9 @@ export interface Demand {
   readonly members: readonly ResolvedMember[];
   /** The set's units, and the pod's units that it does not cover. */
   readonly units: Units;
-  /** By node, the units that the set holds. */
+  /** Of the host: the set's shares, or what its pod asks where that is more. */
+  readonly host: Units;
+  /** By node, the units and the shares that the set holds. */
   readonly held: ReadonlyMap<string, Units>;
   readonly rules: NodeRules;
   /** The nodes that have refused the set's pod. */
@@ -43,6 +45,19 @@ const SEARCHES_BEFORE_HASHING = 8;
 
 /** The demand, or why the request may have nothing on any node. */
 export function preFilter(cluster: Cluster, request: Request): Demand | Wait {
+  const demand = demandOf(cluster, request);
+  if ('reason' in demand) return demand;
+  const { members, units } = demand;
+  const uncovered = request.pod ? beyond(units, unitsOf(cluster, members)) : NO_UNITS;
+  return (
+    admit(cluster, request, members, uncovered) ??
+    backingOff(cluster, [...claimsOf(members), request.pod]) ??
+    demand
+  );
+}
+
+/** The demand, whether or not limits and budgets allow it. */
+export function demandOf(cluster: Cluster, request: Request): Demand | Wait {
   const { pod } = request;
   const members: ResolvedMember[] = [];
   const held = new Map<string, Units>();
@@ -51,14 +66,12 @@ export function preFilter(cluster: Cluster, request: Request): Demand | Wait {
     if (!member) return classNotFound(each.className);
     members.push(member);
     if (member.heldOn !== undefined)
-      held.set(member.heldOn, plus(held.get(member.heldOn) ?? NO_UNITS, unitsOf(cluster, [member])));
+      held.set(
+        member.heldOn,
+        plus(held.get(member.heldOn) ?? NO_UNITS, resourcesOf(cluster, [member.claim ?? member])),
+      );
   }
   const claims = claimsOf(members);
-  const claimed = unitsOf(cluster, members);
-  const uncovered = pod ? beyond(gpuUnits(cluster, pod), claimed) : NO_UNITS;
-  const refusal = admit(cluster, request, members, uncovered) ?? backingOff(cluster, [...claims, pod]);
-  if (refusal) return refusal;
-
   const outranked = pod
     ? cluster.objects.pods.by('nominated', 'any').filter((other) => other.priority < pod.priority)
     : [];
@@ -69,12 +82,17 @@ export function preFilter(cluster: Cluster, request: Request): Demand | Wait {
     ...(pod ? cluster.chargesOf(pod.uid) : []),
   ]);
   const rejected = new Set(rejectionsOfRequest(cluster, request).map(({ node }) => node));
+  const shares = sharesOf(
+    cluster,
+    members.map((member) => member.claim ?? member),
+  );
   return {
     request,
     cluster: cluster.with(credit),
     now: cluster.now(),
     members,
-    units: plus(claimed, uncovered),
+    units: larger(unitsOf(cluster, members), pod ? gpuUnits(cluster, pod) : NO_UNITS),
+    host: larger(shares, (pod ?? request.constraints)?.requests ?? NO_UNITS),
     held,
     rules: rulesOf(cluster, request),
     rejected,
@@ -104,16 +122,21 @@ function resolve(cluster: Cluster, member: Member, idle: boolean): ResolvedMembe
   };
 }
 
-/** An unbound volume limits nothing. */
-function rulesOf({ objects }: Cluster, { namespace, constraints }: Request): NodeRules {
-  if (!constraints) return ANY_NODE;
-  const { rules, volumes } = constraints;
-  const reachable = volumes.flatMap((name) => {
-    const volume = objects.volumeClaims.get(`${namespace}/${name}`);
-    const terms = volume === undefined ? undefined : objects.volumes.get(volume);
-    return terms ? [terms] : [];
-  });
-  return reachable.length > 0 ? { ...rules, required: [...rules.required, ...reachable] } : rules;
+/** Those of the pod, of its volumes, and of the claims themselves. */
+function rulesOf({ objects }: Cluster, { namespace, constraints, members }: Request): NodeRules {
+  const { rules = ANY_NODE, volumes = [] } = constraints ?? {};
+  const more: (readonly NodeSelectorTerm[])[] = [];
+  for (const name of volumes) {
+    const { volume = '', selectedNode } = objects.volumeClaims.get(`${namespace}/${name}`) ?? {};
+    const terms = objects.volumes.get(volume);
+    if (terms) more.push(terms);
+    if (selectedNode) more.push([{ matchFields: requirementsOf({ 'metadata.name': selectedNode }) }]);
+  }
+  for (const { claim, selector = claim?.selector } of members) {
+    const matchExpressions = requirementsOf(selector ?? {});
+    if (matchExpressions.length > 0) more.push([{ matchExpressions }]);
+  }
+  return more.length > 0 ? { ...rules, required: [...rules.required, ...more] } : rules;
 }
 
 function feasibility({ feasible = () => true }: Request): Demand['isFeasible'] {

@@ -1,6 +1,6 @@
 // Whether a node takes units of a class, whoever asks and however many are free.
 import type { Cluster } from '../model/cluster.js';
-import type { GpuClass, NodeView } from '../model/objects.js';
+import type { Claim, GpuClass, NodeView } from '../model/objects.js';
 import { hasLabels } from './node-affinity.js';
 import { tolerates } from './taints.js';
 
@@ -8,6 +8,12 @@ export type Ineligibility = 'NotServed' | 'Cordoned' | 'NotReady' | 'Tainted' | 
 
 export function serves(node: NodeView, gpuClass: GpuClass): boolean {
   return gpuClass.resource in node.allocatable && hasLabels(node.labels, gpuClass.selector);
+}
+
+/** Whether a node serves a claim's class, and has the labels that the claim itself asks for. */
+export function servesClaim({ objects }: Pick<Cluster, 'objects'>, node: NodeView, claim: Claim): boolean {
+  const gpuClass = objects.classes.get(claim.className);
+  return gpuClass !== undefined && serves(node, gpuClass) && hasLabels(node.labels, claim.selector);
 }
 
 export function inMaintenance(node: NodeView, now: number): boolean {

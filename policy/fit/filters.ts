@@ -4,6 +4,7 @@ import type { NodeInfo } from '../model/cluster.js';
 import type { WaitReason } from '../model/wait.js';
 import type { Demand } from './demand.js';
 import { type Ineligibility, ineligibility, inMaintenance, unfitToStart } from './eligibility.js';
+import { lackingResource } from './host.js';
 import { allows } from './node-affinity.js';
 import { leftover } from './room.js';
 
@@ -20,18 +21,22 @@ export interface FilterStatus {
 
 type Filter = (demand: Demand, node: NodeInfo) => FilterStatus | undefined;
 
-const FILTERS: readonly Filter[] = [isEligible, hasRoom, matchesNodeAffinity, isNotRejected];
+const FILTERS: readonly Filter[] = [isEligible, hasRoom, matchesNodeAffinity, hasHostRoom, isNotRejected];
 
 /** The status of the first filter that refuses the node. */
-export function filterStatus(demand: Demand, node: NodeInfo, ignoring?: Filter): FilterStatus | undefined {
+export function filterStatus(
+  demand: Demand,
+  node: NodeInfo,
+  ignoring?: readonly Filter[],
+): FilterStatus | undefined {
   for (const filter of FILTERS) {
-    const status = filter === ignoring ? undefined : filter(demand, node);
+    const status = ignoring?.includes(filter) ? undefined : filter(demand, node);
     if (status) return status;
   }
   return undefined;
 }
 
-export function fits(demand: Demand, node: NodeInfo, ignoring?: Filter): boolean {
+export function fits(demand: Demand, node: NodeInfo, ignoring?: readonly Filter[]): boolean {
   return filterStatus(demand, node, ignoring) === undefined;
 }
 
@@ -93,15 +98,27 @@ export function hasRoom(demand: Demand, node: NodeInfo): FilterStatus | undefine
 
 function matchesNodeAffinity({ rules }: Demand, { node }: NodeInfo): FilterStatus | undefined {
   if (allows(rules, node)) return undefined;
-  const message = "The pod's own node selector, affinity or volumes allow no node with room";
+  const message =
+    "The claim's nodeSelector, or the pod's own selector, affinity or volumes, allow no node with room";
   return {
     reason: 'NodeAffinity',
-    message: "node does not match the pod's own node rules",
+    message: 'node does not match the node rules of the pod or of its GPUClaims',
     wait: { reason: 'NodeAffinity', message },
   };
 }
 
-function isNotRejected({ rejected }: Demand, { name }: NodeInfo): FilterStatus | undefined {
+export function hasHostRoom(demand: Demand, node: NodeInfo): FilterStatus | undefined {
+  const resource = lackingResource(demand, node);
+  if (resource === undefined) return undefined;
+  const message = `No eligible node with the GPUs has enough ${resource} that is neither used nor held`;
+  return {
+    reason: 'HostResources',
+    message: `node has too little ${resource} that is neither used nor held by GPUClaims`,
+    wait: { reason: 'HostResources', message },
+  };
+}
+
+export function isNotRejected({ rejected }: Demand, { name }: NodeInfo): FilterStatus | undefined {
   if (rejected.size === 0 || !rejected.has(name)) return undefined;
   const message = 'Every node with room has refused the pod lately (see status.rejectedNodes)';
   return {

@@ -32,7 +32,7 @@ function matchesTerm(term: NodeSelectorTerm, node: LabelledNode): boolean {
 }
 
 /** A requirement that the scheduler cannot parse matches nothing, even when it is a negative one. */
-function matchesLabel({ key, operator, values }: Requirement, labels: Labels): boolean {
+export function matchesLabel({ key, operator, values }: Requirement, labels: Labels): boolean {
   const wanted = values ?? [];
   if (!wanted.every(isLabelValue)) return false;
   // `constructor` is a valid key, and every object inherits one.

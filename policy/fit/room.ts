@@ -9,9 +9,9 @@ export function lacks(node: NodeInfo, resource: string, needed: number): number 
   return needed > 0 ? Math.max(0, needed - node.free(resource)) : 0;
 }
 
-/** The units that a node would newly give out. */
-export function needsOn({ units, held }: Demand, node: string): Units {
-  return beyond(units, held.get(node) ?? NO_UNITS);
+/** What a node would newly give out. */
+export function needsOn({ units, host, held }: Demand, node: string): Units {
+  return beyond({ ...units, ...host }, held.get(node) ?? NO_UNITS);
 }
 
 export function assign(demand: Demand, node: string): Assignment {
@@ -26,7 +26,7 @@ export function shortfall(demand: Demand, node: NodeInfo): Units {
   return Object.fromEntries(missing.filter(([, units]) => units > 0));
 }
 
-/** The free units that a node would have left, or undefined if it has no room. This is filter's inner loop. */
+/** The free GPUs that a node would have left, or undefined if it has no room. This is filter's inner loop. */
 export function leftover(demand: Demand, node: NodeInfo): number | undefined {
   const held = demand.held.size > 0 ? demand.held.get(node.name) : undefined;
   let left = 0;

@@ -3,7 +3,7 @@ import type { NodeSelectorTerm } from './node-rules.js';
 import type * as o from './objects.js';
 import type { Reservation } from './request.js';
 import type { Settings } from './settings.js';
-import type { Units } from './units.js';
+import { NO_UNITS, plus, times, type Units } from './units.js';
 
 /** The objects of one kind by key, with indexes so that no question needs a scan. */
 export interface Rows<V, I extends string = never> {
@@ -28,11 +28,12 @@ export interface Objects {
   readonly namespaces: Rows<o.NamespaceView>;
   readonly quotas: Rows<o.Budget, 'scope'>;
   readonly tenants: Rows<o.Budget, 'scope'>;
-  /** The name of each PersistentVolumeClaim's volume. */
-  readonly volumeClaims: Rows<string>;
+  readonly volumeClaims: Rows<o.VolumeClaim>;
   readonly volumes: Rows<readonly NodeSelectorTerm[]>;
   /** The resource names that each KubeVirt object permits. */
   readonly permits: Rows<readonly string[]>;
+  readonly disruptionBudgets: Rows<o.DisruptionBudget, 'namespace'>;
+  readonly priorityClasses: Rows<o.PriorityClass>;
 }
 
 /** A node that exists, with its counts. */
@@ -49,6 +50,8 @@ export type Column = 'held' | 'raw' | 'reserved' | 'assumed';
 
 /** The units of one resource on one node. */
 export interface Account extends Readonly<Record<Column, number>> {
+  /** What the pods without GPUs request. */
+  readonly ordinary: number;
   /** Less the devices that the node's agent calls unhealthy. */
   readonly allocatable: number;
   /** Since when `allocatable` has been below `held`. */
@@ -106,8 +109,10 @@ export interface Cluster {
 
   /** When the last mass failure ended; Infinity during one. */
   calmSince(): number;
-  /** False while tenants are served but cannot be read: that is not the same as having none. */
-  tenantsKnown(): boolean;
+  /** Since when the node of a hold has not served it. */
+  unservedSince(claim: o.Claim): number | undefined;
+  /** False while these are served but cannot be read: that is not the same as having none. */
+  knows(kind: 'tenants' | 'disruptionBudgets' | 'priorityClasses'): boolean;
   /** When to try again to place an object, by UID, if the API server has refused that lately. */
   retryAt(uid: string): number | undefined;
   /** By `claim/UID` and `vm/KEY`: those yet to be written, or whose template claims went with their VMI. */
@@ -141,4 +146,26 @@ export function unitsOf(cluster: HasObjects, claims: Iterable<{ className: strin
     if (resource !== undefined) units[resource] = (units[resource] ?? 0) + claim.count;
   }
   return units;
+}
+
+interface HasClasses {
+  readonly objects: { readonly classes: { get(name: string): Pick<o.GpuClass, 'perUnit'> | undefined } };
+}
+
+/** A claim, or one that has yet to be made. */
+type Sized = Pick<o.Claim, 'className' | 'count'> & Partial<Pick<o.Claim, 'phase' | 'share'>>;
+
+/** A claim's share of the host. It is granted with the hold, so editing the class changes none. */
+export function shareOf({ objects }: HasClasses, { className, count, phase, share }: Sized): Units {
+  if (share && phase !== 'Pending') return share;
+  return times(objects.classes.get(className)?.perUnit ?? NO_UNITS, count);
+}
+
+export function sharesOf(cluster: HasClasses, claims: readonly Sized[]): Units {
+  return claims.reduce((sum, claim) => plus(sum, shareOf(cluster, claim)), NO_UNITS);
+}
+
+/** The units and the shares of some claims. */
+export function resourcesOf(cluster: HasObjects, claims: readonly Sized[]): Units {
+  return plus(unitsOf(cluster, claims), sharesOf(cluster, claims));
 }

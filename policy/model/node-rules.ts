@@ -13,6 +13,10 @@ export interface NodeSelectorTerm {
 
 export type Labels = Readonly<Record<string, string>>;
 
+export function requirementsOf(selector: Labels): Requirement[] {
+  return Object.entries(selector).map(([key, value]) => ({ key, operator: 'In', values: [value] }));
+}
+
 export interface NodeRules {
   readonly selector: Labels;
   /** Each list must have a term that matches: the pod's own, and one for each bound volume. */

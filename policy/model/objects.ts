@@ -1,5 +1,5 @@
 // What the rules know of each object. Times are milliseconds since the epoch.
-import type { Labels, NodeRules, Taint, Toleration } from './node-rules.js';
+import type { Labels, NodeRules, Requirement, Taint, Toleration } from './node-rules.js';
 import type { Units } from './units.js';
 
 export interface Aged {
@@ -35,6 +35,10 @@ export interface GpuClass extends Identity {
   readonly onCordon: 'Move' | 'Stay';
   readonly selector: Labels;
   readonly tolerations: readonly Toleration[];
+  /** The share of the host that comes with each unit. */
+  readonly perUnit: Units;
+  /** The priority with which a consumer takes its share back. */
+  readonly priorityClassName: string | undefined;
   readonly finalizers: readonly string[];
   readonly status: {
     readonly free: number | undefined;
@@ -47,9 +51,16 @@ export interface NodeView {
   readonly name: string;
   readonly uid: string;
   readonly labels: Labels;
-  /** Only those that keep pods out, and do not merely mirror `ready` or `cordoned`. */
+  /** Only those that keep pods out, are not ours, and do not merely mirror `ready` or `cordoned`. */
   readonly taints: readonly Taint[];
+  /** Those with the effect `PreferNoSchedule`. */
+  readonly softTaints: readonly Taint[];
+  /** Whether it has our taint, for a consumer that is taking its share back. */
+  readonly isReclaiming: boolean;
+  /** Of extended resources. */
   readonly allocatable: Units;
+  /** Its allocatable CPU, memory and huge pages. */
+  readonly host: Units;
   /** Unlike `allocatable`, it includes devices that kubelet knows to have failed. */
   readonly capacity: Units;
   readonly ready: boolean;
@@ -99,12 +110,35 @@ export interface Rejection {
   readonly digest: string | undefined;
 }
 
+/** The parts of a VirtualMachine's template, in a form that shows which of them has been edited. */
+export interface TemplateDigest {
+  readonly selectorKeys: readonly string[];
+  readonly affinity: string;
+  readonly volumes: string;
+  readonly resources: string;
+}
+
+/** What limited the last pod that a claim covered. */
+export interface LastRun extends Constrained {
+  /** `vm/NAME`, `vmi/NAME` or `pod/NAME`. Undefined for a hold of a release that remembered nothing. */
+  readonly consumer: string | undefined;
+  readonly template: TemplateDigest | undefined;
+  /** Whether its rules and volumes were too large to keep. */
+  readonly incomplete: boolean;
+}
+
 export interface Claim extends Identity {
   readonly className: string;
+  readonly selector: Labels;
   /** What it is granted: its allocation. Only while it is Pending is this what its spec asks for. */
   readonly count: number;
   /** False for a hold that an earlier release stored; that is granted its spec. */
   readonly hasAllocation: boolean;
+  /** The share of the host that it is granted. See `shareOf` for a Pending claim's. */
+  readonly share: Units;
+  readonly lastRun: LastRun | undefined;
+  /** The name of the one VirtualMachine that may use it, if it is annotated so. */
+  readonly vm: string | undefined;
   readonly phase: Phase;
   /** False until a status is written; the phase is then Pending. */
   readonly hasStatus: boolean;
@@ -134,6 +168,8 @@ export interface Constrained {
   readonly rules: NodeRules;
   /** The names of its PersistentVolumeClaims. */
   readonly volumes: readonly string[];
+  /** Of the host. A VM's and a VMI's leave out what KubeVirt adds for its own processes. */
+  readonly requests: Units;
 }
 
 interface Annotated extends Identity, Constrained {
@@ -148,6 +184,13 @@ export interface Pod extends Annotated {
   readonly units: Units;
   readonly node: string | undefined;
   readonly priority: number;
+  readonly priorityClassName: string | undefined;
+  /** Until it is bound. */
+  readonly tolerations: readonly Toleration[];
+  /** Once it is bound, if it names no claim: disruption budgets select by them. */
+  readonly labels: Labels;
+  /** kubelet's reason and message, if it refused to admit the pod. */
+  readonly notAdmitted: string | undefined;
   readonly nominated: string | undefined;
   /** The node that our gate sent it to. `rules` are its own, without the pin. */
   readonly pin: string | undefined;
@@ -166,6 +209,13 @@ export interface Pod extends Annotated {
   readonly unschedulable: string | undefined;
 }
 
+/** All that we keep of a bound, unfinished pod that has nothing to do with GPUs. */
+export interface OrdinaryPod {
+  readonly uid: string;
+  readonly node: string;
+  readonly requests: Units;
+}
+
 export interface Vmi extends Annotated {
   readonly kind: 'vmi';
   /** Whether it has got past Scheduling. */
@@ -180,8 +230,28 @@ export type Consumer = Pod | Vmi;
 export interface Vm extends Identity, Constrained {
   /** The standing claims that its template names. */
   readonly claimNames: readonly string[];
-  /** Whether KubeVirt makes a new VMI when one is deleted before it ran. */
+  /** Whether KubeVirt starts it again when its VMI or its launcher is deleted. */
   readonly restarts: boolean;
+  readonly template: TemplateDigest;
+}
+
+export interface VolumeClaim {
+  /** The volume that it is bound to. */
+  readonly volume: string | undefined;
+  /** Until then, the node for which kube-scheduler is having one provisioned. */
+  readonly selectedNode: string | undefined;
+}
+
+export interface DisruptionBudget {
+  readonly namespace: string;
+  /** The pods that it covers meet all of these. */
+  readonly selector: readonly Requirement[];
+  readonly disruptionsAllowed: number;
+}
+
+export interface PriorityClass {
+  readonly value: number;
+  readonly isDefault: boolean;
 }
 
 export interface NamespaceView {

@@ -1,5 +1,6 @@
 // The way from a question to a write: a request is scheduled, its plan is reserved, and then committed.
 import type { NodeInfo } from './cluster.js';
+import type { Labels } from './node-rules.js';
 import type { Attachment, Claim, Constrained, Pod } from './objects.js';
 import type { Units } from './units.js';
 
@@ -10,9 +11,11 @@ export interface Member {
   readonly count: number;
   /** Undefined for a claim that has yet to be made. */
   readonly claim: Claim | undefined;
+  /** The `nodeSelector` of such a claim. */
+  readonly selector?: Labels | undefined;
 }
 
-export type Cause = 'order' | 'start' | 'health' | 'room' | 'adoption' | 'resume';
+export type Cause = 'order' | 'start' | 'health' | 'startable' | 'room' | 'adoption' | 'resume';
 
 /** Some claims, a pod, or both, that need one node. */
 export interface Request {
@@ -22,7 +25,7 @@ export interface Request {
   readonly pod?: Pod | undefined;
   /** The consumer that the claims are for. The limits of one consumer then apply to the whole set. */
   readonly attach?: Attachment | undefined;
-  /** Whose rules and volumes limit the nodes. Left out where kube-scheduler has applied them. */
+  /** What limits the nodes of its pod, or of its owner's next. Left out where kube-scheduler has applied that. */
   readonly constraints?: Constrained | undefined;
   /** The key of the VirtualMachine that it is for. */
   readonly vm?: string | undefined;
@@ -30,6 +33,8 @@ export interface Request {
   readonly idle?: boolean;
   /** The nodes to choose from: those that kube-scheduler named, or those that pass a test. Default: all. */
   readonly feasible?: readonly string[] | ((node: NodeInfo) => boolean) | undefined;
+  /** Set to try the nodes again on which kubelet has failed its pods. */
+  readonly despiteKubelet?: boolean;
   /** Set if idle holds may be moved out of its way. */
   readonly makeRoom?: MakeRoom | undefined;
 }
@@ -50,7 +55,7 @@ export interface Assignment {
   readonly pod: Pod | undefined;
   /** Undefined leaves the claims' attachments as they are. */
   readonly attach: Attachment | undefined;
-  /** The units that the node newly gives out. */
+  /** What the node newly gives out, of GPUs and of the host. */
   readonly needs: Units;
 }
 

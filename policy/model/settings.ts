@@ -15,6 +15,8 @@ export interface Settings {
   readonly narrowFilter: boolean;
   /** Whether nodes with holds are kept from the cluster autoscaler. */
   readonly guardScaleDown: boolean;
+  /** Whether a node is tainted while a consumer takes its share back. */
+  readonly evictions: boolean;
   /** How long a watch may be broken before we stop deciding. */
   readonly staleAfter: number;
   /** The WorkloadMonitor that usage records are labelled with, if any. */
@@ -31,6 +33,7 @@ export const DEFAULT_SETTINGS: Settings = {
   compaction: true,
   narrowFilter: true,
   guardScaleDown: false,
+  evictions: false,
   staleAfter: 60_000,
   usageMonitor: undefined,
 };

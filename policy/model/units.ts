@@ -1,4 +1,7 @@
-/** Whole units by resource name. Every such name has a slash, so none collides with a key of Object. */
+/**
+ * Whole units by resource name: devices, whose names have a slash, or the host's `cpu` in thousandths and
+ * its `memory` and `hugepages-*` in bytes. No such name collides with a key of Object.
+ */
 export type Units = Readonly<Record<string, number>>;
 
 export const NO_UNITS: Units = {};
@@ -33,4 +36,17 @@ export function isEmpty(units: Units): boolean {
 
 export function total(units: Units): number {
   return Object.values(units).reduce((sum, each) => sum + each, 0);
+}
+
+/** The larger amount of each resource. */
+export function larger(a: Units, b: Units): Units {
+  return plus(a, beyond(b, a));
+}
+
+export function times(units: Units, factor: number): Units {
+  return Object.fromEntries(Object.entries(units).map(([resource, each]) => [resource, each * factor]));
+}
+
+export function isHostResource(name: string): boolean {
+  return name === 'cpu' || name === 'memory' || name.startsWith('hugepages-');
 }

@@ -16,6 +16,9 @@ export interface Score {
   readonly score: number;
 }
 
+/** The UIDs of the pods to evict, by node. */
+export type Victims = ReadonlyMap<string, readonly string[]>;
+
 export interface BindRequest {
   readonly namespace: string;
   readonly name: string;
@@ -28,8 +31,8 @@ export interface Verbs<P> {
   filter(pod: P, nodes: readonly string[]): Filtered | Unavailable;
   /** A node that is left out scores 0. */
   prioritize(pod: P, nodes: readonly string[]): readonly Score[];
-  /** Given the victims' UIDs by node, the nodes on which evicting them would let the pod pass. */
-  preempt(pod: P, victims: ReadonlyMap<string, readonly string[]>): readonly string[];
+  /** Keeps the nodes on which evictions would let the pod pass. It may name other victims than it was sent. */
+  preempt(pod: P, victims: Victims): Victims;
   /** Resolves to the reason for a refusal, or to undefined once the pod is bound. It never rejects. */
   bind(request: BindRequest): Promise<string | undefined>;
 }

@@ -18,6 +18,8 @@ export const WAIT_REASONS = [
   'NotAdoptable',
   'InvalidClaims',
   'WriteRefused',
+  'HostResources',
+  'Scheduler',
 ] as const;
 
 export type WaitReason = (typeof WAIT_REASONS)[number];
@@ -37,15 +39,23 @@ export function wait(reason: WaitReason, message: string, retryOn: readonly Hint
   return { reason, message, retryOn };
 }
 
+/** For a pod that has its GPUs, or could have them, while kube-scheduler calls it Unschedulable. */
+export function schedulerWait(
+  pod: { readonly unschedulable: string | undefined } | undefined,
+): Wait | undefined {
+  const message = pod?.unschedulable?.slice(0, 1024);
+  return message === undefined ? undefined : wait('Scheduler', `kube-scheduler refuses the pod: ${message}`);
+}
+
 /**
  * Whether a stored wait is still true though `next` would be given now. No hint asks for less room or for more
  * spending, as they end no wait; so a second cause can come up unnoticed.
  */
 export function isStillTrue(stored: string, next: WaitReason): boolean {
-  if (stored === next) return next === 'Budget';
+  if (stored === next) return next === 'Budget' || next === 'HostResources';
   return (
-    ['Capacity', 'NodeAffinity', 'NodeRejected'].includes(stored) &&
-    ['Budget', 'Capacity', 'NodeAffinity'].includes(next)
+    ['Capacity', 'NodeAffinity', 'HostResources', 'NodeRejected'].includes(stored) &&
+    ['Budget', 'Capacity', 'NodeAffinity', 'HostResources'].includes(next)
   );
 }
 
@@ -54,6 +64,9 @@ export type Hint =
   | { readonly on: string }
   | { readonly at: number }
   | { readonly room: readonly string[]; readonly signature: string | undefined };
+
+/** In a `room` hint: any of CPU, memory and huge pages. */
+export const HOST = 'host';
 
 const event = (type: string) => (name: string) => ({ on: `${type} ${name}` });
 

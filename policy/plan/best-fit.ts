@@ -1,9 +1,13 @@
 // Of the nodes that fit, the one that is left with the fewest free units, ties by name. That keeps whole
-// nodes free for large orders.
+// nodes free for large orders. A node with a `PreferNoSchedule` taint comes after all others.
 import type { Demand } from '../fit/demand.js';
 import { fits } from '../fit/filters.js';
 import { leftover } from '../fit/room.js';
+import { tolerates } from '../fit/taints.js';
 import type { NodeInfo } from '../model/cluster.js';
+
+/** More units than any node has. */
+const AVOIDED = 2 ** 40;
 
 export function bestFit(demand: Demand): NodeInfo | undefined {
   const named = namedNodes(demand);
@@ -12,15 +16,24 @@ export function bestFit(demand: Demand): NodeInfo | undefined {
   let best: NodeInfo | undefined;
   let least = Infinity;
   for (const node of named ?? indexedNodes(demand)) {
-    const left = leftover(demand, node);
-    if (left === undefined) continue;
+    const room = leftover(demand, node);
+    if (room === undefined) continue;
+    const left = isAvoided(demand, node) ? room + AVOIDED : room;
     const isBetter = !best || left < least || (left === least && node.name < best.name);
     const wins = isBetter && fits(demand, node) && (named !== undefined || demand.isFeasible(node));
     if (wins) [best, least] = [node, left];
     // No later node of the index can beat one that has won, or that was no better than the set's own.
-    if (isOrdered && !demand.held.has(node.name) && (wins || !isBetter)) break;
+    if (isOrdered && left === room && !demand.held.has(node.name) && (wins || !isBetter)) break;
   }
   return best;
+}
+
+function isAvoided({ request: { pod }, members }: Demand, { node }: NodeInfo): boolean {
+  return node.softTaints.some((taint) =>
+    pod
+      ? !tolerates(pod.tolerations, taint)
+      : !members.every(({ gpuClass }) => tolerates(gpuClass.tolerations, taint)),
+  );
 }
 
 /** The feasible nodes that may have room. */

@@ -3,7 +3,8 @@
 import { rejectionsOfRequest } from '../claim/rejections.js';
 import type { Demand } from '../fit/demand.js';
 import type { Request } from '../model/request.js';
-import { type Hint, ON, type Wait } from '../model/wait.js';
+import { isEmpty } from '../model/units.js';
+import { type Hint, HOST, ON, type Wait } from '../model/wait.js';
 import { scopesAbove } from '../quota/budgets.js';
 
 /** For a request that pre-filter has refused, or might. */
@@ -15,22 +16,34 @@ export function requestHints({ namespace, members }: Request, refusal?: Wait): H
   ];
 }
 
-/** For one that has passed pre-filter. Those that wait with different reasons are told apart. */
-export function demandHints(demand: Demand, reason = ''): Hint[] {
-  const { request, cluster, members, units, rules, isUnique } = demand;
-  const { namespace, constraints, pod, makeRoom } = request;
-  const volumes = (constraints?.volumes ?? []).flatMap((name) => {
-    const volume = cluster.objects.volumeClaims.get(`${namespace}/${name}`);
+export function volumeHints({ cluster, request: { namespace, constraints } }: Demand): Hint[] {
+  return (constraints?.volumes ?? []).flatMap((name) => {
+    const volume = cluster.objects.volumeClaims.get(`${namespace}/${name}`)?.volume;
     return [ON.volumeClaim(`${namespace}/${name}`), ...(volume === undefined ? [] : [ON.volume(volume)])];
   });
+}
+
+/** For one that has passed pre-filter. Those that wait with different reasons are told apart. */
+export function demandHints(demand: Demand, reason = ''): Hint[] {
+  const { request, cluster, members, units, host, rules, isUnique } = demand;
+  const { pod, makeRoom } = request;
   // A set that is in the way may need room of another resource to move.
   const others = makeRoom ? [...cluster.objects.classes.values()].map(({ resource }) => resource) : [];
+  const room = [...Object.keys(units), ...others, ...(makeRoom || !isEmpty(host) ? [HOST] : [])];
   const classes = members.map(({ className }) => className);
-  const signature = JSON.stringify([reason, classes, units, rules, pod?.priority, makeRoom !== undefined]);
+  const signature = JSON.stringify([
+    reason,
+    classes,
+    units,
+    host,
+    rules,
+    pod?.priority,
+    makeRoom !== undefined,
+  ]);
   return [
     ...requestHints(request),
-    ...volumes,
+    ...volumeHints(demand),
     ...rejectionsOfRequest(cluster, request).map(({ until }) => ({ at: until })),
-    { room: [...Object.keys(units), ...others], signature: isUnique ? undefined : signature },
+    { room, signature: isUnique || request.despiteKubelet ? undefined : signature },
   ];
 }

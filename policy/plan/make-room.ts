@@ -1,9 +1,9 @@
 // Making room: idle holds cost nothing to move. `movable.ts` says which may.
 import { type Demand, preFilter } from '../fit/demand.js';
-import { fits, hasRoom } from '../fit/filters.js';
+import { fits, hasHostRoom, hasRoom } from '../fit/filters.js';
 import { assign, shortfall } from '../fit/room.js';
-import { type Change, type Cluster, type NodeInfo, unitsOf } from '../model/cluster.js';
-import { type Assignment, type Request } from '../model/request.js';
+import { type Change, type Cluster, type NodeInfo, resourcesOf } from '../model/cluster.js';
+import { type Assignment, claimsOf, type Request } from '../model/request.js';
 import { beyond, isEmpty, NO_UNITS, plus, total, type Units } from '../model/units.js';
 import { bestFit } from './best-fit.js';
 import { movableSets } from './movable.js';
@@ -27,7 +27,7 @@ export function makeRoom(
   if (!enoughIsFree(cluster, demand) || request.makeRoom.maySearch?.() === false) return undefined;
   const targets = [...demand.cluster.nodes()]
     .filter((node) => demand.isFeasible(node) && request.makeRoom?.mayClear?.(node) !== false)
-    .filter((node) => fits(demand, node, hasRoom))
+    .filter((node) => fits(demand, node, [hasRoom, hasHostRoom]))
     .map((node) => ({ node, missing: shortfall(demand, node) }))
     .filter(({ missing }) => !isEmpty(missing))
     .sort((a, b) => total(a.missing) - total(b.missing) || (a.node.name < b.node.name ? -1 : 1));
@@ -35,12 +35,13 @@ export function makeRoom(
   for (const { node, missing } of targets) {
     const sets = movableSets(cluster, node.name, request).map((set) => ({
       request: set,
-      units: unitsOf(cluster, set.members),
+      units: resourcesOf(cluster, claimsOf(set.members)),
     }));
     const movable = sets.reduce((sum, set) => plus(sum, set.units), NO_UNITS);
     if (!isEmpty(beyond(missing, movable))) continue;
     const moves = clear(cluster, node.name, missing, sets);
-    const freed = moves?.map(({ needs }) => ({ node: node.name, frees: needs })) ?? [];
+    const freed =
+      moves?.map(({ claims }) => ({ node: node.name, frees: resourcesOf(cluster, claims) })) ?? [];
     const cleared = demand.cluster.with(freed).node(node.name);
     if (moves && cleared && fits(demand, cleared)) return { node, moves };
     if (++tried === MOST_NODES_TRIED) break;

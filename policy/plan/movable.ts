@@ -1,4 +1,6 @@
 // Which holds may be moved to make room for another request.
+import { vmOf } from '../claim/consumers.js';
+import { knowsItsOwner } from '../claim/last-run.js';
 import { idleSetOf, startingConsumerOf } from '../claim/sets.js';
 import type { Cluster } from '../model/cluster.js';
 import { type Claim, olderFirst } from '../model/objects.js';
@@ -13,6 +15,7 @@ function isMovable(cluster: Cluster, claim: Claim, node: string): boolean {
     !claim.attachedTo &&
     !claim.deleting &&
     cluster.objects.classes.get(claim.className)?.onCordon === 'Move' &&
+    knowsItsOwner(claim, vmOf(cluster, claim.key)) &&
     !cluster.destinationOf(claim) &&
     !startingConsumerOf(cluster, claim)
   );

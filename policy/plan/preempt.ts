@@ -1,20 +1,72 @@
-import { type Cluster, podByUid } from '../model/cluster.js';
+// Whose eviction would let a pod pass. kube-scheduler chooses victims as if evicting a consumer freed its GPUs
+// and its share, but those stay held.
+import { claimsCovering, isWithinShares, reclaimsOn } from '../claim/reclaim.js';
+import { matchesLabel } from '../fit/node-affinity.js';
+import { type Cluster, podByUid, sharesOf } from '../model/cluster.js';
+import { type DisruptionBudget, olderFirst, type Pod } from '../model/objects.js';
 import type { Request } from '../model/request.js';
+import type { Victims } from '../model/verbs.js';
 import { freeing } from '../model/what-if.js';
 import { schedule } from './schedule.js';
 
-/** The UIDs of the pods to evict, by node. */
-export type Victims = ReadonlyMap<string, readonly string[]>;
-
-/**
- * The nodes on which evicting the victims would let the request pass. Units that a claim covers are not
- * charged to their pod, so evicting it frees nothing.
- */
+/** For each node on which evictions would help: the scheduler's victims, or else our own. */
 export function helpfulEvictions(cluster: Cluster, request: Request, victims: Victims): Victims {
-  const helps = ([node, uids]: readonly [string, readonly string[]]): boolean => {
-    const there = [...new Set(uids)].filter((uid) => podByUid(cluster, uid)?.node === node);
-    const after = cluster.with(freeing(there.flatMap((uid) => cluster.chargesOf(uid))));
+  const home = reclaimsOn(cluster, request);
+  const kept = new Map<string, readonly string[]>();
+  for (const [node, sent] of victims) {
+    const chosen = (home ?? node) === node ? victimsOn(cluster, request, node, [...new Set(sent)]) : [];
+    if (chosen.length > 0) kept.set(node, chosen);
+  }
+  return kept;
+}
+
+function victimsOn(cluster: Cluster, request: Request, node: string, sent: string[]): string[] {
+  const helps = (uids: readonly string[]): boolean => {
+    const charges = uids.flatMap((uid) => cluster.chargesOf(uid));
+    const after = cluster.with(freeing(charges.filter((one) => one.node === node && one.column === 'raw')));
     return schedule(after, { ...request, feasible: [node], makeRoom: undefined }).plan !== undefined;
   };
-  return new Map([...victims].filter(helps));
+  const claimsOfVictim = (uid: string, pod = podByUid(cluster, uid)) =>
+    pod ? claimsCovering(cluster, pod) : [];
+  const isProtected = (uid: string): boolean =>
+    isWithinShares(podByUid(cluster, uid)?.requests ?? {}, sharesOf(cluster, claimsOfVictim(uid)));
+  if (sent.length > 0 && !sent.some(isProtected) && helps(sent)) return sent;
+
+  // Its other victims stay: the pod may need their CPU or their port, which only the scheduler knows.
+  const others = sent.filter((uid) => claimsOfVictim(uid).length === 0);
+  let ours = evictable(cluster, request, node).filter((uid) => !others.includes(uid));
+  if (ours.length === 0 || helps(others) || !helps([...others, ...ours])) return [];
+  for (const uid of ours.toReversed()) {
+    const spared = ours.filter((other) => other !== uid);
+    if (helps([...others, ...spared])) ours = spared;
+  }
+  return [...others, ...ours];
+}
+
+/** The raw pods of lower priority that may all go within their disruption budgets, the least important first. */
+function evictable(cluster: Cluster, { pod }: Request, node: string): string[] {
+  if (!pod || !cluster.knows('disruptionBudgets')) return [];
+  const taken = new Map<DisruptionBudget, number>();
+  const mayGo = (victim: Pod): boolean => {
+    const budgets = cluster.objects.disruptionBudgets
+      .by('namespace', victim.namespace)
+      .filter(
+        ({ selector }) => !victim.deleting && selector.every((each) => matchesLabel(each, victim.labels)),
+      );
+    if (budgets.some((budget) => (taken.get(budget) ?? 0) >= budget.disruptionsAllowed)) return false;
+    for (const budget of budgets) taken.set(budget, (taken.get(budget) ?? 0) + 1);
+    return true;
+  };
+  return cluster.objects.pods
+    .by('node', node)
+    .filter((other) => other.node === node && other.priority < pod.priority && !other.claimRefs)
+    .filter((other) => claimsCovering(cluster, other).length === 0)
+    .sort((a, b) => Number(b.deleting) - Number(a.deleting) || a.priority - b.priority || olderFirst(b, a))
+    .filter(mayGo)
+    .map(({ uid }) => uid);
+}
+
+/** kube-scheduler can offer a node with no victims, yet fails the whole attempt if one comes back. */
+export function withVictims(victims: Victims): Victims {
+  return new Map([...victims].filter(([, uids]) => uids.length > 0));
 }

@@ -1,10 +1,12 @@
 // The request that each kind of object puts to `schedule`.
 import { consumerSet } from '../claim/attachment.js';
 import { currentPod, vmiOf } from '../claim/consumers.js';
+import { ownerConstraints } from '../claim/last-run.js';
 import type { IdleSet } from '../claim/sets.js';
 import { type Cluster, gpuUnits, type NodeInfo } from '../model/cluster.js';
+import type { Labels } from '../model/node-rules.js';
 import type { Attachment, Consumer, Pod } from '../model/objects.js';
-import { type Cause, type Member, memberOf, type Request } from '../model/request.js';
+import { type Cause, claimsOf, type Member, memberOf, type Request } from '../model/request.js';
 import { isEmpty } from '../model/units.js';
 
 export function attachmentTo({ kind, name, uid }: Consumer, podUid: string | undefined): Attachment {
@@ -12,20 +14,27 @@ export function attachmentTo({ kind, name, uid }: Consumer, podUid: string | und
 }
 
 /** For a claim that has yet to be created. */
-export function orderRequest(namespace: string, className: string, count: number): Request {
+export function orderRequest(
+  namespace: string,
+  className: string,
+  count: number,
+  selector?: Labels,
+): Request {
   return {
     namespace,
     cause: 'order',
-    members: [{ name: 'new', className, count, claim: undefined }],
+    members: [{ name: 'new', className, count, claim: undefined, selector }],
     makeRoom: {},
   };
 }
 
 export function idleRequest(namespace: string, { claims, vm }: IdleSet, cause: Cause): Request {
-  return { namespace, cause, members: claims.map(memberOf), constraints: vm, vm: vm?.key, idle: true };
+  const constraints = ownerConstraints(claims, vm);
+  return { namespace, cause, members: claims.map(memberOf), constraints, vm: vm?.key, idle: true };
 }
 
 export function consumerRequest(
+  cluster: Cluster,
   consumer: Consumer,
   members: readonly Member[],
   pod: Pod | undefined,
@@ -33,7 +42,10 @@ export function consumerRequest(
   const { namespace } = consumer;
   const vm = consumer.kind === 'vmi' && consumer.vm !== undefined ? `${namespace}/${consumer.vm}` : undefined;
   const attach = attachmentTo(consumer, pod?.uid);
-  return { namespace, cause: 'start', members, pod, attach, constraints: pod ?? consumer, vm };
+  // A starting pod goes by its own rules. Until KubeVirt has made it, it will be like the last one.
+  const owner = cluster.objects.vms.get(vm ?? '');
+  const constraints = pod ?? ownerConstraints(owner ? claimsOf(members) : [], owner, consumer);
+  return { namespace, cause: 'start', members, pod, attach, constraints, vm };
 }
 
 /** Only kube-scheduler knows what a raw pod tolerates, so a closed node counts only if it has offered that. */
@@ -69,7 +81,7 @@ export function podRequest(cluster: Cluster, pod: Pod, feasible: readonly string
   const unmade = members.find((member) => !member.claim);
   return {
     is: 'request',
-    request: { ...consumerRequest(consumer, members, pod), constraints: undefined, feasible },
+    request: { ...consumerRequest(cluster, consumer, members, pod), constraints: undefined, feasible },
     unseen:
       blocker?.message ??
       unseen ??

@@ -1,4 +1,5 @@
 // The scheduling cycle. The verbs, the controllers, `explain`, admission and `simulate` all call it.
+import { isKubeletRefusal, rejectionsOfRequest } from '../claim/rejections.js';
 import { type Demand, preFilter } from '../fit/demand.js';
 import { serves } from '../fit/eligibility.js';
 import { type FilterStatus, filterStatus, fits, isEligible, nearestMiss } from '../fit/filters.js';
@@ -53,7 +54,11 @@ export function schedule(cluster: Cluster, request: Request): Scheduled | Unsche
   if (room) return scheduled(demand, room.node, 'gather', room.moves);
   if (cordoned) return cordoned;
 
-  // 6. It waits, for whatever refused the node that came nearest.
+  // 6. With nowhere else to go, it tries again where kubelet has failed its pods.
+  if (rejectionsOfRequest(cluster, request).some(({ reason }) => isKubeletRefusal(reason)))
+    return schedule(cluster, { ...request, despiteKubelet: true });
+
+  // 7. It waits, for whatever refused the node that came nearest.
   const misses = [nearestMiss(demand, candidates(demand)), home && statusIfUncordoned(demand, home)];
   return unschedulable(demand, misses);
 }
@@ -95,12 +100,12 @@ function isWholeOnCordoned({ members }: Demand, { name, node }: NodeInfo): boole
 }
 
 function statusIfUncordoned(demand: Demand, node: NodeInfo): FilterStatus | undefined {
-  return isWholeOnCordoned(demand, node) ? filterStatus(demand, node, isEligible) : undefined;
+  return isWholeOnCordoned(demand, node) ? filterStatus(demand, node, [isEligible]) : undefined;
 }
 
 function stayBehindCordon(demand: Demand, node: NodeInfo): Scheduled | undefined {
   const possible =
-    isWholeOnCordoned(demand, node) && demand.isFeasible(node) && fits(demand, node, isEligible);
+    isWholeOnCordoned(demand, node) && demand.isFeasible(node) && fits(demand, node, [isEligible]);
   return possible ? scheduled(demand, node, 'cordoned') : undefined;
 }
 

@@ -116,7 +116,7 @@ function closedNamespace({ objects }: Cluster, namespace: string, items: readonl
 
 function overBudget(cluster: Cluster, request: Request, items: readonly Item[]): Wait | undefined {
   const { namespace } = request;
-  if (!cluster.tenantsKnown() && scopesAbove(namespace).length > 0) {
+  if (!cluster.knows('tenants') && scopesAbove(namespace).length > 0) {
     const message = `The tenants above ${namespace} cannot be read. An operator must let gpu-ledger list HelmReleases.`;
     return wait('BudgetsUnavailable', message, [ON.tenants]);
   }

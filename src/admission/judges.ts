@@ -23,7 +23,13 @@ export interface Cache {
 
 export type Judge = (object: KubeObject, namespace: string) => Promise<Verdict>;
 
-const order = z.object({ spec: z.object({ className: z.string(), count: z.int().positive() }) });
+const order = z.object({
+  spec: z.object({
+    className: z.string(),
+    count: z.int().positive(),
+    nodeSelector: z.record(z.string(), z.string()).optional(),
+  }),
+});
 
 export function judgesOf(api: KubeApi, cache: Cache, rules: Rules): Record<'pod' | 'vmi' | 'claim', Judge> {
   const consumers =
@@ -51,6 +57,7 @@ function cachedLookup(cluster: Cluster, namespace: string): Lookup {
     classes: [...classes.values()],
     entitled: namespaces.get(namespace)?.vgpuEntitled ?? false,
     claim: (name) => claims.get(`${namespace}/${name}`),
+    priorityClass: (name) => cluster.objects.priorityClasses.get(name),
     permits: (resource) => isPermitted(cluster, resource),
   };
 }
@@ -66,7 +73,10 @@ async function judgeOrder(
   // An adoption takes units that are in use, and needs no free ones.
   if (!data || claim.metadata?.annotations?.[ANNOTATION.adopt] !== undefined) return {};
 
-  const result = schedule(cluster, orderRequest(namespace, data.spec.className, data.spec.count));
+  const result = schedule(
+    cluster,
+    orderRequest(namespace, data.spec.className, data.spec.count, data.spec.nodeSelector),
+  );
   if (result.plan) return {};
 
   const { reason, message } = result.wait;

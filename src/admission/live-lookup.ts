@@ -1,7 +1,7 @@
 import { parseClaims } from '../api/claims-annotation.js';
-import { GPU_CLAIMS, GPU_CLASSES, KUBEVIRTS, NAMESPACES } from '../api/kinds.js';
+import { GPU_CLAIMS, GPU_CLASSES, KUBEVIRTS, NAMESPACES, PRIORITY_CLASSES } from '../api/kinds.js';
 import { claimView, classView } from '../api/views/claim.js';
-import { namespaceView, permittedResources } from '../api/views/surroundings.js';
+import { namespaceView, permittedResources, priorityClassView } from '../api/views/surroundings.js';
 import { type KubeApi, listAll, unlessMissing } from '../kube/api.js';
 import type { KubeObject } from '../kube/objects.js';
 import type { Lookup } from './lookup.js';
@@ -17,6 +17,10 @@ export async function liveLookup(api: KubeApi, namespace: string, consumer: Kube
     unlessMissing(listAll(api, KUBEVIRTS)),
     Promise.all(names.map((name) => unlessMissing(api.get(GPU_CLAIMS, { namespace, name })))),
   ]);
+  // Without them a consumer only goes without its priority, so it is admitted all the same.
+  const priorityClasses = classes.some(({ spec }) => spec.priorityClassName)
+    ? await listAll(api, PRIORITY_CLASSES).catch(() => [])
+    : [];
   return {
     namespace,
     classes: classes.map((object, arrival) => classView(object, arrival)),
@@ -24,6 +28,10 @@ export async function liveLookup(api: KubeApi, namespace: string, consumer: Kube
     claim(name) {
       const claim = claims[names.indexOf(name)];
       return claim && claimView(claim, 0);
+    },
+    priorityClass(name) {
+      const found = priorityClasses.find(({ metadata }) => metadata?.name === name);
+      return found && priorityClassView(found);
     },
     permits: (resource) =>
       kubeVirts.every((object) => permittedResources(object)?.includes(resource) ?? true),

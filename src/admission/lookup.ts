@@ -1,6 +1,9 @@
-import type { Claim, GpuClass } from '../../policy/model/objects.js';
+import type { Claim, GpuClass, PriorityClass } from '../../policy/model/objects.js';
 
-export type Offer = Pick<GpuClass, 'name' | 'resource' | 'mode' | 'maxCount' | 'tolerations'>;
+export type Offer = Pick<
+  GpuClass,
+  'name' | 'resource' | 'mode' | 'maxCount' | 'tolerations' | 'perUnit' | 'priorityClassName'
+>;
 
 /** What a review may ask about the cluster, from the namespace of the object under review. */
 export interface Lookup {
@@ -8,7 +11,10 @@ export interface Lookup {
   readonly classes: readonly Offer[];
   /** Whether the namespace may use vGPU classes. */
   readonly entitled: boolean;
-  claim(name: string): Pick<Claim, 'className' | 'count'> | undefined;
+  claim(
+    name: string,
+  ): (Pick<Claim, 'className' | 'count'> & Partial<Pick<Claim, 'phase' | 'share'>>) | undefined;
+  priorityClass(name: string): PriorityClass | undefined;
   /** Whether KubeVirt lets a VMI have this resource. */
   permits(resource: string): boolean;
 }

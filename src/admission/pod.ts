@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Toleration } from '../../policy/model/node-rules.js';
 import { parseClaims } from '../api/claims-annotation.js';
-import { ANNOTATION, LABEL, SCHEDULING_GATE } from '../api/keys.js';
+import { ANNOTATION, LABEL, RECLAIMING_TAINT, SCHEDULING_GATE } from '../api/keys.js';
 import { VMIS } from '../api/kinds.js';
 import type { Pod } from '../api/objects.js';
 import { ourPin, ownTerms } from '../api/pin.js';
 import { podUnits } from '../api/pod-units.js';
 import { classFault, type Claimed, claimedBy, excess, isGpu } from './claimed.js';
 import type { Lookup } from './lookup.js';
+import { prioritize } from './priority.js';
 import type { Rules } from './rules.js';
 import { type Operation, remove, set, type Verdict } from './verdict.js';
 
@@ -21,17 +22,27 @@ export function reviewPod(pod: Pod, lookup: Lookup, rules: Rules): Verdict {
   const units = new Map(Object.entries(podUnits(pod.spec)).filter(([name]) => isGpu(name, lookup, rules)));
   const routed = [...(units.size > 0 ? route(pod, rules) : []), ...forgetPlacement(pod)];
   const claims = parseClaims(pod.metadata);
-  if (!claims || pod.metadata?.labels?.[LABEL.migrationTarget] !== undefined) return { patch: routed };
+  if (!claims) return { patch: routed };
 
   // A launcher was judged as a VMI. Refusing it now would only make KubeVirt retry.
   const launcher = isLauncher(pod);
-  if ('error' in claims) return { refusal: launcher ? undefined : claims.error, patch: routed };
+  const isMigrationTarget = pod.metadata?.labels?.[LABEL.migrationTarget] !== undefined;
+  if ('error' in claims)
+    return { refusal: launcher || isMigrationTarget ? undefined : claims.error, patch: routed };
 
   const claimed = claimedBy(claims.entries, lookup);
+  // A migration's target is a raw pod to us, but has to get onto its class's nodes.
+  if (isMigrationTarget) return { patch: [...routed, ...tolerate(pod, units, claimed, lookup)] };
+  const priority = rules.enforce ? prioritize(pod, units, claims.entries, claimed, lookup) : [];
   const gated = rules.gate && claims.entries.length > 0 && (launcher || ourPin(pod) !== undefined);
   return {
     ...(launcher ? {} : judgePlainConsumer(units, claimed, lookup, rules)),
-    patch: [...routed, ...tolerate(pod, units, claimed, lookup), ...(gated ? gate(pod, rules) : [])],
+    patch: [
+      ...routed,
+      ...tolerate(pod, units, claimed, lookup),
+      ...priority,
+      ...(gated ? gate(pod, rules) : []),
+    ],
   };
 }
 
@@ -80,7 +91,11 @@ function tolerate(pod: Pod, units: Units, claimed: Claimed, lookup: Lookup): Ope
   const possible = lookup.classes.filter(({ resource }) => claimed.missing.length > 0 && units.has(resource));
   const own = pod.spec?.tolerations ?? [];
   const all: Toleration[] = [...own];
-  for (const toleration of [...claimed.byClass.keys(), ...possible].flatMap((offer) => offer.tolerations)) {
+  const wanted = [...claimed.byClass.keys(), ...possible].flatMap((offer) => offer.tolerations);
+  // Another class's consumer may be taking its share back on the same node.
+  if (lookup.classes.some(({ priorityClassName }) => priorityClassName))
+    wanted.push({ ...RECLAIMING_TAINT, operator: 'Exists' });
+  for (const toleration of wanted) {
     if (!all.some((other) => isDeepStrictEqual(meaning(other), meaning(toleration)))) all.push(toleration);
   }
   return all.length > own.length ? [set(pod, ['spec', 'tolerations'], all)] : [];

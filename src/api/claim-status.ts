@@ -1,14 +1,19 @@
+import type { Unstartable } from '../../policy/claim/startable.js';
 import {
   type Attachment,
+  type LastRun,
   type Claim,
   heldOn,
   type Move,
   type Phase,
   type Rejection,
 } from '../../policy/model/objects.js';
+import { NO_UNITS, type Units } from '../../policy/model/units.js';
 import type { Wait } from '../../policy/model/wait.js';
 import { timestamp } from '../runtime/clock.js';
 import { type Statement, withConditions } from './conditions.js';
+import { hostQuantities } from './host-resources.js';
+import { lastRunPatch } from './last-run.js';
 
 /** What is left out stays as it is; null removes. */
 export interface StatusChange {
@@ -17,7 +22,11 @@ export interface StatusChange {
   readonly attachedTo?: Attachment | null;
   readonly move?: Move | null;
   readonly waiting?: Wait | null;
+  readonly unstartable?: Unstartable | null | undefined;
   readonly rejections?: readonly Rejection[];
+  readonly lastRun?: LastRun | undefined;
+  /** The share that it is granted, should it stop being Pending. */
+  readonly share?: Units;
   /** Store a missing allocation even if nothing else changes. Any other write stores it in passing. */
   readonly allocate?: true;
 }
@@ -25,6 +34,11 @@ export interface StatusChange {
 /** The `Waiting` condition as it is stored. */
 export function waitingOf(claim: Claim | undefined): Statement | undefined {
   return claim?.conditions.find((condition) => condition.type === 'Waiting');
+}
+
+/** The `Startable` condition, which is stored only while it is False. */
+export function unstartableOf(claim: Claim | undefined): Statement | undefined {
+  return claim?.conditions.find((condition) => condition.type === 'Startable');
 }
 
 /** A merge patch of the status, or undefined when it says all that already. */
@@ -38,11 +52,7 @@ export function statusPatch(
   const phase = phaseAfter(claim, change, attachedTo);
   const node =
     typeof change.hold === 'object' ? change.hold.on : phase === 'Pending' ? undefined : claim.node;
-  const conditions = withConditions(
-    claim.conditions,
-    statements(claim, phase, node, change.waiting, enforced),
-    now,
-  );
+  const conditions = withConditions(claim.conditions, statements(claim, phase, node, change, enforced), now);
   const status: Record<string, unknown> = {};
   if (phase !== claim.phase || !claim.hasStatus) status.phase = phase;
   if (node !== claim.node) status.nodeName = node ?? null;
@@ -50,23 +60,28 @@ export function statusPatch(
   if (!sameAttachment(attachedTo, claim.attachedTo)) status.attachedTo = attachmentOnWire(attachedTo);
   Object.assign(status, memoPatch(claim, change));
   if (conditions !== claim.conditions) status.conditions = conditions;
-  const allocation = allocationPatch(claim, phase);
+  const allocation = allocationPatch(claim, phase, change);
   const isNews = Object.keys(status).length > 0 || (change.allocate && allocation);
-  return isNews ? { status: { ...status, ...allocation } } : undefined;
+  return isNews ? { status: { ...allocation, ...status } } : undefined;
 }
 
-function allocationPatch({ hasAllocation, count }: Claim, phase: Phase): object | undefined {
+function allocationPatch(claim: Claim, phase: Phase, { share = NO_UNITS }: StatusChange): object | undefined {
+  const { hasAllocation, count, lastRun } = claim;
   if (hasAllocation === (phase !== 'Pending')) return undefined;
-  return { allocation: hasAllocation ? null : { count } };
+  if (hasAllocation) return { allocation: null };
+  if (claim.phase === 'Pending') return { allocation: { count, resources: hostQuantities(share) ?? null } };
+  // A hold of an earlier release may have run, which an empty record says.
+  return { allocation: { count }, ...(!lastRun && !claim.isTemplate && { lastRun: {} }) };
 }
 
-function memoPatch(claim: Claim, { move, rejections }: StatusChange): object {
+function memoPatch(claim: Claim, { move, rejections, lastRun }: StatusChange): object {
   const moved = move ?? (move === null && claim.move);
   const rejected =
     rejections &&
     rejections !== claim.rejections &&
     JSON.stringify(rejections) !== JSON.stringify(claim.rejections);
   return {
+    ...(lastRun && { lastRun: lastRunPatch(lastRun, claim.lastRun) }),
     ...(moved && { move: move && moveOnWire(move) }),
     ...(rejected && { rejectedNodes: rejectionsOnWire(rejections) }),
   };
@@ -92,7 +107,7 @@ function statements(
   claim: Claim,
   phase: Phase,
   node: string | undefined,
-  waiting: StatusChange['waiting'],
+  { waiting, unstartable }: StatusChange,
   enforced: boolean,
 ): Record<string, Omit<Statement, 'type'> | undefined> {
   const holds = phase === 'Bound' || phase === 'Attached';
@@ -108,6 +123,11 @@ function statements(
   return {
     Ready: { status: holds ? 'True' : 'False', reason: phase, message },
     Enforced: enforced ? undefined : NOT_ENFORCED,
+    // It is about an idle hold on one node.
+    ...(unstartable !== undefined && {
+      Startable: unstartable ? { status: 'False', ...unstartable } : undefined,
+    }),
+    ...((phase !== 'Bound' || node !== claim.node) && { Startable: undefined }),
     ...(waiting !== undefined && {
       Waiting: waiting ? { status: 'True', reason: waiting.reason, message: waiting.message } : undefined,
     }),

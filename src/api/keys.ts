@@ -9,6 +9,8 @@ export const ANNOTATION = {
   claims: `${GROUP}/claims`,
   /** On a claim: `vmi/NAME` or `pod/NAME`, the running consumer whose GPUs it takes over. */
   adopt: `${GROUP}/adopt`,
+  /** On a claim: the name of the one VirtualMachine that may use it. */
+  vm: `${GROUP}/vm`,
   /** On a node: until this RFC 3339 time it takes nothing new and loses nothing. */
   maintenanceUntil: `${GROUP}/maintenance-until`,
   /** On a waiting pod: changed to make kube-scheduler try it again, and to fence an earlier leader. */
@@ -37,5 +39,8 @@ export const FINALIZER = {
   claim: `${GROUP}/claim-protection`,
   class: `${GROUP}/class-protection`,
 } as const;
+
+/** On a node, while a consumer takes its share back: it keeps other schedulers' pods from the room. */
+export const RECLAIMING_TAINT = { key: `${GROUP}/reclaiming`, effect: 'NoSchedule' } as const;
 
 export const SCHEDULING_GATE = `${GROUP}/claims`;

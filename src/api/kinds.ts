@@ -24,6 +24,12 @@ export const NAMESPACES = clusterKind<o.Namespace>('v1', 'Namespace');
 export const RESOURCE_QUOTAS = namespacedKind<o.ResourceQuota>('v1', 'ResourceQuota');
 export const VOLUMES = clusterKind<o.PersistentVolume>('v1', 'PersistentVolume');
 export const VOLUME_CLAIMS = namespacedKind<o.PersistentVolumeClaim>('v1', 'PersistentVolumeClaim');
+export const DISRUPTION_BUDGETS = namespacedKind<o.PodDisruptionBudget>('policy/v1', 'PodDisruptionBudget');
+export const PRIORITY_CLASSES = clusterKind<o.PriorityClass>(
+  'scheduling.k8s.io/v1',
+  'PriorityClass',
+  'priorityclasses',
+);
 export const CRDS = clusterKind('apiextensions.k8s.io/v1', 'CustomResourceDefinition');
 
 export const GPU_CLASSES = clusterKind<o.GpuClassObject>(API_VERSION, 'GPUClass', 'gpuclasses');

@@ -9,6 +9,9 @@ export type Namespace = Raw<k8s.V1Namespace>;
 export type ResourceQuota = Raw<k8s.V1ResourceQuota>;
 export type PersistentVolume = Raw<k8s.V1PersistentVolume>;
 export type PersistentVolumeClaim = Raw<k8s.V1PersistentVolumeClaim>;
+export type PodDisruptionBudget = Raw<k8s.V1PodDisruptionBudget>;
+export type PriorityClass = Raw<k8s.V1PriorityClass>;
+export type Quantities = Record<string, string | number>;
 export type Condition = Raw<k8s.V1Condition>;
 
 export interface GpuClassObject extends KubeObject {
@@ -23,6 +26,8 @@ export interface GpuClassObject extends KubeObject {
     onCordon?: 'Move' | 'Stay';
     nodeSelector?: Record<string, string>;
     tolerations?: k8s.V1Toleration[];
+    perUnit?: Quantities;
+    priorityClassName?: string;
     source: { devicePlugin: { resourceName: string } };
   };
   status?: { free?: number; maxFreePerNode?: number; conditions?: Condition[] };
@@ -32,7 +37,17 @@ export interface GpuClaimStatus {
   phase?: 'Pending' | 'Bound' | 'Attached' | 'Lost';
   nodeName?: string;
   /** What is granted. It means nothing while the claim is Pending. */
-  allocation?: { count: number };
+  allocation?: { count: number; resources?: Quantities };
+  /** What limited the last pod that it covered. Empty for a hold of a release that remembered nothing. */
+  lastRun?: {
+    consumer?: string;
+    nodeSelector?: Record<string, string>;
+    nodeSelectorTerms?: k8s.V1NodeSelectorTerm[];
+    volumes?: string[];
+    requests?: Quantities;
+    template?: { selectorKeys?: string[]; affinity: string; volumes: string; resources: string };
+    incomplete?: boolean;
+  };
   /** One of `vmi` and `pod`, with the consumer's UID and that of the pod that the claim covers. */
   attachedTo?: { vmi?: string; pod?: string; uid?: string; podUID?: string };
   boundAt?: string;
@@ -44,7 +59,7 @@ export interface GpuClaimStatus {
 }
 
 export interface GpuClaimObject extends KubeObject {
-  spec: { className: string; count: number };
+  spec: { className: string; count: number; nodeSelector?: Record<string, string> };
   status?: GpuClaimStatus;
 }
 
@@ -70,7 +85,12 @@ export interface VmiDevice {
 }
 
 export interface VmiSpec {
-  domain?: { devices?: { gpus?: VmiDevice[]; hostDevices?: VmiDevice[] } };
+  domain?: {
+    cpu?: object;
+    memory?: { guest?: string };
+    resources?: { requests?: Quantities };
+    devices?: { gpus?: VmiDevice[]; hostDevices?: VmiDevice[] };
+  };
   nodeSelector?: Record<string, string>;
   affinity?: k8s.V1Affinity;
   tolerations?: k8s.V1Toleration[];
@@ -84,7 +104,12 @@ export interface VmiObject extends KubeObject {
 }
 
 export interface VmObject extends KubeObject {
-  spec?: { runStrategy?: string; running?: boolean; template?: { metadata?: ObjectMeta; spec?: VmiSpec } };
+  spec?: {
+    runStrategy?: string;
+    running?: boolean;
+    instancetype?: { name?: string };
+    template?: { metadata?: ObjectMeta; spec?: VmiSpec };
+  };
   status?: { printableStatus?: string; created?: boolean; ready?: boolean };
 }
 

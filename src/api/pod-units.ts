@@ -1,9 +1,13 @@
-import type { PodSpec } from './objects.js';
+import { isEmpty, larger, NO_UNITS, plus, type Units } from '../../policy/model/units.js';
+import type { PodSpec, Quantities } from './objects.js';
 import { wholeUnits } from './quantity.js';
 
 type Container = PodSpec['containers'][number];
 
-const NO_UNITS: Readonly<Record<string, number>> = Object.freeze({});
+interface Sized {
+  readonly restartPolicy?: string | undefined;
+  readonly units: Units;
+}
 
 /** Whether a device plugin could advertise this name: it has a domain, and not Kubernetes' own. */
 export function isExtendedResource(name: string): boolean {
@@ -11,48 +15,43 @@ export function isExtendedResource(name: string): boolean {
 }
 
 /** The units of each extended resource that kube-scheduler counts for a pod, leaving out zeroes. */
-export function podUnits(spec: PodSpec | undefined): Readonly<Record<string, number>> {
-  const containers = containersIn(spec?.containers);
-  const initContainers = containersIn(spec?.initContainers);
+export function podUnits(spec: PodSpec | undefined): Units {
+  // The API server copies a limit to an absent request, but a template has not been through that yet.
+  const sized = (list: unknown): Sized[] =>
+    containersIn(list).map(({ restartPolicy, resources }) => ({
+      restartPolicy,
+      units: extendedUnits({ ...resources?.limits, ...resources?.requests }),
+    }));
+  const units = plus(
+    peak(sized(spec?.containers), sized(spec?.initContainers)),
+    extendedUnits(spec?.overhead),
+  );
+  return isEmpty(units) ? NO_UNITS : units;
+}
 
-  const resources = new Set<string>();
-  const notice = (amounts: object | undefined): void => {
-    for (const name in amounts) if (isExtendedResource(name)) resources.add(name);
-  };
-  for (const container of [...containers, ...initContainers]) {
-    notice(container.resources?.requests);
-    notice(container.resources?.limits);
-  }
-  notice(spec?.overhead);
-  if (resources.size === 0) return NO_UNITS;
-
+function extendedUnits(quantities: Quantities | undefined): Units {
   const units: Record<string, number> = {};
-  for (const resource of resources) {
-    const total = peak(containers, initContainers, resource) + (wholeUnits(spec?.overhead?.[resource]) ?? 0);
-    if (total > 0) units[resource] = total;
+  for (const name in quantities) {
+    const amount = isExtendedResource(name) ? wholeUnits(quantities[name]) : undefined;
+    if (amount) units[name] = amount;
   }
   return units;
 }
 
 /** Init containers run one at a time, beside the sidecars started so far; then the rest run together. */
-function peak(containers: Container[], initContainers: Container[], resource: string): number {
-  let sidecars = 0;
-  let starting = 0;
-  for (const container of initContainers) {
-    const units = request(container, resource);
-    starting = Math.max(starting, sidecars + units);
-    if (container.restartPolicy === 'Always') sidecars += units;
+export function peak(containers: readonly Sized[], initContainers: readonly Sized[]): Units {
+  let [sidecars, starting] = [NO_UNITS, NO_UNITS];
+  for (const { units, restartPolicy } of initContainers) {
+    starting = larger(starting, plus(sidecars, units));
+    if (restartPolicy === 'Always') sidecars = plus(sidecars, units);
   }
-  const running = containers.reduce((sum, container) => sum + request(container, resource), sidecars);
-  return Math.max(starting, running);
-}
-
-/** The API server copies a limit to an absent request, but a template has not been through that yet. */
-function request({ resources }: Container, resource: string): number {
-  return wholeUnits(resources?.requests?.[resource] ?? resources?.limits?.[resource]) ?? 0;
+  return larger(
+    starting,
+    containers.reduce((sum, { units }) => plus(sum, units), sidecars),
+  );
 }
 
 /** A pod in the body of a request has not been validated. */
-function containersIn(list: unknown): Container[] {
+export function containersIn(list: unknown): Container[] {
   return Array.isArray(list) ? (list.filter(Boolean) as Container[]) : [];
 }

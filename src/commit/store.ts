@@ -42,7 +42,7 @@ export class Store {
   async patch(
     table: Table,
     object: Target,
-    patch: { metadata?: object },
+    patch: { metadata?: object; spec?: object },
     guard: 'version' | 'uid',
   ): Promise<void> {
     const condition = guard === 'uid' ? { uid: object.uid } : { resourceVersion: object.version };

@@ -1,12 +1,13 @@
 // Every write of the engine, as a value. `writer.ts` sends them.
+import { lastRunOf } from '../../policy/claim/last-run.js';
 import { rejectionsOf } from '../../policy/claim/rejections.js';
-import type { Cluster } from '../../policy/model/cluster.js';
-import type { Claim, Consumer, Pod } from '../../policy/model/objects.js';
+import { type Cluster, shareOf } from '../../policy/model/cluster.js';
+import type { Claim, Consumer, NodeView, Pod } from '../../policy/model/objects.js';
 import type { Member } from '../../policy/model/request.js';
 import { isStillTrue } from '../../policy/model/wait.js';
 import { type StatusChange, statusPatch, waitingOf } from '../api/claim-status.js';
-import { ANNOTATION, FINALIZER } from '../api/keys.js';
-import type { Pod as PodObject } from '../api/objects.js';
+import { ANNOTATION, FINALIZER, RECLAIMING_TAINT } from '../api/keys.js';
+import type { Node as NodeObject, Pod as PodObject } from '../api/objects.js';
 import { templateClaim } from '../api/template-claim.js';
 import { ApiError, hasStatus } from '../kube/api.js';
 import type { Store, Table, Target } from './store.js';
@@ -45,7 +46,14 @@ export function patch(table: Table, object: Target, body: object, change: unknow
 
 /** Undefined when the status says all that already. In observe mode it also says that holds are not enforced. */
 export function patchStatus(cluster: Cluster, claim: Claim, change: StatusChange): Write | undefined {
-  const complete = { rejections: rejectionsOf(cluster, claim), ...change };
+  const { attachedTo } = change;
+  const isNewPod = attachedTo && !claim.isTemplate && attachedTo.podUid !== claim.attachedTo?.podUid;
+  const complete = {
+    rejections: rejectionsOf(cluster, claim),
+    share: shareOf(cluster, claim),
+    lastRun: isNewPod ? lastRunOf(cluster, claim.namespace, attachedTo) : undefined,
+    ...change,
+  };
   const body = statusPatch(claim, complete, cluster.now(), cluster.settings.mode === 'enforce');
   if (!body) return undefined;
   const isOptional = Boolean(
@@ -79,6 +87,24 @@ export function patchWholePod(pod: Pod, bodyOf: (object: PodObject) => object): 
     change: 'spec',
     prepare: async (store) => (whole = (await store.read('pods', pod)) ?? {}),
     send: (store) => store.patch('pods', pod, bodyOf(whole), 'version'),
+  };
+}
+
+/** A merge patch replaces the whole list of taints, so this reads them first. */
+export function setReclaimingTaint(node: NodeView, present: boolean): Write {
+  let whole: NodeObject = {};
+  const taints = (): object[] => [
+    ...(whole.spec?.taints ?? []).filter(({ key }) => key !== RECLAIMING_TAINT.key),
+    ...(present ? [RECLAIMING_TAINT] : []),
+  ];
+  return {
+    verb: 'update',
+    table: 'nodes',
+    object: node,
+    change: present,
+    prepare: async (store) => (whole = (await store.read('nodes', node)) ?? {}),
+    send: (store) =>
+      store.patch('nodes', node, { spec: { taints: taints().length > 0 ? taints() : null } }, 'version'),
   };
 }
 

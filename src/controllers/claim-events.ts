@@ -1,7 +1,7 @@
 // Tells people what became of a claim, from the writes that the ledger has seen confirmed.
 import { type Claim, heldOn } from '../../policy/model/objects.js';
 import type { Cause } from '../../policy/model/request.js';
-import { waitingOf } from '../api/claim-status.js';
+import { unstartableOf, waitingOf } from '../api/claim-status.js';
 import { GPU_CLAIMS } from '../api/kinds.js';
 import { targetOf } from '../api/targets.js';
 import type { Context } from '../commit/context.js';
@@ -11,6 +11,7 @@ const WHY: Readonly<Record<Cause, string>> = {
   order: 'to be with its set',
   start: 'so that its consumer can start',
   health: 'because that node cannot keep it',
+  startable: 'to where its owner can start',
   room: 'to make room for a larger order',
   adoption: 'where its consumer runs',
   resume: 'finishing an announced move',
@@ -46,6 +47,9 @@ function record(context: Context, previous: Claim, next: Claim | undefined): voi
   const waiting = next?.phase === 'Pending' && !next.isTemplate ? waitingOf(next) : undefined;
   if (waiting && waiting.reason !== 'WriteRefused' && waiting.reason !== waitingOf(previous)?.reason)
     events.record(target, 'Warning', waiting.reason, waiting.message);
+  const unstartable = unstartableOf(next);
+  if (unstartable && unstartable.reason !== unstartableOf(previous)?.reason)
+    events.record(target, 'Warning', 'Unstartable', unstartable.message);
 }
 
 function holdNews(previous: Claim, next: Claim | undefined, cause: Cause): News | undefined {

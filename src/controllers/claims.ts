@@ -10,7 +10,9 @@ import type { Claim } from '../../policy/model/objects.js';
 import { ON } from '../../policy/model/wait.js';
 import { resumption } from '../../policy/plan/resume.js';
 import { backingOff } from '../../policy/quota/admit.js';
-import { FINALIZER } from '../api/keys.js';
+import { ANNOTATION, FINALIZER } from '../api/keys.js';
+import { GPU_CLAIMS } from '../api/kinds.js';
+import { targetOf } from '../api/targets.js';
 import type { Effect } from '../commit/executor.js';
 import { patchStatus, remove, setFinalizer, tableOf, type Write } from '../commit/writes.js';
 import { KEY } from '../queue/keys.js';
@@ -37,7 +39,23 @@ export function reconcileClaim(context: Controllers, timers: Timers, claim: Clai
     { at: until },
     ON.node(node),
   ]);
-  return [...later, ...rejections, ...keep(context, timers, claim)];
+  return [
+    ...later,
+    ...rejections,
+    ...warnOfSecondVm(cluster, timers, claim),
+    ...keep(context, timers, claim),
+  ];
+}
+
+/** VirtualMachines may take turns on a claim, but more often one was copied from another. */
+function warnOfSecondVm({ objects }: Cluster, timers: Timers, claim: Claim): Effect[] {
+  const names = objects.vms
+    .by('claim', claim.key)
+    .map(({ name }) => name)
+    .sort();
+  if (names.length < 2 || claim.vm !== undefined || !timers.isNew(`named by ${names.length}`)) return [];
+  const message = `${names.length} VirtualMachines name it, among them ${names.slice(0, 2).join(' and ')}. While one runs, no other can start. To keep it for one, annotate it with ${ANNOTATION.vm}=NAME.`;
+  return [{ do: 'warn', target: targetOf(GPU_CLAIMS, claim), reason: 'SharedClaim', message }];
 }
 
 /** Finishes a move that a claim announces and that nobody is carrying out, such as a predecessor's. */

@@ -40,11 +40,19 @@ function statusPatch(cluster: Cluster, gpuClass: GpuClass): object | undefined {
     ResourceNameConflict: `Another class selects some of the same nodes for ${resource}. Those nodes take no new claims of either.`,
     ResourceNameNotPermitted: `KubeVirt's permittedHostDevices does not list ${resource}.`,
     ResourceNotManaged: `The scheduler does not ask about ${resource}, so this class binds nothing. Add it to the managed resources.`,
+    PerUnitTooLarge:
+      'No node of this class has as much as perUnit asks for one GPU, so it binds no new claims.',
+    PriorityClassNotFound: `PriorityClass ${gpuClass.priorityClassName ?? ''} does not exist, so consumers cannot take their shares back.`,
   };
-  const wanted = Object.entries(messages).map(([type, message]): [string, Omit<Statement, 'type'>] => [
-    type,
-    problems[type as ClassProblem] ? { status: 'True', reason: type, message } : AS_EXPECTED,
-  ]);
+  const wanted = Object.entries(messages).map(
+    ([type, message]): [string, Omit<Statement, 'type'> | undefined] => {
+      const problem = problems[type as ClassProblem];
+      return [
+        type,
+        problem ? { status: 'True', reason: type, message } : problem === false ? AS_EXPECTED : undefined,
+      ];
+    },
+  );
   const conditions = withConditions(status.conditions, Object.fromEntries(wanted), cluster.now());
   const same =
     conditions === status.conditions && free === status.free && maxFreePerNode === status.maxFreePerNode;

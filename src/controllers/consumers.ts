@@ -14,6 +14,7 @@ import {
   refersTo,
 } from '../../policy/model/objects.js';
 import { claimsOf, type Request } from '../../policy/model/request.js';
+import { schedulerWait } from '../../policy/model/wait.js';
 import { requestHints } from '../../policy/plan/hints.js';
 import { attachmentTo, consumerRequest } from '../../policy/plan/requests.js';
 import { backingOff } from '../../policy/quota/admit.js';
@@ -48,7 +49,7 @@ export function reconcileConsumer(context: Controllers, timers: Timers, consumer
   if (members.some((member) => !member.claim)) return createMissing(cluster, consumer, members);
   const claims = claimsOf(members);
   if (isUnderWay(cluster, claims, pod)) return [];
-  const request = consumerRequest(consumer, members, pod);
+  const request = consumerRequest(cluster, consumer, members, pod);
   if (pod?.pin !== undefined && claims.every((claim) => inUse(cluster, claim)))
     return reconcilePinned(context, timers, { consumer, pod, pin: pod.pin, request });
   // A template claim is bound with the pod, and needs no hold before that.
@@ -91,11 +92,14 @@ function start(context: Controllers, timers: Timers, request: Request, isUnheld:
     };
   if (!pod) return { fits, effects: requestHints(request) };
   const { effects, isPassedOver } = activations.activate(timers, pod, fits);
-  if (!isPassedOver) return { fits, effects };
-  // It fits only nodes that kube-scheduler leaves out, so it waits after all, and room is made among the others.
+  // While we activate it, the scheduler's message may be of our own refusal.
+  const isActivated = effects.some((effect) => 'do' in effect) || cluster.reservationOf(pod) !== undefined;
+  const wait = isActivated ? undefined : schedulerWait(pod);
+  if (!isPassedOver) return { fits, effects, wait };
+  // It fits only nodes that kube-scheduler leaves out, so room is made among the others.
   const feasible = (node: NodeInfo): boolean => activations.stateOf(pod).feasible?.has(node) === true;
   const second = attempt(context, timers, { ...request, feasible }, true);
-  return { ...second, effects: [...effects, ...second.effects] };
+  return { ...second, ...(second.wait && { fits, wait }), effects: [...effects, ...second.effects] };
 }
 
 /** Attaches the claims that hold, and says on each what the consumer waits for. */

@@ -1,3 +1,4 @@
+import type { LRUCache } from 'lru-cache';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Claim, Rejection } from '../../policy/model/objects.js';
 import type { WaitReason } from '../../policy/model/wait.js';
@@ -5,6 +6,7 @@ import type { AssumedReservations } from '../commit/assumed.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { SchedulingQueue } from '../queue/queue.js';
 import type { Activations } from '../scheduler/activations.js';
+import type { Reclaims } from '../scheduler/reclaims.js';
 
 /** What a controller works with. It has nothing to write with: it returns effects, for the executor. */
 export interface Controllers {
@@ -17,6 +19,9 @@ export interface Controllers {
   readonly rejections: Map<string, readonly Rejection[]>;
   /** The last Warning of each consumer that waits, by its UID. */
   readonly warned: Map<string, { readonly reason: WaitReason; readonly podUid: string | undefined }>;
+  readonly reclaims: Reclaims;
+  /** When kubelet last failed a pod at admission, by a key of `rejections` and the node. */
+  readonly notAdmitted: LRUCache<string, number>;
   /** Resolves once the claim's usage record is gone for good. */
   readonly releaseRecord: (claim: Claim) => Promise<void>;
   /** Has every class's status worked out again, soon. */

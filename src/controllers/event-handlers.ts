@@ -2,7 +2,8 @@
 import { isGpu, podByUid } from '../../policy/model/cluster.js';
 import * as o from '../../policy/model/objects.js';
 import type { Reservation } from '../../policy/model/request.js';
-import { ON } from '../../policy/model/wait.js';
+import { isHostResource } from '../../policy/model/units.js';
+import { HOST, ON } from '../../policy/model/wait.js';
 import { scopesAbove } from '../../policy/quota/budgets.js';
 import { type AccountChange, freeIn, isOverbooked } from '../ledger/accounts.js';
 import type { LedgerEvent } from '../ledger/ledger.js';
@@ -17,7 +18,7 @@ import {
   enqueueForNode,
   withPeers,
 } from './enqueue.js';
-import { forgetEndedRejections } from './pinned-pods.js';
+import { forgetEndedRejections, onNotAdmitted } from './rejections.js';
 
 /** After a gap in a watch, `next` may be another object of the same name. */
 interface Update<V> {
@@ -47,7 +48,7 @@ export function handleEvent(context: Controllers, event: LedgerEvent): void {
     case 'classes':
       return onClass(context, event);
     case 'account':
-      return onAccount(context, event);
+      return (isHostResource(event.resource) ? onHostAccount : onAccount)(context, event);
     case 'release':
       return onRelease(context, event.reservation);
     case 'namespaces':
@@ -67,7 +68,15 @@ export function handleEvent(context: Controllers, event: LedgerEvent): void {
       // It may have tied a stopped VM's holds to their node.
       if (event.previous !== undefined && differs<unknown>(event, (view) => view)) enqueueForAnyRoom(context);
       return;
+    case 'unserved':
+      return queue.add(KEY.node(event.node));
+    case 'disruptionBudgets':
+      // A pod may be waiting for a victim that the budget kept.
+      return (event.next?.disruptionsAllowed ?? Infinity) > (event.previous?.disruptionsAllowed ?? Infinity)
+        ? enqueueForAnyRoom(context)
+        : undefined;
     case 'permits':
+    case 'priorityClasses':
       return context.enqueueClasses();
     case 'outage':
       return onOutage(context);
@@ -85,7 +94,7 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
       enqueueConsumer(context, { kind: attachedTo.kind, key: `${namespace}/${attachedTo.name}` }, []);
   }
   if (previous?.phase !== next?.phase) context.enqueueClasses();
-  if (differs(update, (claim) => [claim?.phase, claim?.deleting, claim?.rejections.length]))
+  if (differs(update, (claim) => [claim?.phase, claim?.deleting, claim?.rejections.length, claim?.vm]))
     enqueueForMovable(context, withPeers(context, key));
 }
 
@@ -114,12 +123,17 @@ function onPod(context: Controllers, update: Update<o.Pod>): void {
     const key = `${pod.namespace}/${pod.vmi.name}`;
     enqueueConsumer(context, { kind: 'vmi', key }, [cluster.objects.vmis.get(key)]);
   }
+  if (pod) context.reclaims.update(pod.uid);
+  // On a node that is overbooked, which holds fit and which owners can start depends on which are in use.
+  const place = o.placeOf(next) ?? o.placeOf(previous);
+  const isMoved = o.placeOf(next) !== o.placeOf(previous) || previous?.requests !== next?.requests;
+  if (place !== undefined && isMoved && [...accounts.on(place).values()].some((each) => freeIn(each) < 0))
+    enqueueClaimsOn(context, place);
   if (pod?.node === undefined) return;
   activations.forget(pod.uid);
   if (pod.deleting) queue.notify(ON.node(pod.node));
-  // On a node that has too few GPUs, which holds fit depends on which of the others are in use.
-  if (previous?.finished !== next?.finished && [...accounts.on(pod.node).values()].some(isOverbooked))
-    enqueueClaimsOn(context, pod.node);
+  if (next?.notAdmitted !== undefined && previous?.notAdmitted === undefined)
+    onNotAdmitted(context, next, pod.node, next.notAdmitted);
 }
 
 function onVmi(context: Controllers, update: Update<o.Vmi>): void {
@@ -131,7 +145,7 @@ function onVmi(context: Controllers, update: Update<o.Vmi>): void {
 function onVm(context: Controllers, update: Update<o.Vm>): void {
   const keys = [update.previous, update.next].flatMap((vm) => o.claimKeysOf(vm) ?? []);
   for (const key of keys) enqueueClaim(context, key);
-  if (differs(update, (vm) => [vm?.claimNames, vm?.rules, vm?.volumes])) enqueueForMovable(context, keys);
+  if (differs(update, (vm) => [vm?.claimNames, vm?.rules, vm?.template])) enqueueForMovable(context, keys);
   context.queue.add(KEY.consumer({ kind: 'vmi', key: update.key }));
 }
 
@@ -167,6 +181,16 @@ function onAccount(context: Controllers, { node, resource, previous, next }: Acc
   const overbooked = isOverbooked(previous) || isOverbooked(next);
   if (overbooked || (previous.held === 0) !== (next.held === 0)) queue.add(KEY.node(node));
   if (overbooked) enqueueClaimsOn(context, node);
+}
+
+function onHostAccount(context: Controllers, { node, resource, previous, next }: AccountChange): void {
+  const { cluster, queue } = context;
+  if (!Object.keys(cluster.objects.nodes.get(node)?.allocatable ?? {}).some((name) => isGpu(cluster, name)))
+    return;
+  queue.notify(ON.node(node));
+  if (freeIn(next) > freeIn(previous)) queue.roomGrew(HOST);
+  for (const { perUnit } of cluster.objects.classes.values())
+    if (resource in perUnit) context.enqueueClasses();
 }
 
 function onRelease(context: Controllers, { claims, pod }: Reservation): void {

@@ -3,12 +3,14 @@ import { adoptableBy } from '../../policy/claim/adoption.js';
 import { consumerSet } from '../../policy/claim/attachment.js';
 import { reasonToMove } from '../../policy/claim/health.js';
 import { type IdleSet, idleSetOf, isUnderWay, waitingConsumerOf } from '../../policy/claim/sets.js';
+import { startability, UNSTARTABLE_GRACE_MS } from '../../policy/claim/startable.js';
 import type { Claim } from '../../policy/model/objects.js';
 import type { Request } from '../../policy/model/request.js';
 import { type Wait, wait } from '../../policy/model/wait.js';
 import { demandHints } from '../../policy/plan/hints.js';
 import { idleRequest } from '../../policy/plan/requests.js';
 import { anchorOf } from '../../policy/plan/schedule.js';
+import { type StatusChange, unstartableOf } from '../api/claim-status.js';
 import type { Effect } from '../commit/executor.js';
 import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
@@ -19,7 +21,7 @@ interface Result {
   readonly effects: readonly Effect[];
   readonly wait?: Wait | undefined;
   /** Whether a write is under way, after which the set is reconciled again. */
-  readonly isBusy?: boolean;
+  readonly isBusy?: boolean | undefined;
 }
 
 const NOTHING: Result = { effects: [] };
@@ -42,6 +44,9 @@ export function reconcileIdle(context: Controllers, timers: Timers, claim: Claim
     ? place(context, timers, idleRequest(claim.namespace, { claims, vm }, 'order'), true)
     : NOTHING;
   if (order.isBusy) return [...move.effects, ...order.effects];
+  const held = { claims: claims.filter(({ phase }) => phase === 'Bound'), vm };
+  const check = keepStartable(context, timers, claim.namespace, held, move.wait === undefined);
+  if (check.isBusy) return [...move.effects, ...order.effects, ...check.effects];
   const waitOf = (other: Claim): Wait | undefined => {
     const own = (other.phase === 'Pending' ? order : move).wait;
     const consumer = own ? undefined : waitingConsumerOf(cluster, other);
@@ -50,8 +55,36 @@ export function reconcileIdle(context: Controllers, timers: Timers, claim: Claim
   return [
     ...move.effects,
     ...order.effects,
-    ...updateOrMarkLost(cluster, claims, (other) => ({ waiting: waitOf(other) ?? null })),
+    ...check.effects,
+    ...updateOrMarkLost(cluster, claims, (other) => ({
+      waiting: waitOf(other) ?? null,
+      unstartable: check.unstartable,
+    })),
   ];
+}
+
+/** Moves a set whose owner could not start, or else says why not. Until the grace ends, the status stays as it is. */
+function keepStartable(
+  context: Controllers,
+  timers: Timers,
+  namespace: string,
+  set: IdleSet,
+  mayMove: boolean,
+): Result & Pick<StatusChange, 'unstartable'> {
+  const { cluster } = context;
+  if (set.claims.length === 0) return NOTHING;
+  const request = idleRequest(namespace, set, 'startable');
+  const { cause, shouldMove, retryOn } = startability(cluster, request);
+  if (!cause) return { effects: retryOn, unstartable: null };
+  const at = set.claims.some(unstartableOf) ? 0 : timers.since('unstartable') + UNSTARTABLE_GRACE_MS;
+  const isDue = cluster.now() >= at;
+  // A set that is split does not mend itself.
+  const move =
+    mayMove && shouldMove && (isDue || cause.reason === 'Split')
+      ? place(context, timers, request, true)
+      : NOTHING;
+  const effects = [...retryOn, ...move.effects, ...(isDue ? [] : [{ at }])];
+  return { effects, isBusy: move.isBusy, unstartable: isDue ? cause : undefined };
 }
 
 function relocate(context: Controllers, timers: Timers, namespace: string, set: IdleSet): Result {

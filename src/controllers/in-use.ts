@@ -4,7 +4,7 @@ import { lostClaims } from '../../policy/claim/health.js';
 import { coveredPod, inUse, isOnlyPinned } from '../../policy/claim/lifecycle.js';
 import { attachedWith } from '../../policy/claim/sets.js';
 import type { Claim } from '../../policy/model/objects.js';
-import { ON, wait } from '../../policy/model/wait.js';
+import { ON, schedulerWait, wait } from '../../policy/model/wait.js';
 import type { Effect } from '../commit/executor.js';
 import type { Controllers } from './context.js';
 import { updateOrMarkLost, updateStatus } from './status.js';
@@ -18,10 +18,11 @@ export function reconcileInUse({ cluster }: Controllers, claim: Claim): Effect[]
   const claims = attachedWith(cluster, claim).filter(
     (other) => other.node === claim.node && inUse(cluster, other),
   );
+  const pod = coveredPod(cluster, claim);
+  const waiting = schedulerWait(pod) ?? null;
   // We delete such a VMI unless we only observe, and its set then moves without having been Lost.
   if (cluster.settings.mode === 'enforce' && isOnlyPinned(cluster, claim))
-    return updateStatus(cluster, claims, ({ phase }) => (phase === 'Lost' ? {} : { waiting: null }));
-  const pod = coveredPod(cluster, claim);
+    return updateStatus(cluster, claims, ({ phase }) => (phase === 'Lost' ? {} : { waiting }));
   const adoption = pod && readopt(cluster, claims, pod);
   if (adoption?.assignment) return [{ do: 'commit', plan: { assignment: adoption.assignment, moves: [] } }];
   const hints = claim.phase === 'Lost' ? [ON.node(claim.node ?? ''), ...(adoption?.retryOn ?? [])] : [];
@@ -30,7 +31,7 @@ export function reconcileInUse({ cluster }: Controllers, claim: Claim): Effect[]
   return [
     ...hints,
     ...updateOrMarkLost(cluster, claims, ({ phase }) => ({
-      waiting: isLost || phase === 'Lost' ? NODE_LOST : null,
+      waiting: isLost || phase === 'Lost' ? NODE_LOST : waiting,
     })),
   ];
 }

@@ -1,4 +1,4 @@
-// A node's deadlines, what is said about it, and the annotation that keeps the autoscaler from it.
+// A node's deadlines, what is said about it, our taint, and the annotation that keeps the autoscaler from it.
 import { graceEnd } from '../../policy/claim/health.js';
 import { isGpu } from '../../policy/model/cluster.js';
 import type { NodeView } from '../../policy/model/objects.js';
@@ -6,7 +6,7 @@ import { ANNOTATION } from '../api/keys.js';
 import { NODES } from '../api/kinds.js';
 import { targetOf } from '../api/targets.js';
 import type { Effect } from '../commit/executor.js';
-import { patch } from '../commit/writes.js';
+import { patch, setReclaimingTaint } from '../commit/writes.js';
 import { isOverbooked } from '../ledger/accounts.js';
 import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
@@ -21,6 +21,7 @@ export function reconcileNode(context: Controllers, timers: Timers, node: NodeVi
   const faults = [
     node.ready ? undefined : node.readyChangedAt,
     ...accounts.map(([, { shortSince }]) => shortSince),
+    ...cluster.objects.claims.by('node', node.name).map((claim) => cluster.unservedSince(claim)),
   ];
   for (const at of [node.maintenanceUntil, ...faults.map((since) => since && graceEnd(cluster, since))]) {
     if (at === undefined) continue;
@@ -38,6 +39,10 @@ export function reconcileNode(context: Controllers, timers: Timers, node: NodeVi
     const message = `The node has ${allocatable} ${resource}, but ${held} are held and pods without claims have ${raw}. A GPU has failed, or a pod has bypassed gpu-ledger.`;
     warn('Overbooked', message);
   }
+  const taintedUntil = context.reclaims.taintedUntil(node.name);
+  if (taintedUntil !== undefined) effects.push({ at: taintedUntil });
+  if (node.isReclaiming !== (taintedUntil !== undefined))
+    return [...effects, { do: 'write', write: setReclaimingTaint(node, !node.isReclaiming) }];
   return [
     ...effects,
     ...guard(node, cluster.settings.guardScaleDown && accounts.some(([, { held }]) => held > 0)),

@@ -1,8 +1,9 @@
 // A pod that our gate pinned, and that has yet to be bound.
+import { isReplaceable } from '../../policy/claim/consumers.js';
 import { remedy } from '../../policy/claim/recovery.js';
-import { newRejection, unexpired } from '../../policy/claim/rejections.js';
+import { newRejection } from '../../policy/claim/rejections.js';
 import { preFilter } from '../../policy/fit/demand.js';
-import type { Consumer, Pod, Rejection } from '../../policy/model/objects.js';
+import type { Consumer, Pod } from '../../policy/model/objects.js';
 import { claimsOf, type Request } from '../../policy/model/request.js';
 import { ON, wait } from '../../policy/model/wait.js';
 import { requestHints } from '../../policy/plan/hints.js';
@@ -14,7 +15,7 @@ import type { Outcome } from '../commit/writer.js';
 import { remove, tableOf } from '../commit/writes.js';
 import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
-import { enqueueClaim } from './enqueue.js';
+import { reject } from './rejections.js';
 import { warn } from './warnings.js';
 
 interface Pinned {
@@ -61,9 +62,9 @@ function replace(
   const { consumer, pod, pin, request } = pinned;
   const advice = `The pod is pinned to ${pin} and cannot start there. A pin cannot be undone: delete the pod to have it placed afresh.`;
   const advise = (): Effect[] => warn(context, consumer, pod, wait('NodeRejected', advice));
-  // A plain pod is never deleted: nothing would make another.
-  if (consumer.kind === 'pod') return advise();
-  if (consumer.running) return [];
+  if (consumer.kind === 'vmi' && consumer.running) return [];
+  // Nothing is deleted that would not be made again.
+  if (!isReplaceable(cluster, consumer)) return advise();
   const rejection = newRejection(cluster, pin, pod.unschedulable || 'Unschedulable');
   const object = action === 'delete-vmi' ? consumer : pod;
   const why = {
@@ -75,7 +76,7 @@ function replace(
     // An attempt that timed out may be what removed it.
     const isGone = cluster.objects[tableOf(object)].get(object.key)?.uid !== object.uid;
     if (is !== 'written' && is !== 'gone' && !(is === 'changed' && isGone)) return [];
-    if (action === 'reject-node') reject(context, request, rejection);
+    if (action === 'reject-node') reject(context, claimsOf(request.members), request.vm, rejection);
     const reason = object.kind === 'vmi' ? 'VmiDeleted' : 'PodDeleted';
     const message = `Deleted ${object.kind}/${object.name}, which had not started: ${why}`;
     return [
@@ -84,26 +85,4 @@ function replace(
     ];
   };
   return [{ do: 'write', write: remove(tableOf(object), object), then, ifObserving: advise }];
-}
-
-/** Template claims go with the failed VMI, so the VirtualMachine remembers too. */
-function reject(context: Controllers, { members, vm }: Request, rejection: Rejection): void {
-  const { cluster, rejections } = context;
-  const claims = claimsOf(members);
-  for (const key of [...claims.map(({ uid }) => `claim/${uid}`), ...(vm === undefined ? [] : [`vm/${vm}`])]) {
-    const others = unexpired(cluster, rejections.get(key) ?? []).filter(
-      ({ node }) => node !== rejection.node,
-    );
-    rejections.set(key, [...others, rejection]);
-  }
-  for (const { key } of claims) enqueueClaim(context, key);
-}
-
-/** A rejection that a change of its node has ended must not come back when that is undone. */
-export function forgetEndedRejections({ cluster, rejections }: Controllers): void {
-  for (const [key, remembered] of rejections) {
-    const left = unexpired(cluster, remembered);
-    if (left.length === 0) rejections.delete(key);
-    else rejections.set(key, left);
-  }
 }

@@ -8,7 +8,7 @@ import type { Effect } from '../commit/executor.js';
 import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
 
-/** With neither `fits` nor `wait`, a write is under way, after which the set is reconciled again. */
+/** With both `fits` and `wait`, only kube-scheduler objects. With neither, a write is under way, after which the set is reconciled again. */
 export interface Attempt {
   readonly effects: readonly Effect[];
   /** It fits as things are. Nothing has been done about that yet. */
@@ -32,7 +32,7 @@ export function attempt(
   if (assumed.isMakingRoomFor(holders)) return { effects: [] };
   const effects: Effect[] = [];
   const makeRoom: MakeRoom = {
-    mayClear: (node) => isWorthClearing(activations.stateOf(pod), node),
+    mayClear: (node) => isWorthClearing(activations.stateOf(pod), node, request.members.length === 0),
     maySearch() {
       const beat = Math.floor(cluster.now() / SEARCH_EVERY_MS);
       if (cluster.objects.nodes.size < LARGE_FLEET || timers.isNew(`search ${beat}`)) return true;
@@ -42,7 +42,8 @@ export function attempt(
   };
   const result = schedule(cluster, { ...request, makeRoom: mayMakeRoom ? makeRoom : undefined });
   if (result.plan?.moves.length === 0) return { effects, fits: result as Scheduled };
-  if (pod && !pod.gated && !request.feasible) activations.record(pod, { is: 'fitsNowhere' });
+  const isSecondLook = request.feasible !== undefined && request.members.length > 0;
+  if (pod && !pod.gated && !isSecondLook) activations.record(pod, { is: 'fitsNowhere' });
   if (pod) effects.push(...activations.reconsiderVictims(pod, request));
   if (result.plan) return { effects: [...effects, { do: 'commit', plan: result.plan }] };
   return {

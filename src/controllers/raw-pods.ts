@@ -1,14 +1,15 @@
 // Pods that are no consumer's: one that we refused is activated when it fits, and one with our gate is let through.
 import type { Pod } from '../../policy/model/objects.js';
 import { podRequest, rawRequest } from '../../policy/plan/requests.js';
-import { schedule } from '../../policy/plan/schedule.js';
 import { SCHEDULING_GATE } from '../api/keys.js';
 import type { Effect } from '../commit/executor.js';
 import { patchWholePod } from '../commit/writes.js';
 import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
+import { attempt } from './place.js';
 
-export function reconcileRawPod({ cluster, activations }: Controllers, timers: Timers, pod: Pod): Effect[] {
+export function reconcileRawPod(context: Controllers, timers: Timers, pod: Pod): Effect[] {
+  const { cluster, activations } = context;
   if (pod.node !== undefined || pod.finished || pod.deleting) return [];
   const asked = podRequest(cluster, pod);
   if (
@@ -24,10 +25,13 @@ export function reconcileRawPod({ cluster, activations }: Controllers, timers: T
     return [{ do: 'nudge', pod }];
   }
   const request = rawRequest(pod, (node) => activations.stateOf(pod).feasible?.has(node) === true);
-  const result = schedule(cluster, request);
-  if (result.plan) return activations.activate(timers, pod, result).effects;
-  activations.record(pod, { is: 'fitsNowhere' });
-  return [...activations.reconsiderVictims(pod, request), ...activations.hintsFor(pod, result.retryOn)];
+  const { effects, fits } = attempt(
+    context,
+    timers,
+    request,
+    activations.stateOf(pod).feasible !== undefined,
+  );
+  return [...effects, ...(fits ? activations.activate(timers, pod, fits).effects : [])];
 }
 
 /** Removes our gate, with no pin. */

@@ -6,7 +6,7 @@ import { sleep } from '../runtime/clock.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Controllers } from './context.js';
 import { allKeys } from './enqueue.js';
-import { forgetEndedRejections } from './pinned-pods.js';
+import { forgetEndedRejections } from './rejections.js';
 
 const EVERY_MS = 300_000;
 const SLICE = { keys: 20, pauseMs: 10 };

@@ -7,8 +7,8 @@ import type { Controllers } from './context.js';
 /** A consumer that waits gets one Warning each time its reason changes, and again for a later pod's wait. */
 export function warn(context: Controllers, consumer: Consumer, pod: Pod | undefined, wait: Wait): Effect[] {
   const [{ warned }, { reason, message }] = [context, wait];
-  // The writer has reported that, with the API server's words.
-  if (reason === 'WriteRefused') return [];
+  // The writer and kube-scheduler report these themselves.
+  if (reason === 'WriteRefused' || reason === 'Scheduler') return [];
   const last = warned.get(consumer.uid);
   const samePod = last?.podUid === undefined || pod === undefined || last.podUid === pod.uid;
   warned.set(consumer.uid, { reason, podUid: pod?.uid ?? last?.podUid });

@@ -57,7 +57,7 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings): C
     settings,
     now,
     rejections,
-    tenantsKnown: () => freshness.tenantsKnown,
+    knows: (kind) => freshness.knows(kind),
     retryAt: (uid) => backoffs.retryAt('place', uid),
   });
   let current: { readonly term: Term; readonly leader: Leader } | undefined;

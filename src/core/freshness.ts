@@ -33,12 +33,10 @@ export class Freshness {
     return this.#awaited.length + this.#stale.length === 0;
   }
 
-  /** False while tenants are served and we cannot tell what they are. */
-  get tenantsKnown(): boolean {
-    const { tenants } = this.watches;
-    return (
-      tenants.informer.state !== 'unread' && this.runtime.clock.now() < staleAt(tenants, this.staleAfter)
-    );
+  /** False while an advisory kind is served and we cannot tell what there is of it. */
+  knows(kind: keyof Watches): boolean {
+    const watch = this.watches[kind];
+    return watch.informer.state !== 'unread' && this.runtime.clock.now() < staleAt(watch, this.staleAfter);
   }
 
   subscribe(listener: () => void): () => void {

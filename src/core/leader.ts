@@ -1,5 +1,6 @@
 // One term as the writer, and the one place where the parts of the engine meet: fence the predecessor,
 // finish its moves, and only then decide.
+import { LRUCache } from 'lru-cache';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Reservation } from '../../policy/model/request.js';
 import { ON } from '../../policy/model/wait.js';
@@ -30,6 +31,7 @@ import { SchedulingQueue } from '../queue/queue.js';
 import { sleep } from '../runtime/clock.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { Activations } from '../scheduler/activations.js';
+import { Reclaims } from '../scheduler/reclaims.js';
 import { leaderVerbs, type LeaderVerbs } from '../scheduler/verbs.js';
 import { startRecords } from './records.js';
 import type { Watches } from './watches.js';
@@ -80,6 +82,7 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
   signal.throwIfAborted();
 
   const activations = new Activations(cluster, runtime);
+  const reclaims = new Reclaims(cluster, (node) => queue.add(KEY.node(node)));
   let classesAreDue = false;
   const addClasses = (): void => {
     classesAreDue = false;
@@ -93,6 +96,8 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
     activations,
     rejections,
     warned: new Map(),
+    reclaims,
+    notAdmitted: new LRUCache({ max: 4096 }),
     releaseRecord: startRecords(context),
     enqueueClasses() {
       if (classesAreDue) return;
@@ -103,15 +108,16 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
   const logOutage = (): void =>
     ledger.outage.isMassFailure
       ? log.error(
-          'more than a third of the GPU nodes are NotReady; no claim is moved or marked Lost until that ends',
+          'more than a third of the GPU nodes are NotReady or have stopped serving; no claim is moved or marked Lost until that ends',
         )
       : log.info('the mass failure of GPU nodes has ended');
   if (ledger.outage.isMassFailure) logOutage();
   context.backoffs.onEnd = (uid) => enqueueAfterBackoff(controllers, uid);
   recordClaimEvents(context);
-  const verbs = leaderVerbs(context, queue, activations);
+  const verbs = leaderVerbs(context, queue, activations, reclaims);
   ledger.subscribe((event) => event.of === 'outage' && logOutage(), signal);
   ledger.subscribe((event) => handleEvent(controllers, event), signal);
+  for (const { uid } of cluster.objects.pods.by('nominated', 'any')) reclaims.update(uid);
   for (const key of allKeys(controllers)) queue.add(key);
   addClasses();
 
@@ -123,6 +129,7 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
     resync,
     setTrusted(trusted) {
       queue.notify(ON.tenants);
+      controllers.enqueueClasses();
       if (trusted) queue.start(reconciler);
       else queue.pause();
     },

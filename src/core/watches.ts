@@ -1,11 +1,19 @@
-import type { Identity } from '../../policy/model/objects.js';
+import type { Identity, OrdinaryPod, Pod } from '../../policy/model/objects.js';
 import { quotaBudget, tenantBudget } from '../api/budgets.js';
 import { LABEL } from '../api/keys.js';
 import * as kinds from '../api/kinds.js';
+import type { Pod as PodObject } from '../api/objects.js';
 import { claimView, classView } from '../api/views/claim.js';
-import { podView, vmiView, vmView } from '../api/views/consumer.js';
+import { ordinaryPodView, podView, vmiView, vmView } from '../api/views/consumer.js';
 import { inventoryView, nodeView } from '../api/views/node.js';
-import { boundVolume, namespaceView, permittedResources, volumeTerms } from '../api/views/surroundings.js';
+import {
+  disruptionBudgetView,
+  namespaceView,
+  permittedResources,
+  priorityClassView,
+  volumeClaimView,
+  volumeTerms,
+} from '../api/views/surroundings.js';
 import type { KubeApi, Selection } from '../kube/api.js';
 import { Informer, type InformerState } from '../kube/informer.js';
 import { keyOf, type Kind, type KubeObject } from '../kube/objects.js';
@@ -50,31 +58,59 @@ export function startWatches(api: KubeApi, runtime: Runtime, ledger: Ledger, onS
   };
 
   let arrivals = 0;
+  type AgedView<T, K extends Aged> = (
+    object: T,
+    arrival: number,
+    earlier: Views[K] | undefined,
+  ) => Views[K] | undefined;
+  const aged =
+    <T extends KubeObject, K extends Aged>(table: K, view: AgedView<T, K>) =>
+    (object: T): Views[K] | undefined => {
+      const stored: Identity | undefined = ledger.objects[table].get(keyOf(object.metadata ?? {}));
+      const earlier = stored?.uid === object.metadata?.uid ? stored : undefined;
+      return view(object, earlier?.arrival ?? arrivals++, earlier as Views[K] | undefined);
+    };
   const watchAged = <T extends KubeObject, K extends Aged>(
     table: K,
     kind: Kind<T>,
     need: Need,
-    view: (object: T, arrival: number, earlier: Views[K] | undefined) => Views[K] | undefined,
-  ): Watch<T> =>
-    watch(table, kind, need, (object) => {
-      const stored: Identity | undefined = ledger.objects[table].get(keyOf(object.metadata ?? {}));
-      const earlier = stored?.uid === object.metadata?.uid ? stored : undefined;
-      return view(object, earlier?.arrival ?? arrivals++, earlier as Views[K] | undefined);
-    });
+    view: AgedView<T, K>,
+  ): Watch<T> => watch(table, kind, need, aged(table, view));
+
+  // One watch serves both kinds of pod. An ordinary one can become the other kind, by gaining our annotation.
+  const gpuPodView = aged('pods', podView);
+  const watchPods = (): Watch<PodObject> => ({
+    kind: kinds.PODS,
+    need: 'required',
+    informer: new Informer<PodObject, Pod | OrdinaryPod>(api, runtime, {
+      kind: kinds.PODS,
+      view: (object) => gpuPodView(object) ?? ordinaryPodView(object),
+      onChange(key, next, previous) {
+        const [pod, before] = [next, previous].map((view) => (view && 'kind' in view ? view : undefined));
+        const ordinary = pod ? undefined : (next as OrdinaryPod | undefined);
+        if (pod ?? before) ledger.put('pods', key, pod);
+        if (ordinary ?? (previous && !before))
+          ledger.putOrdinary(ordinary ?? (previous as OrdinaryPod), ordinary);
+      },
+      onState,
+    }),
+  });
 
   return {
     classes: watchAged('classes', kinds.GPU_CLASSES, 'required', classView),
     nodes: watch('nodes', kinds.NODES, 'required', nodeView),
     claims: watchAged('claims', kinds.GPU_CLAIMS, 'required', claimView),
-    pods: watchAged('pods', kinds.PODS, 'required', podView),
+    pods: watchPods(),
     namespaces: watch('namespaces', kinds.NAMESPACES, 'required', namespaceView),
     quotas: watch('quotas', kinds.RESOURCE_QUOTAS, 'required', quotaBudget),
-    volumeClaims: watch('volumeClaims', kinds.VOLUME_CLAIMS, 'required', boundVolume),
+    volumeClaims: watch('volumeClaims', kinds.VOLUME_CLAIMS, 'required', volumeClaimView),
     volumes: watch('volumes', kinds.VOLUMES, 'required', volumeTerms),
     inventories: watch('inventories', kinds.GPU_NODES, 'optional', inventoryView),
     vmis: watchAged('vmis', kinds.VMIS, 'optional', vmiView),
     vms: watchAged('vms', kinds.VMS, 'optional', vmView),
     permits: watch('permits', kinds.KUBEVIRTS, 'advisory', permittedResources),
+    disruptionBudgets: watch('disruptionBudgets', kinds.DISRUPTION_BUDGETS, 'advisory', disruptionBudgetView),
+    priorityClasses: watch('priorityClasses', kinds.PRIORITY_CLASSES, 'advisory', priorityClassView),
     tenants: watch('tenants', kinds.HELM_RELEASES, 'advisory', tenantBudget, {
       labelSelector: `${LABEL.applicationKind}=Tenant`,
     }),

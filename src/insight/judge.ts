@@ -15,6 +15,9 @@ export function judge(cluster: Cluster, request: Request): Judgement {
 
 export function judgeConsumer(cluster: Cluster, consumer: Consumer): Judgement {
   const { members, blocker } = consumerSet(cluster, consumer);
-  const request = { ...consumerRequest(consumer, members, currentPod(cluster, consumer)), makeRoom: {} };
+  const request = {
+    ...consumerRequest(cluster, consumer, members, currentPod(cluster, consumer)),
+    makeRoom: {},
+  };
   return blocker ? { request, demand: undefined, wait: blocker, retryOn: [] } : judge(cluster, request);
 }

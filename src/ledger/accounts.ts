@@ -1,13 +1,14 @@
 import { LRUCache } from 'lru-cache';
 import type { Account, NodeInfo } from '../../policy/model/cluster.js';
 import type { NodeView } from '../../policy/model/objects.js';
-import type { Units } from '../../policy/model/units.js';
+import { isHostResource, type Units } from '../../policy/model/units.js';
 import { ByName } from './by-name.js';
 
 export type Counts = Omit<Account, 'shortSince'>;
 
 const EMPTY_ACCOUNT: Account = {
   allocatable: 0,
+  ordinary: 0,
   held: 0,
   raw: 0,
   reserved: 0,
@@ -15,12 +16,12 @@ const EMPTY_ACCOUNT: Account = {
   shortSince: undefined,
 };
 
-export function freeIn({ allocatable, held, raw, reserved, assumed }: Account): number {
-  return allocatable - held - raw - reserved - assumed;
+export function freeIn({ allocatable, ordinary, held, raw, reserved, assumed }: Account): number {
+  return allocatable - ordinary - held - raw - reserved - assumed;
 }
 
-export function isOverbooked({ allocatable, held, raw }: Account): boolean {
-  return held + raw > allocatable;
+export function isOverbooked({ allocatable, ordinary, held, raw }: Account): boolean {
+  return ordinary + held + raw > allocatable;
 }
 
 class NodeAccounts implements NodeInfo {
@@ -49,7 +50,7 @@ export interface AccountChange {
   readonly next: Account;
 }
 
-/** Every node's accounts, and the nodes by how much they have free. A node that is gone keeps its debts. */
+/** Every node's accounts, and the nodes by how many GPUs they have free. A node that is gone keeps its debts. */
 export class Accounts {
   readonly #byNode = new Map<string, Map<string, Account>>();
   readonly #nodes = new Map<string, NodeAccounts>();
@@ -112,8 +113,11 @@ export class Accounts {
     else if (node)
       this.#nodes.set(name, new NodeAccounts(name, this.slotOf(name) ?? this.#slots++, node, accounts));
     else if (info) this.#formerSlots.set(name, info.slot);
-    for (const resource of new Set([...accounts.keys(), ...Object.keys(node?.allocatable ?? {})])) {
-      const allocatable = node ? usable(node, resource, unhealthy) : 0;
+    for (const resource of new Set([
+      ...accounts.keys(),
+      ...Object.keys({ ...node?.allocatable, ...node?.host }),
+    ])) {
+      const allocatable = node ? (node.host[resource] ?? usable(node, resource, unhealthy)) : 0;
       const account = this.get(name, resource);
       if (account.allocatable !== allocatable) this.set(name, resource, { ...account, allocatable });
     }
@@ -123,10 +127,10 @@ export class Accounts {
 
   set(node: string, resource: string, counts: Counts): void {
     const previous = this.get(node, resource);
-    const { allocatable, held, raw, reserved, assumed } = counts;
+    const { allocatable, ordinary, held, raw, reserved, assumed } = counts;
     const shortSince = allocatable < held ? (previous.shortSince ?? this.now()) : undefined;
-    const next = { allocatable, held, raw, reserved, assumed, shortSince };
-    if (allocatable || held || raw || reserved || assumed) this.#open(node).set(resource, next);
+    const next = { allocatable, ordinary, held, raw, reserved, assumed, shortSince };
+    if (allocatable || ordinary || held || raw || reserved || assumed) this.#open(node).set(resource, next);
     else this.#open(node).delete(resource);
     const info = this.#nodes.get(node);
     if (info) this.#refile(info, resource, freeIn(previous), freeIn(next));
@@ -135,7 +139,7 @@ export class Accounts {
   }
 
   #refile(info: NodeInfo, resource: string, before: number, after: number): void {
-    if (before === after) return;
+    if (before === after || isHostResource(resource)) return;
     const buckets = this.#byFree.get(resource) ?? new Map<number, ByName<NodeInfo>>();
     this.#byFree.set(resource, buckets);
     const bucket = buckets.get(before);

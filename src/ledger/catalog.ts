@@ -31,9 +31,13 @@ export class Catalog implements Objects {
   readonly namespaces = new Table<o.NamespaceView>({});
   readonly quotas = new Table<o.Budget, 'scope'>({ scope: (budget) => budget.scope });
   readonly tenants = new Table<o.Budget, 'scope'>({ scope: (budget) => budget.scope });
-  readonly volumeClaims = new Table<string>({});
+  readonly volumeClaims = new Table<o.VolumeClaim>({});
   readonly volumes = new Table<readonly NodeSelectorTerm[]>({});
   readonly permits = new Table<readonly string[]>({});
+  readonly disruptionBudgets = new Table<o.DisruptionBudget, 'namespace'>({
+    namespace: (budget) => budget.namespace,
+  });
+  readonly priorityClasses = new Table<o.PriorityClass>({});
 }
 
 /** The view that the ledger keeps of each kind. */

@@ -6,10 +6,11 @@ import {
   type Destination,
   type Objects,
   resourceOf,
-  unitsOf,
+  resourcesOf,
+  shareOf,
 } from '../../policy/model/cluster.js';
 import { type Claim, heldOn, type Pod } from '../../policy/model/objects.js';
-import { beyond } from '../../policy/model/units.js';
+import { beyond, isHostResource } from '../../policy/model/units.js';
 import type { Reservations } from './reservations.js';
 
 interface State {
@@ -34,23 +35,30 @@ export function destinationOf({ objects, reservations }: State, claim: Claim): D
 }
 
 export function claimCharges(state: State, claim: Claim): Charge[] {
+  const { namespace, className, count } = claim;
   const resource = resourceOf(state, claim);
-  const charge = (node: string | undefined, column: Column, counted: boolean): Charge => ({
-    node: resource === undefined ? undefined : node,
-    resource,
-    column,
-    units: claim.count,
-    namespace: claim.namespace,
-    spent: counted ? claim.className : undefined,
-  });
+  const share = Object.entries(shareOf(state, claim));
+  const charge = (node: string | undefined, column: Column, counted: boolean): Charge[] => [
+    {
+      node: resource === undefined ? undefined : node,
+      resource,
+      column,
+      units: count,
+      namespace,
+      spent: counted ? className : undefined,
+    },
+    ...share.map(([name, units]) => ({ node, resource: name, column, units, namespace, spent: undefined })),
+  ];
   const node = heldOn(claim);
-  const charges = claim.phase === 'Pending' ? [] : [charge(node, 'held', true)];
+  const charges = claim.phase === 'Pending' ? [] : charge(node, 'held', true);
   const to = destinationOf(state, claim);
   if (!to) return charges;
   const column = to.assumed ? 'assumed' : 'reserved';
-  if (to.node !== node) return [...charges, charge(to.node, column, claim.phase === 'Pending')];
+  if (to.node !== node) return [...charges, ...charge(to.node, column, claim.phase === 'Pending')];
   // It has arrived, but its set may not have: the old node is held until the move is whole.
-  return to.from === undefined || to.from === node ? charges : [...charges, charge(to.from, column, false)];
+  return to.from === undefined || to.from === node
+    ? charges
+    : [...charges, ...charge(to.from, column, false)];
 }
 
 export function podCharges(state: State, pod: Pod): Charge[] {
@@ -72,14 +80,16 @@ function podChargesOn(state: State, pod: Pod, node: string, column: Column): Cha
     ...claims.by('pod', pod.uid).filter((claim) => claim.namespace === namespace && heldOn(claim) === node),
     ...(reservation?.node === node ? reservation.claims.flatMap((key) => claims.get(key) ?? []) : []),
   ]);
-  const uncovered = Object.entries(beyond(pod.units, unitsOf(state, covering)));
+  const uncovered = Object.entries(
+    beyond({ ...pod.units, ...pod.requests }, resourcesOf(state, [...covering])),
+  );
   return uncovered.map(([resource, units]) => ({
     node,
     resource,
     column,
     units,
     namespace,
-    spent: resource,
+    spent: isHostResource(resource) ? undefined : resource,
   }));
 }
 

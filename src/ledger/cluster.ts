@@ -3,7 +3,7 @@ import { whatIf } from '../../policy/model/what-if.js';
 import { destinationOf } from './charges.js';
 import type { Ledger } from './ledger.js';
 
-type Surroundings = Pick<Cluster, 'settings' | 'now' | 'tenantsKnown' | 'retryAt' | 'rejections'>;
+type Surroundings = Pick<Cluster, 'settings' | 'now' | 'knows' | 'retryAt' | 'rejections'>;
 
 /** The ledger as the rules read it. It is live, not a snapshot: nothing changes while a rule runs. */
 export function clusterOf(ledger: Ledger, surroundings: Surroundings): Cluster {
@@ -21,6 +21,7 @@ export function clusterOf(ledger: Ledger, surroundings: Surroundings): Cluster {
     chargesOf: (uid) => ledger.chargesOf(uid),
     destinationOf: (claim) => destinationOf(ledger, claim),
     reservationOf: (pod) => reservations.ofPod(pod.uid),
+    unservedSince: (claim) => outage.unservedSince(claim),
     calmSince: () => outage.calmSince,
     ...surroundings,
   };

@@ -2,16 +2,19 @@
 //
 //     free = allocatable − held − raw − reserved − assumed
 //
+// The host's CPU and memory are counted alike, less what the pods without GPUs request.
 // The catalog has a view of each object. `charges.ts` says what a claim or a pod takes, given those and the
 // reservations. A change recomputes the charges that it touches, and the tally books the difference to the
 // nodes' accounts and to the namespaces' spending. Listeners hear of it once all of that is whole again.
+import { isDeepStrictEqual } from 'node:util';
 import { type Charge, isGpu, type Objects, podByUid, type Rows } from '../../policy/model/cluster.js';
-import { type Claim, type GpuClass, heldOn, type Pod } from '../../policy/model/objects.js';
+import { type Claim, type GpuClass, heldOn, type OrdinaryPod, type Pod } from '../../policy/model/objects.js';
 import type { Reservation } from '../../policy/model/request.js';
 import { NO_UNITS } from '../../policy/model/units.js';
 import { type AccountChange, Accounts } from './accounts.js';
 import { Catalog, type Views } from './catalog.js';
 import { claimCharges, podCharges } from './charges.js';
+import { OrdinaryPods } from './ordinary-pods.js';
 import { Outage } from './outage.js';
 import { Reservations } from './reservations.js';
 import { Spending } from './spending.js';
@@ -32,6 +35,8 @@ export type LedgerEvent =
   /** Less counts against a namespace's budgets than before. */
   | { readonly of: 'refund'; readonly namespace: string }
   | { readonly of: 'release'; readonly reservation: Reservation }
+  /** A node has stopped serving one of its holds, or serves them all again. */
+  | { readonly of: 'unserved'; readonly node: string }
   /** A mass failure began or ended. */
   | { readonly of: 'outage' };
 
@@ -49,6 +54,7 @@ export class Ledger {
     onRefund: (namespace) => this.#unsent.push({ of: 'refund', namespace }),
     assert: (holds, invariant) => this.#assert(holds, invariant),
   });
+  readonly #ordinaryPods = new OrdinaryPods(this.#accounts);
   #sending = false;
   #revision = 0;
 
@@ -56,7 +62,7 @@ export class Ledger {
   readonly accounts: Omit<Accounts, 'set' | 'setNode'> = this.#accounts;
   readonly spending: Omit<Spending, 'add'> = this.#spending;
   readonly reservations: Omit<Reservations, 'add' | 'delete'> = this.#reservations;
-  readonly outage = new Outage();
+  readonly outage = new Outage(this.#catalog);
 
   /** `onBug` is told of a listener that threw and of an invariant that broke. Neither stops a change halfway. */
   constructor(
@@ -71,7 +77,7 @@ export class Ledger {
 
   /** What the claim or pod with this UID is charged. */
   chargesOf(uid: string): readonly Charge[] {
-    return this.#tally.of(uid);
+    return this.#ordinaryPods.chargesOf(uid) ?? this.#tally.of(uid);
   }
 
   /** A listener may change the ledger itself. */
@@ -89,6 +95,12 @@ export class Ledger {
     else if (event.of === 'pods') this.#podChanged(event.previous, event.next);
     else if (event.of === 'classes') this.#classChanged(event.previous, event.next);
     else if (event.of === 'nodes' || event.of === 'inventories') this.#nodeChanged(key);
+    this.#send();
+  }
+
+  /** `next` is undefined when the pod no longer takes any of its node. */
+  putOrdinary(pod: OrdinaryPod, next: OrdinaryPod | undefined): void {
+    this.#ordinaryPods.set(pod, next);
     this.#send();
   }
 
@@ -115,7 +127,11 @@ export class Ledger {
     for (const [resource, { allocatable, held, raw, reserved }] of this.#accounts.on(node)) {
       const takesMore =
         reserved > (before.get(resource)?.reserved ?? 0) && cause !== 'adoption' && cause !== 'resume';
-      if (takesMore && isGpu(this, resource))
+      if (
+        takesMore &&
+        isGpu(this, resource) &&
+        resource in (this.#catalog.nodes.get(node)?.allocatable ?? {})
+      )
         this.#assert(held + raw + reserved <= allocatable, 'no decision overbooks a node');
     }
     this.#send();
@@ -173,6 +189,8 @@ export class Ledger {
       pods.push(...this.#podsOf(claim));
     }
     this.#recharge(this.#claimsAt(keys), pods, previous?.uid === next?.uid ? undefined : previous?.uid);
+    if (heldOn(previous) === heldOn(next) && previous?.uid === next?.uid) return;
+    for (const node of [heldOn(previous), heldOn(next)]) if (node !== undefined) this.#watchForOutage(node);
   }
 
   #podChanged(previous: Pod | undefined, next: Pod | undefined): void {
@@ -184,7 +202,12 @@ export class Ledger {
   }
 
   #classChanged(previous: GpuClass | undefined, next: GpuClass | undefined): void {
-    if (previous?.resource === next?.resource) return;
+    const shapeOf = (gpuClass?: GpuClass): unknown => [
+      gpuClass?.resource,
+      gpuClass?.perUnit,
+      gpuClass?.selector,
+    ];
+    if (isDeepStrictEqual(shapeOf(previous), shapeOf(next))) return;
     const claims = this.#catalog.claims.by('class', (next ?? previous)?.name ?? '');
     const pods = claims.flatMap((claim) => this.#podsOf(claim));
     this.#recharge(claims, pods);
@@ -198,9 +221,9 @@ export class Ledger {
   }
 
   #watchForOutage(name: string): void {
-    const node = this.#catalog.nodes.get(name);
-    const hasGpus = Object.keys(node?.allocatable ?? {}).some((resource) => isGpu(this, resource));
-    if (this.outage.update(name, hasGpus ? node : undefined, this.now())) this.#unsent.push({ of: 'outage' });
+    const { unserved, massFailure } = this.outage.update(name, this.now());
+    if (unserved) this.#unsent.push({ of: 'unserved', node: name });
+    if (massFailure) this.#unsent.push({ of: 'outage' });
   }
 
   /** The UIDs of the pods whose charge depends on a claim. */

@@ -15,6 +15,7 @@ type Meta = Pick<ObjectMeta, 'namespace' | 'labels' | 'annotations' | 'finalizer
 interface ConsumerOptions<Spec> extends Meta {
   readonly gpus?: Gpus;
   readonly claims?: readonly ClaimEntry[];
+  readonly cpu?: string;
   readonly memory?: string;
   readonly spec?: Partial<Spec>;
 }
@@ -25,6 +26,7 @@ interface NodeOptions extends Meta {
   readonly since?: string;
   readonly cordoned?: boolean;
   readonly taints?: { key: string; value?: string; effect: string }[];
+  readonly cpu?: string;
   readonly memory?: string;
 }
 
@@ -51,8 +53,16 @@ export function namespace(name: string, labels: Record<string, string> = {}): o.
 }
 
 export function node(name: string, gpus: Gpus, options: NodeOptions = {}): o.Node {
-  const { ready = true, since = '2020-01-01T00:00:00Z', cordoned, taints, memory = '1Ti', ...meta } = options;
-  const allocatable = { cpu: '128', memory, pods: '250', ...quantities(gpus) };
+  const {
+    ready = true,
+    since = '2020-01-01T00:00:00Z',
+    cordoned,
+    taints,
+    cpu = '128',
+    memory = '1Ti',
+    ...meta
+  } = options;
+  const allocatable = { cpu, memory, pods: '250', ...quantities(gpus) };
   return {
     apiVersion: 'v1',
     kind: 'Node',
@@ -82,11 +92,16 @@ export function gpuClass(
 export function claim(
   name: string,
   count = 1,
-  options: Meta & { className?: string } = {},
+  options: Meta & { className?: string; nodeSelector?: Record<string, string> } = {},
 ): o.GpuClaimObject {
-  const { className = DEFAULT_CLASS, ...meta } = options;
+  const { className = DEFAULT_CLASS, nodeSelector, ...meta } = options;
   const metadata = { name, namespace: 'default', ...meta };
-  return { apiVersion: API_VERSION, kind: 'GPUClaim', metadata, spec: { className, count } };
+  return {
+    apiVersion: API_VERSION,
+    kind: 'GPUClaim',
+    metadata,
+    spec: { className, count, ...(nodeSelector && { nodeSelector }) },
+  };
 }
 
 export function template(count = 1, className = DEFAULT_CLASS): ClaimEntry {
@@ -94,10 +109,10 @@ export function template(count = 1, className = DEFAULT_CLASS): ClaimEntry {
 }
 
 export function pod(name: string, options: ConsumerOptions<o.PodSpec> = {}): o.Pod {
-  const { gpus = {}, claims, memory, spec, ...meta } = options;
+  const { gpus = {}, claims, cpu, memory, spec, ...meta } = options;
   const resources = {
     limits: quantities(gpus),
-    requests: { ...quantities(gpus), ...(memory && { memory }) },
+    requests: { ...quantities(gpus), ...(cpu && { cpu }), ...(memory && { memory }) },
   };
   return {
     apiVersion: 'v1',
@@ -108,11 +123,11 @@ export function pod(name: string, options: ConsumerOptions<o.PodSpec> = {}): o.P
 }
 
 export function vmi(name: string, options: ConsumerOptions<o.VmiSpec> = {}): o.VmiObject {
-  const { gpus = {}, claims, memory = '1Gi', spec, ...meta } = options;
+  const { gpus = {}, claims, cpu, memory = '1Gi', spec, ...meta } = options;
   const devices = counts(gpus)
     .flatMap(([deviceName, count]) => Array.from({ length: count }, () => deviceName))
     .map((deviceName, index) => ({ name: `gpu-${index}`, deviceName }));
-  const domain = { resources: { requests: { memory } }, devices: { gpus: devices } };
+  const domain = { resources: { requests: { ...(cpu && { cpu }), memory } }, devices: { gpus: devices } };
   return {
     apiVersion: VMIS.apiVersion,
     kind: VMIS.kind,

@@ -34,13 +34,30 @@ export class Activations {
   /** When a reservation last went unused, by `NODE` and by `NODE/NAMESPACE`. */
   readonly #unusedAt = new LRUCache<string, number>({ max: 4096 });
 
+  /** The pods that filter has passed one node of several, and whether they have been nudged since. */
+  readonly #narrowed = new LRUCache<string, boolean>({ max: 8192 });
+
   constructor(
     private readonly cluster: Cluster,
     private readonly runtime: Runtime,
   ) {}
 
   knows(pod: Pod): boolean {
-    return this.#states.has(pod.uid);
+    return this.#states.has(pod.uid) || this.#mayBeVetoed(pod);
+  }
+
+  passed(pod: Pod, isNarrowed: boolean): void {
+    this.record(pod, { is: 'passed' });
+    if (isNarrowed || this.wasNarrowed(pod)) this.#narrowed.set(pod.uid, !isNarrowed);
+  }
+
+  wasNarrowed(pod: Pod): boolean {
+    return this.#narrowed.has(pod.uid);
+  }
+
+  /** Whether an extender after us may have refused the one node that we passed. */
+  #mayBeVetoed(pod: Pod): boolean {
+    return pod.unschedulable !== undefined && this.#narrowed.get(pod.uid) === false;
   }
 
   stateOf(pod: Pod | undefined): PodState {
@@ -49,12 +66,13 @@ export class Activations {
 
   forget(uid: string): void {
     this.#states.delete(uid);
+    this.#narrowed.delete(uid);
   }
 
   record(pod: Pod, event: PodEvent): Transition {
     const { clock, signal } = this.runtime;
     const result = transition(this.stateOf(pod), event);
-    if (!this.knows(pod)) {
+    if (!this.#states.has(pod.uid)) {
       if (event.is === 'passed' || event.is === 'fits') return result;
       // No watch event will tell us of the end of a pod that has ended already.
       const isWaiting = (current = podByUid(this.cluster, pod.uid)): boolean =>
@@ -90,8 +108,10 @@ export class Activations {
     // Room that has been made for a pod is no activation yet.
     if (pod.gatedByOthers || (this.cluster.reservationOf(pod)?.cause ?? 'room') !== 'room')
       return { effects: [] };
+    const isVetoed = this.#mayBeVetoed(pod);
+    if (isVetoed) this.#narrowed.set(pod.uid, true);
     const { state, nudge, next } = this.record(pod, this.#fitsEvent(pod, fits));
-    const effects: Effect[] = nudge ? [{ do: 'nudge', pod }] : [];
+    const effects: Effect[] = nudge || isVetoed ? [{ do: 'nudge', pod }] : [];
     if (state.phase.is === 'activated')
       return {
         effects: [{ do: 'assume', assignment: { ...plan.assignment, node: state.phase.node } }, ...effects],

@@ -1,6 +1,7 @@
 // Bind: the only authority. It checks everything again, however long ago filter passed the node.
 import { isUnderWay } from '../../policy/claim/sets.js';
 import { refusalOn } from '../../policy/fit/filters.js';
+import { isUncounted } from '../../policy/fit/uncounted.js';
 import { type Cluster, podByUid } from '../../policy/model/cluster.js';
 import type { Pod } from '../../policy/model/objects.js';
 import { claimsOf, type Plan } from '../../policy/model/request.js';
@@ -126,19 +127,19 @@ function decide(cluster: Cluster, pod: Pod, node: string): Verdict {
   const claims = asked.is === 'request' ? claimsOf(asked.request.members) : [];
   if (isUnderWay(cluster, claims, pod))
     return { refusal: "the pod's GPUClaims are being placed", transient: true };
-  if (asked.is === 'unaccounted')
-    return {
-      assignment: { node, cause: 'start', claims, pod, attach: undefined, needs: NO_UNITS },
-      moves: [],
-    };
+  const uncounted: Plan = {
+    assignment: { node, cause: 'start', claims, pod, attach: undefined, needs: NO_UNITS },
+    moves: [],
+  };
+  if (asked.is === 'unaccounted') return uncounted;
   if (asked.unseen !== undefined) return { refusal: asked.unseen, transient: true };
   const result = schedule(cluster, asked.request);
-  return (
-    result.plan ?? {
-      refusal: result.demand ? refusalOn(result.demand, node) : result.wait.message,
-      transient: false,
-    }
-  );
+  if (result.plan) return result.plan;
+  if (!result.demand) return { refusal: result.wait.message, transient: false };
+  const isKnown = cluster.node(node) !== undefined;
+  return isKnown && isUncounted(result.demand, node)
+    ? uncounted
+    : { refusal: refusalOn(result.demand, node), transient: false };
 }
 
 /** For a pod that takes nothing from the ledger, and for every pod that observe mode would have refused. */

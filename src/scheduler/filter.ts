@@ -3,12 +3,13 @@ import { LRUCache } from 'lru-cache';
 import { vmiOf } from '../../policy/claim/consumers.js';
 import type { Demand } from '../../policy/fit/demand.js';
 import { fits, HELD_ELSEWHERE, refusalOn } from '../../policy/fit/filters.js';
+import { isUncounted } from '../../policy/fit/uncounted.js';
 import { podByUid } from '../../policy/model/cluster.js';
 import type { Pod } from '../../policy/model/objects.js';
 import type { Assignment } from '../../policy/model/request.js';
-import type { Filtered, Score } from '../../policy/model/verbs.js';
+import type { Filtered, Score, Victims } from '../../policy/model/verbs.js';
 import { bestFitScore } from '../../policy/plan/best-fit.js';
-import { helpfulEvictions, type Victims } from '../../policy/plan/preempt.js';
+import { helpfulEvictions, withVictims } from '../../policy/plan/preempt.js';
 import { type PodRequest, podRequest } from '../../policy/plan/requests.js';
 import { schedule } from '../../policy/plan/schedule.js';
 import { UNTIL_BIND_MS } from '../commit/assumed.js';
@@ -18,11 +19,19 @@ import { KEY } from '../queue/keys.js';
 import type { SchedulingQueue } from '../queue/queue.js';
 import type { Activations } from './activations.js';
 import { NodeBitmap } from './feasible-nodes.js';
+import type { Reclaims } from './reclaims.js';
+import { VolumeBindings } from './volume-binding.js';
 
 /** What filter has found, before anything is made of it. */
 export type FilterResult =
   | { readonly is: 'unaccounted' }
-  | { readonly is: 'passed'; readonly nodes: readonly string[]; readonly assignment: Assignment }
+  /** `isNarrowed` if other nodes might have done too. It has no assignment where we count nothing. */
+  | {
+      readonly is: 'passed';
+      readonly nodes: readonly string[];
+      readonly assignment?: Assignment;
+      readonly isNarrowed?: boolean;
+    }
   /** `diverted` is only for this call: see `#isDiversion`. */
   | { readonly is: 'refused' | 'diverted'; readonly reasonOn: (node: string) => string };
 
@@ -33,6 +42,7 @@ const EVICTION_MS = 30_000;
 const UNCORDON_LAG_MS = 2000;
 
 export class Filter {
+  readonly #volumes: VolumeBindings;
   readonly #divertedAt = new LRUCache<string, number>({ max: 256 });
   readonly #uncordonedAt = new LRUCache<string, number>({ max: 1024 });
   /** By the UID of a victim that we agreed to. */
@@ -42,7 +52,9 @@ export class Filter {
     private readonly context: Context,
     private readonly queue: SchedulingQueue,
     private readonly activations: Activations,
+    private readonly reclaims: Reclaims,
   ) {
+    this.#volumes = new VolumeBindings(context);
     context.ledger.subscribe((event) => this.#onEvent(event), context.runtime.signal);
   }
 
@@ -56,14 +68,20 @@ export class Filter {
     if (!demand) return { is: 'refused', reasonOn: () => ('wait' in result ? result.wait.message : '') };
     if (this.#isDiversion(pod, nodes, demand)) return { is: 'diverted', reasonOn: () => HELD_ELSEWHERE };
     if (this.#homeIsReopening(demand, nodes)) return { is: 'refused', reasonOn: () => HELD_ELSEWHERE };
-    if (!result.plan) return { is: 'refused', reasonOn: (node) => asked.unseen ?? refusalOn(demand, node) };
+    if (!result.plan) {
+      const uncounted = nodes.filter((name) => isUncounted(demand, name));
+      if (uncounted.length > 0) return { is: 'passed', nodes: uncounted };
+      return { is: 'refused', reasonOn: (node) => asked.unseen ?? refusalOn(demand, node) };
+    }
     const { assignment } = result.plan;
-    // Passing one node saves the scheduler its scoring, which only a pod with preferences needs.
-    if (result.how !== 'gather' || (cluster.settings.narrowFilter && !pod.hasPreferences))
-      return { is: 'passed', nodes: [assignment.node], assignment };
+    // Passing one node saves the scheduler its scoring, which only a pod with preferences needs. But an extender
+    // after us may refuse that node, so a pod that comes back is passed them all.
+    const isNarrowed = result.how === 'stay' || (cluster.settings.narrowFilter && !pod.hasPreferences);
+    if (result.how === 'cordoned' || (isNarrowed && !this.activations.wasNarrowed(pod)))
+      return { is: 'passed', nodes: [assignment.node], assignment, isNarrowed: nodes.length > 1 };
     const fitting = nodes.filter((name) => {
       const node = demand.cluster.node(name);
-      return node !== undefined && fits(demand, node);
+      return (node !== undefined && fits(demand, node)) || isUncounted(demand, name);
     });
     return { is: 'passed', nodes: fitting, assignment };
   }
@@ -73,14 +91,16 @@ export class Filter {
     const { ledger, assumed } = this.context;
     if (result.is === 'unaccounted') return { passed: nodes, refused: new Map() };
     if (result.is === 'passed') {
-      this.activations.record(pod, { is: 'passed' });
+      this.activations.passed(pod, result.isNarrowed ?? false);
+      this.#volumes.passed(pod);
       // With one node left, kube-scheduler skips prioritize.
-      if (result.nodes.length === 1) assumed.assume(result.assignment, UNTIL_BIND_MS);
+      if (result.assignment && result.nodes.length === 1) assumed.assume(result.assignment, UNTIL_BIND_MS);
       return { passed: result.nodes, refused: new Map() };
     }
     const refused = new Map(nodes.map((node) => [node, result.reasonOn(node)]));
     if (result.is === 'refused') {
       this.activations.record(pod, { is: 'refused', feasible: new NodeBitmap(ledger, nodes) });
+      this.#volumes.refused(pod);
       assumed.forget({ claims: [], pod });
       this.#enqueue(pod);
     }
@@ -89,26 +109,28 @@ export class Filter {
 
   prioritize(pod: Pod, nodes: readonly string[]): Score[] {
     const asked = this.#requestOf(pod, nodes);
-    const plan = asked.is === 'request' ? schedule(this.context.cluster, asked.request).plan : undefined;
-    if (!plan) return [];
-    this.context.assumed.assume(plan.assignment, UNTIL_BIND_MS);
-    return [{ node: plan.assignment.node, score: bestFitScore(pod.hasPreferences) }];
+    const result = asked.is === 'request' ? schedule(this.context.cluster, asked.request) : undefined;
+    if (!result?.plan) return [];
+    const { assignment } = result.plan;
+    this.context.assumed.assume(assignment, UNTIL_BIND_MS);
+    return [{ node: assignment.node, score: bestFitScore(pod.hasPreferences && result.how === 'gather') }];
   }
 
-  preempt(pod: Pod, victims: Victims): string[] {
+  preempt(pod: Pod, victims: Victims): Victims {
     const { cluster } = this.context;
     const asked = this.#requestOf(pod);
-    if (asked.is === 'unaccounted') return [...victims.keys()];
+    if (asked.is === 'unaccounted') return withVictims(victims);
     // Nobody is evicted for a pod that bind would refuse as things stand.
     const isOpen = asked.is === 'request' && asked.unseen === undefined;
-    const kept = [...(isOpen ? helpfulEvictions(cluster, asked.request, victims) : [])];
+    const kept: Victims = isOpen ? helpfulEvictions(cluster, asked.request, victims) : new Map();
     const until = cluster.now() + EVICTION_MS;
     for (const [node, uids] of kept) for (const uid of uids) this.#evictions.set(uid, { pod, node, until });
-    if (kept.length === 0 && victims.size > 0) {
+    for (const node of kept.keys()) this.reclaims.begin(pod, node);
+    if (kept.size === 0 && victims.size > 0) {
       this.activations.record(pod, { is: 'victimsDropped', victims });
       this.#enqueue(pod);
     }
-    return kept.map(([node]) => node);
+    return kept;
   }
 
   #onEvent(event: LedgerEvent): void {

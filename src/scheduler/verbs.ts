@@ -1,7 +1,8 @@
 // The four verbs. Observe mode is their last step: it finds the same, reports it, and lets the pod through.
 import { type Cluster, podByUid } from '../../policy/model/cluster.js';
 import type { Pod } from '../../policy/model/objects.js';
-import type { Filtered, Verbs } from '../../policy/model/verbs.js';
+import type { Filtered, Verbs, Victims } from '../../policy/model/verbs.js';
+import { withVictims } from '../../policy/plan/preempt.js';
 import type { Pod as PodObject } from '../api/objects.js';
 import { podView } from '../api/views/consumer.js';
 import type { Context } from '../commit/context.js';
@@ -11,6 +12,7 @@ import type { Activations } from './activations.js';
 import { bindAsItIs, Binder } from './bind.js';
 import { startDryRun } from './dry-run.js';
 import { Filter } from './filter.js';
+import type { Reclaims } from './reclaims.js';
 
 export interface LeaderVerbs extends Verbs<Pod> {
   /** Resolves when the binds under way have their answers. */
@@ -20,11 +22,16 @@ export interface LeaderVerbs extends Verbs<Pod> {
 const PASS_ALL = {
   filter: (_pod: unknown, nodes: readonly string[]): Filtered => ({ passed: nodes, refused: new Map() }),
   prioritize: () => [],
-  preempt: (_pod: unknown, victims: ReadonlyMap<string, unknown>) => [...victims.keys()],
+  preempt: (_pod: unknown, victims: Victims) => withVictims(victims),
 };
 
-export function leaderVerbs(context: Context, queue: SchedulingQueue, activations: Activations): LeaderVerbs {
-  const filter = new Filter(context, queue, activations);
+export function leaderVerbs(
+  context: Context,
+  queue: SchedulingQueue,
+  activations: Activations,
+  reclaims: Reclaims,
+): LeaderVerbs {
+  const filter = new Filter(context, queue, activations, reclaims);
   const report = context.cluster.settings.mode === 'observe' ? startDryRun(context) : undefined;
   const binder = new Binder(context, activations, (pod, refusal) => (report?.(pod, refusal), !report));
   const binds: Pick<LeaderVerbs, 'bind' | 'drain'> = {
@@ -59,7 +66,7 @@ export function verbsOf(
       : {
           filter: () => ({ error: whyNot() }),
           prioritize: () => [],
-          preempt: () => [],
+          preempt: () => new Map(),
           bind: () => Promise.resolve(whyNot()),
         };
   const verbs = (): Verbs<Pod> => leader() ?? standby;
@@ -78,9 +85,9 @@ export function verbsOf(
       const pod = viewOf(object);
       return pod ? verbs().prioritize(pod, nodes) : [];
     },
-    preempt(object, candidates) {
-      const [pod, victims] = [viewOf(object), new Map([...candidates].filter(([, uids]) => uids.length > 0))];
-      return pod ? verbs().preempt(pod, victims) : [...victims.keys()];
+    preempt(object, victims) {
+      const pod = viewOf(object);
+      return pod ? verbs().preempt(pod, victims) : withVictims(victims);
     },
     bind: (request) => verbs().bind(request),
   };

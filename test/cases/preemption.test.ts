@@ -73,7 +73,7 @@ describe('preemption', () => {
       ['n2', [uid('two')]],
       ['n3', []],
     ]);
-    expect(world.core.verbs.preempt(world.podOf('urgent'), victims)).toEqual(['n2']);
+    expect([...world.core.verbs.preempt(world.podOf('urgent'), victims).keys()]).toEqual(['n2']);
   });
 
   test('keeps the units of its victims from an older order', async () => {

@@ -31,7 +31,7 @@ const VIEWS = {
   Namespace: ['namespaces', views.namespaceView],
   ResourceQuota: ['quotas', quotaBudget],
   HelmRelease: ['tenants', tenantBudget],
-  PersistentVolumeClaim: ['volumeClaims', views.boundVolume],
+  PersistentVolumeClaim: ['volumeClaims', views.volumeClaimView],
   PersistentVolume: ['volumes', views.volumeTerms],
   KubeVirt: ['permits', views.permittedResources],
 };

@@ -26,7 +26,7 @@ export const start =
     const [{ cluster }, consumer] = [world, world.consumer(name)];
     if (!consumer.claimRefs) return { ...rawRequest(world.pod(name)), ...more };
     const { members } = consumerSet(cluster, consumer);
-    return { ...consumerRequest(consumer, members, currentPod(cluster, consumer)), ...more };
+    return { ...consumerRequest(cluster, consumer, members, currentPod(cluster, consumer)), ...more };
   };
 
 export function demandOf(world: Given, ask: Ask) {

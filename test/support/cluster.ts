@@ -11,7 +11,7 @@ export function emptyCluster(surroundings: Partial<Cluster> = {}) {
   });
   const cluster = clusterOf(ledger, {
     settings: DEFAULT_SETTINGS,
-    tenantsKnown: () => true,
+    knows: () => true,
     retryAt: () => undefined,
     rejections: new Map(),
     ...surroundings,

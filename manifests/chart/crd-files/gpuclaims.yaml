@@ -66,6 +66,17 @@ spec:
                   format: int32
                   minimum: 1
                   maximum: 2147483647
+                nodeSelector:
+                  description: Labels that the node must have, beside those that the class asks for.
+                  type: object
+                  maxProperties: 32
+                  x-kubernetes-validations:
+                    - rule: self.all(key, size(key) > 0 && size(key) <= 317)
+                      message: a label's key has 1 to 317 characters
+                  additionalProperties:
+                    type: string
+                    maxLength: 63
+                    pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$'
             status:
               description: Where the units are held and who uses them. The ledger is rebuilt from this.
               type: object
@@ -94,6 +105,71 @@ spec:
                       format: int32
                       minimum: 1
                       maximum: 2147483647
+                    resources:
+                      description: The share of the host that is held with the units, for all of them together.
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                        anyOf: [{ type: integer }, { type: string }]
+                        minimum: 0
+                        pattern: '^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$'
+                lastRun:
+                  description: >-
+                    What limited the nodes of the last pod that the claim covered. Every move honours it. It is
+                    empty for a hold that an earlier release stored.
+                  type: object
+                  properties:
+                    consumer:
+                      description: Whose pod it was, as vm/NAME, vmi/NAME or pod/NAME.
+                      type: string
+                    nodeSelector:
+                      description: The pod's node selector.
+                      type: object
+                      additionalProperties: { type: string }
+                    nodeSelectorTerms:
+                      description: The terms of the pod's required node affinity.
+                      type: array
+                      x-kubernetes-list-type: atomic
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    volumes:
+                      description: The names of the pod's PersistentVolumeClaims.
+                      type: array
+                      x-kubernetes-list-type: atomic
+                      items: { type: string }
+                    requests:
+                      description: The pod's requests of CPU, memory and huge pages.
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                        anyOf: [{ type: integer }, { type: string }]
+                        minimum: 0
+                        pattern: '^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$'
+                    template:
+                      description: The VirtualMachine's template at the time. A part that has been edited since wins.
+                      type: object
+                      required: [affinity, volumes, resources]
+                      properties:
+                        selectorKeys:
+                          description: The keys of its node selector.
+                          type: array
+                          x-kubernetes-list-type: atomic
+                          items: { type: string }
+                        affinity:
+                          description: A digest of its required node affinity.
+                          type: string
+                        volumes:
+                          description: A digest of its volumes.
+                          type: string
+                        resources:
+                          description: A digest of its CPU and memory.
+                          type: string
+                    incomplete:
+                      description: >-
+                        Set if the selector, terms and volumes were too large to keep. The hold then moves only
+                        when its node is lost.
+                      type: boolean
                 attachedTo:
                   description: The consumer, in the claim's namespace.
                   type: object
@@ -150,7 +226,9 @@ spec:
                             type: string
                             maxLength: 253
                 rejectedNodes:
-                  description: Nodes on which kube-scheduler refused the consumer's pinned pod. Placement skips them.
+                  description: >-
+                    Nodes on which kube-scheduler refused the consumer's pinned pod, or kubelet failed two of
+                    its pods. Placement skips them.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [nodeName]
@@ -163,7 +241,7 @@ spec:
                         type: string
                         maxLength: 253
                       reason:
-                        description: The scheduler's message.
+                        description: The scheduler's message, or kubelet's reason and message.
                         type: string
                       until:
                         description: When the node may be tried again.
@@ -177,7 +255,8 @@ spec:
                 conditions:
                   description: >-
                     Ready is True while the claim holds its units. Waiting is present only while the claim
-                    or its consumer waits, and says for what.
+                    or its consumer waits, and says for what. Startable is present, and False, only while
+                    the owner of an idle claim could not start on it.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]

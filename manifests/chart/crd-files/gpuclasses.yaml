@@ -146,6 +146,27 @@ spec:
                         description: How long a pod stays after a NoExecute taint appears.
                         type: integer
                         format: int64
+                perUnit:
+                  description: >-
+                    The share of the host that comes with each unit: cpu, memory and hugepages-*. A claim is
+                    granted it when it is bound, so editing it changes no hold.
+                  type: object
+                  maxProperties: 8
+                  x-kubernetes-validations:
+                    - rule: self.all(name, name in ['cpu', 'memory'] || name.matches('^hugepages-[0-9]{1,9}[KMG]i$'))
+                      message: only cpu, memory and hugepages-SIZE, such as hugepages-1Gi, may be named
+                  additionalProperties:
+                    x-kubernetes-int-or-string: true
+                    anyOf: [{ type: integer }, { type: string }]
+                    minimum: 0
+                    pattern: '^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$'
+                priorityClassName:
+                  description: >-
+                    The PriorityClass that admission gives to a consumer that stays within its shares, so that
+                    kube-scheduler evicts the pods that have taken them.
+                  type: string
+                  maxLength: 253
+                  pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
                 source:
                   description: How nodes advertise the units.
                   type: object
@@ -182,7 +203,8 @@ spec:
                   minimum: 0
                 conditions:
                   description: >-
-                    LostCapacity, ResourceNameConflict, ResourceNameNotPermitted and ResourceNotManaged.
+                    LostCapacity, ResourceNameConflict, ResourceNameNotPermitted and ResourceNotManaged; and,
+                    where their fields are set, PerUnitTooLarge and PriorityClassNotFound.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]

@@ -16,6 +16,8 @@ rules:
     resources: [virtualmachines, virtualmachineinstances, kubevirts]
     verbs: [get, list, watch]
   - { apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get, list, watch] }
+  - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch] }
+  - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get, list, watch] }
   # Holds, finalizers and template claims.
   - { apiGroups: [gpu.cozystack.io], resources: [gpuclaims], verbs: [create, patch, delete] }
   - { apiGroups: [gpu.cozystack.io], resources: [gpuclaims/status, gpuclasses, gpuclasses/status], verbs: [patch] }
@@ -24,7 +26,7 @@ rules:
   - { apiGroups: [''], resources: [pods/binding], verbs: [create] }
   - { apiGroups: [''], resources: [events], verbs: [create, patch] }
   - { apiGroups: [cozystack.io], resources: [workloads], verbs: [get, list, watch, create, patch, delete] }
-  # The scale-down guard, which must also be lifted once it is turned off. A policy narrows this.
+  # The scale-down guard and our taint, which must also be lifted once they are turned off. A policy narrows this.
   - { apiGroups: [''], resources: [nodes], verbs: [patch] }
   # Who may read /ledger and /metrics.
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }

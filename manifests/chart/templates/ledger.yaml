@@ -64,6 +64,9 @@ spec:
             {{- if .Values.guardScaleDown }}
             - --guard-scale-down
             {{- end }}
+            {{- if .Values.evictions }}
+            - --evictions
+            {{- end }}
             {{- with .Values.usageMonitor }}
             - --usage-monitor={{ . }}
             {{- end }}

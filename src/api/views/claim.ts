@@ -6,10 +6,12 @@ import type {
   Move,
   Rejection,
 } from '../../../policy/model/objects.js';
+import { hostUnits } from '../host-resources.js';
 import { ANNOTATION, LABEL } from '../keys.js';
 import { PODS, VMIS } from '../kinds.js';
+import { lastRunView } from '../last-run.js';
 import type { GpuClaimObject, GpuClaimStatus, GpuClassObject } from '../objects.js';
-import { conditionsOf, identityOf, NONE, timeOf } from './identity.js';
+import { conditionsOf, identityOf, NO_LABELS, NONE, timeOf } from './identity.js';
 
 export function classView(object: GpuClassObject, arrival: number): GpuClass {
   const { metadata, spec, status } = object;
@@ -21,6 +23,8 @@ export function classView(object: GpuClassObject, arrival: number): GpuClass {
     onCordon: spec.onCordon ?? 'Move',
     selector: spec.nodeSelector ?? {},
     tolerations: spec.tolerations ?? NONE,
+    perUnit: hostUnits(spec.perUnit),
+    priorityClassName: spec.priorityClassName,
     finalizers: metadata?.finalizers ?? NONE,
     status: {
       free: status?.free,
@@ -40,7 +44,11 @@ export function claimView(object: GpuClaimObject, arrival: number): Claim {
   return {
     className: spec.className,
     count: allocation?.count ?? spec.count,
+    selector: spec.nodeSelector ?? NO_LABELS,
     hasAllocation: allocation !== undefined,
+    share: hostUnits(allocation?.resources),
+    lastRun: status.lastRun && lastRunView(status.lastRun),
+    vm: metadata.annotations?.[ANNOTATION.vm]?.trim() || undefined,
     phase,
     hasStatus: status.phase === phase,
     node: phase === 'Pending' ? undefined : status.nodeName,

@@ -1,32 +1,31 @@
-import type { Constrained, Pod, Vm, Vmi } from '../../../policy/model/objects.js';
-import {
-  ANY_NODE,
-  type Labels,
-  type NodeRules,
-  type NodeSelectorTerm,
-} from '../../../policy/model/node-rules.js';
-import { isEmpty } from '../../../policy/model/units.js';
+import { createHash } from 'node:crypto';
+import { isKubeletRefusal } from '../../../policy/claim/rejections.js';
+import { ANY_NODE } from '../../../policy/model/node-rules.js';
+import type { Constrained, OrdinaryPod, Pod, Vm, Vmi } from '../../../policy/model/objects.js';
+import { isEmpty, NO_UNITS } from '../../../policy/model/units.js';
 import type { ObjectMeta } from '../../kube/objects.js';
 import { parseClaims } from '../claims-annotation.js';
+import { hostUnits, podRequests } from '../host-resources.js';
 import { ANNOTATION, LABEL, SCHEDULING_GATE } from '../keys.js';
 import { VMIS, VMS } from '../kinds.js';
+import { rulesOf } from '../last-run.js';
 import { templateClaimName } from '../names.js';
 import type { Pod as PodObject, PodSpec, VmiObject, VmiSpec, VmObject } from '../objects.js';
 import { ourPin, ownTerms } from '../pin.js';
 import { podUnits } from '../pod-units.js';
-import { controllerOf, identityOf, NONE } from './identity.js';
+import { controllerOf, identityOf, NO_LABELS, NONE } from './identity.js';
 
 type NamedClaims = Pick<Pod, 'claimRefs' | 'malformed'>;
 
 const NO_CLAIMS: NamedClaims = { claimRefs: undefined, malformed: undefined };
-const UNCONSTRAINED: Constrained = { rules: ANY_NODE, volumes: NONE };
+const UNCONSTRAINED: Constrained = { rules: ANY_NODE, volumes: NONE, requests: NO_UNITS };
 
 /**
  * Undefined for a pod that can never matter to us. `earlier` is our last view of the same pod: once it is
  * bound, editing its annotation or its owners changes nothing.
  */
 export function podView(object: PodObject, arrival: number, earlier?: Pod): Pod | undefined {
-  const { metadata = {}, spec, status = {} } = object;
+  const { metadata = {}, spec } = object;
   const { annotations = {} } = metadata;
   const units = podUnits(spec);
   const gated = spec?.schedulingGates?.some((gate) => gate.name === SCHEDULING_GATE) ?? false;
@@ -36,9 +35,16 @@ export function podView(object: PodObject, arrival: number, earlier?: Pod): Pod 
   return {
     kind: 'pod',
     ...schedulingOf(object),
+    rules: rulesOf(spec?.nodeSelector, ownTerms(object)),
+    volumes: volumesOf(object),
+    requests: podRequests(object),
+    priority: spec?.priority ?? 0,
+    priorityClassName: spec?.priorityClassName,
+    labels: (spec?.nodeName && !claimRefs && metadata.labels) || NO_LABELS,
+    notAdmitted: admissionFailureOf(object),
     claimRefs,
     malformed,
-    finished: status.phase === 'Succeeded' || status.phase === 'Failed',
+    finished: isFinished(object),
     units,
     gated,
     gatedByOthers: spec?.schedulingGates?.some((gate) => gate.name !== SCHEDULING_GATE) ?? false,
@@ -59,44 +65,50 @@ function roleOf(object: PodObject): NamedClaims & Pick<Pod, 'vmi' | 'isMigration
   return { vmi, isMigrationTarget, isReplica: controller?.kind === 'ReplicaSet', claimRefs, malformed };
 }
 
-type Scheduling = Constrained &
-  Pick<Pod, 'node' | 'priority' | 'nominated' | 'pin' | 'hasPreferences' | 'unschedulable'>;
+type Scheduling = Pick<
+  Pod,
+  'node' | 'nominated' | 'pin' | 'tolerations' | 'hasPreferences' | 'unschedulable'
+>;
 
 function schedulingOf(object: PodObject): Scheduling {
   const { spec, status } = object;
-  const priority = spec?.priority ?? 0;
-  if (spec?.nodeName) {
-    return {
-      rules: ANY_NODE,
-      volumes: NONE,
-      node: spec.nodeName,
-      priority,
-      nominated: undefined,
-      pin: undefined,
-      hasPreferences: false,
-      unschedulable: undefined,
-    };
-  }
+  const node = spec?.nodeName || undefined;
   const refused = status?.conditions?.find(
     ({ type, reason }) => type === 'PodScheduled' && reason === 'Unschedulable',
   );
+  const waits = node === undefined;
   return {
-    rules: rulesOf(spec?.nodeSelector, ownTerms(object)),
-    volumes: volumesOf(object),
-    node: undefined,
-    priority,
-    nominated: status?.nominatedNodeName || undefined,
-    pin: ourPin(object),
-    hasPreferences: spec !== undefined && hasPreferences(spec),
-    unschedulable: refused && (refused.message ?? ''),
+    node,
+    nominated: (waits && status?.nominatedNodeName) || undefined,
+    pin: waits ? ourPin(object) : undefined,
+    tolerations: (waits && spec?.tolerations) || NONE,
+    hasPreferences: waits && spec !== undefined && hasPreferences(spec),
+    unschedulable: waits && refused ? (refused.message ?? '') : undefined,
   };
+}
+
+/** For a pod that has no `podView`. Undefined unless it takes some of a node. */
+export function ordinaryPodView(object: PodObject): OrdinaryPod | undefined {
+  const { metadata, spec } = object;
+  const requests = spec?.nodeName && !isFinished(object) ? podRequests(object) : NO_UNITS;
+  return isEmpty(requests) ? undefined : { uid: metadata?.uid ?? '', node: spec?.nodeName ?? '', requests };
+}
+
+function isFinished({ status }: PodObject | VmiObject): boolean {
+  return status?.phase === 'Succeeded' || status?.phase === 'Failed';
+}
+
+function admissionFailureOf({
+  status: { phase, reason = '', message = '' } = {},
+}: PodObject): string | undefined {
+  return phase === 'Failed' && isKubeletRefusal(reason) ? `${reason}: ${message}` : undefined;
 }
 
 function volumesOf({ metadata, spec }: PodObject): readonly string[] {
   const names = (spec?.volumes ?? []).map(({ name, ephemeral, persistentVolumeClaim }) =>
     ephemeral ? `${metadata?.name ?? ''}-${name}` : persistentVolumeClaim?.claimName,
   );
-  return names.filter((name) => name !== undefined);
+  return names.length > 0 ? names.filter((name) => name !== undefined) : NONE;
 }
 
 function hasPreferences({ affinity = {}, topologySpreadConstraints }: PodSpec): boolean {
@@ -110,7 +122,6 @@ function hasPreferences({ affinity = {}, topologySpreadConstraints }: PodSpec): 
 /** Every VMI has a view: we must know that it names no claim before its pod may count as raw. */
 export function vmiView(object: VmiObject, arrival: number): Vmi {
   const { metadata, spec, status = {} } = object;
-  const finished = status.phase === 'Succeeded' || status.phase === 'Failed';
   const running = status.phase === 'Scheduled' || status.phase === 'Running' || status.phase === 'Unknown';
   const named = namedClaimsOf(metadata, metadata?.name);
   const controller = controllerOf(object);
@@ -118,7 +129,7 @@ export function vmiView(object: VmiObject, arrival: number): Vmi {
     kind: 'vmi',
     ...(named.claimRefs && !running ? constraintsOf(spec) : UNCONSTRAINED),
     ...named,
-    finished,
+    finished: isFinished(object),
     running,
     activePods: Object.keys(status.activePods ?? {}),
     vm: controller?.kind === VMS.kind ? controller.name : undefined,
@@ -128,15 +139,29 @@ export function vmiView(object: VmiObject, arrival: number): Vmi {
 
 /** Undefined for a VirtualMachine that names no claim. */
 export function vmView(object: VmObject, arrival: number): Vm | undefined {
-  const { template, runStrategy, running } = object.spec ?? {};
+  const { template, runStrategy, running, instancetype } = object.spec ?? {};
   const { claimRefs } = namedClaimsOf(template?.metadata, object.metadata?.name);
   if (!claimRefs) return undefined;
+  const { rules, volumes, requests } = constraintsOf(template?.spec);
+  const { cpu, memory, resources } = template?.spec?.domain ?? {};
   return {
     claimNames: claimRefs.filter((ref) => !ref.template).map((ref) => ref.name),
-    restarts: runStrategy === 'Always' || runStrategy === 'Once' || running === true,
-    ...constraintsOf(template?.spec),
+    restarts: runStrategy === 'Always' || runStrategy === 'RerunOnFailure' || running === true,
+    rules,
+    volumes,
+    requests,
+    template: {
+      selectorKeys: Object.keys(rules.selector),
+      affinity: digestOf(rules.required),
+      volumes: digestOf(volumes),
+      resources: digestOf([cpu, memory, resources, instancetype?.name]),
+    },
     ...identityOf(object, arrival),
   };
+}
+
+function digestOf(part: unknown): string {
+  return createHash('sha256').update(JSON.stringify(part)).digest('hex').slice(0, 8);
 }
 
 function namedClaimsOf(metadata: ObjectMeta | undefined, consumer = ''): NamedClaims {
@@ -151,8 +176,9 @@ function namedClaimsOf(metadata: ObjectMeta | undefined, consumer = ''): NamedCl
   return claimRefs.length > 0 ? { claimRefs, malformed: undefined } : NO_CLAIMS;
 }
 
-function constraintsOf({ nodeSelector, affinity, volumes = [] }: VmiSpec = {}): Constrained {
+function constraintsOf({ nodeSelector, affinity, domain, volumes = [] }: VmiSpec = {}): Constrained {
   return {
+    requests: hostUnits({ memory: domain?.memory?.guest ?? 0, ...domain?.resources?.requests }),
     rules: rulesOf(
       nodeSelector,
       affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms,
@@ -161,8 +187,4 @@ function constraintsOf({ nodeSelector, affinity, volumes = [] }: VmiSpec = {}): 
       (volume) => volume.persistentVolumeClaim?.claimName ?? volume.dataVolume?.name ?? [],
     ),
   };
-}
-
-function rulesOf(selector: Labels | undefined, terms: readonly NodeSelectorTerm[] | undefined): NodeRules {
-  return selector || terms ? { selector: selector ?? {}, required: terms ? [terms] : NONE } : ANY_NODE;
 }

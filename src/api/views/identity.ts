@@ -1,8 +1,10 @@
+import type { Labels } from '../../../policy/model/node-rules.js';
 import type { Condition, Identity } from '../../../policy/model/objects.js';
 import { keyOf, type KubeObject } from '../../kube/objects.js';
 import type { Condition as WireCondition } from '../objects.js';
 
 export const NONE: readonly never[] = [];
+export const NO_LABELS: Labels = {};
 
 /**
  * Never spread it, or anything else, first in a view: Node 20 then gives each view a hidden class of its

@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import type { NodeView } from '../../../policy/model/objects.js';
 import type { Taint } from '../../../policy/model/node-rules.js';
 import { sumUnits, type Units } from '../../../policy/model/units.js';
-import { ANNOTATION } from '../keys.js';
+import { hostUnits } from '../host-resources.js';
+import { ANNOTATION, RECLAIMING_TAINT } from '../keys.js';
 import type { GpuDevice, GpuNodeObject, Node } from '../objects.js';
 import { isExtendedResource } from '../pod-units.js';
 import { wholeUnits } from '../quantity.js';
@@ -17,14 +18,18 @@ const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/i;
 export function nodeView({ metadata = {}, spec = {}, status = {} }: Node): NodeView {
   const ready = status.conditions?.find((condition) => condition.type === 'Ready');
   const annotations = metadata.annotations ?? {};
-  const taints = (spec.taints ?? []).map(({ key, value, effect }): Taint => ({ key, value, effect }));
+  const all = (spec.taints ?? []).map(({ key, value, effect }): Taint => ({ key, value, effect }));
+  const taints = all.filter(({ key }) => key !== RECLAIMING_TAINT.key);
   const state = [status.allocatable, taints, ready?.status, ready?.lastTransitionTime];
   return {
     name: metadata.name ?? '',
     uid: metadata.uid ?? '',
     labels: metadata.labels ?? {},
     taints: taints.filter(({ key, effect }) => effect !== 'PreferNoSchedule' && !MIRROR_TAINTS.has(key)),
+    softTaints: taints.filter(({ effect }) => effect === 'PreferNoSchedule'),
+    isReclaiming: taints.length < all.length,
     allocatable: extendedUnits(status.allocatable),
+    host: hostUnits(status.allocatable),
     capacity: extendedUnits(status.capacity),
     ...readinessOf(ready?.status === 'True', ready?.lastTransitionTime, metadata.creationTimestamp),
     cordoned: spec.unschedulable === true,

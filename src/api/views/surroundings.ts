@@ -1,7 +1,19 @@
-import type { NamespaceView } from '../../../policy/model/objects.js';
-import type { NodeSelectorTerm } from '../../../policy/model/node-rules.js';
+import type {
+  DisruptionBudget,
+  NamespaceView,
+  PriorityClass,
+  VolumeClaim,
+} from '../../../policy/model/objects.js';
+import { type NodeSelectorTerm, requirementsOf } from '../../../policy/model/node-rules.js';
 import { LABEL } from '../keys.js';
-import type { KubeVirtObject, Namespace, PersistentVolume, PersistentVolumeClaim } from '../objects.js';
+import type {
+  KubeVirtObject,
+  Namespace,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  PodDisruptionBudget,
+  PriorityClass as PriorityClassObject,
+} from '../objects.js';
 
 export function namespaceView({ metadata }: Namespace): NamespaceView {
   return {
@@ -10,9 +22,31 @@ export function namespaceView({ metadata }: Namespace): NamespaceView {
   };
 }
 
-/** The name of the volume that a claim is bound to. */
-export function boundVolume({ spec }: PersistentVolumeClaim): string | undefined {
-  return spec?.volumeName || undefined;
+/** Undefined for one that limits no pod to any node yet. */
+export function volumeClaimView({ metadata, spec }: PersistentVolumeClaim): VolumeClaim | undefined {
+  const volume = spec?.volumeName || undefined;
+  const selectedNode = volume ? undefined : metadata?.annotations?.['volume.kubernetes.io/selected-node'];
+  return volume || selectedNode ? { volume, selectedNode } : undefined;
+}
+
+/** Undefined for one that selects no pod. */
+export function disruptionBudgetView({
+  metadata,
+  spec,
+  status,
+}: PodDisruptionBudget): DisruptionBudget | undefined {
+  const { matchLabels = {}, matchExpressions = [] } = spec?.selector ?? {};
+  return (
+    spec?.selector && {
+      namespace: metadata?.namespace ?? '',
+      selector: [...requirementsOf(matchLabels), ...matchExpressions],
+      disruptionsAllowed: status?.disruptionsAllowed ?? 0,
+    }
+  );
+}
+
+export function priorityClassView({ value, globalDefault }: PriorityClassObject): PriorityClass {
+  return { value, isDefault: globalDefault === true };
 }
 
 /** The nodes from which a volume can be reached; undefined for all. */

@@ -24,7 +24,7 @@ const need = (kind: Kind, verbs: readonly string[], where: Omit<Need, 'kind' | '
 
 const WATCHED = [
   ...[kinds.NODES, kinds.PODS, kinds.NAMESPACES, kinds.RESOURCE_QUOTAS, kinds.VOLUMES, kinds.VOLUME_CLAIMS],
-  ...[kinds.GPU_CLASSES, kinds.GPU_CLAIMS, kinds.GPU_NODES],
+  ...[kinds.GPU_CLASSES, kinds.GPU_CLAIMS, kinds.GPU_NODES, kinds.DISRUPTION_BUDGETS, kinds.PRIORITY_CLASSES],
   ...[kinds.VMS, kinds.VMIS, kinds.KUBEVIRTS, kinds.HELM_RELEASES, WORKLOADS],
 ];
 
@@ -41,7 +41,7 @@ function needsOf({ lease, flag }: Installation): Need[] {
     ...need(WORKLOADS, ['create', 'delete']),
     ...need(kinds.namespacedKind('v1', 'Event'), ['create']),
     ...(lease ? need(LEASES, ['get', 'update'], lease) : []),
-    ...(flag('guard-scale-down').length > 0 ? need(kinds.NODES, ['patch']) : []),
+    ...([...flag('guard-scale-down'), ...flag('evictions')].length > 0 ? need(kinds.NODES, ['patch']) : []),
     ...(unpins ? [...need(kinds.PODS, ['delete']), ...need(kinds.VMIS, ['delete'])] : []),
   ];
 }

@@ -93,6 +93,7 @@ export function withServeFlags(command: Command): Command {
     .option('--no-compaction', 'never move idle holds to make room')
     .option('--no-narrow-filter', 'pass every node that fits, not only the best')
     .option('--guard-scale-down', 'keep nodes with holds from the cluster autoscaler', false)
+    .option('--evictions', 'taint a node while a consumer takes its share back', false)
 
     .optionsGroup('Usage records:')
     .option('--usage-monitor <name>', "WorkloadMonitor to label claims' records with", dnsLabel)

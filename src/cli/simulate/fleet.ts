@@ -46,7 +46,7 @@ export class SimulatedFleet {
     this.cluster = clusterOf(this.#ledger, {
       settings: DEFAULT_SETTINGS,
       now: () => 0,
-      tenantsKnown: () => true,
+      knows: () => true,
       retryAt: () => undefined,
       rejections: new Map(),
     });

@@ -30,6 +30,8 @@ const BY_REASON: Readonly<Record<WaitReason, string>> = {
   NotAdoptable: 'Correct the adopt annotation, or remove it to order GPUs anywhere.',
   InvalidClaims: 'Correct the annotation, and create the consumer again.',
   WriteRefused: 'Let gpu-ledger through the admission policy or webhook that the event names.',
+  HostResources: 'Free CPU or memory on a node that has the GPUs, or ask for less.',
+  Scheduler: "The GPUs are not the cause: mend what the scheduler's message names.",
 };
 
 export function adviceFor(reason: WaitReason, demand?: Demand): string[] {
@@ -41,7 +43,7 @@ export function adviceFor(reason: WaitReason, demand?: Demand): string[] {
 function nearestMiss(demand: Demand): string | undefined {
   const { cluster, units } = demand;
   const [nearest] = [...cluster.nodes()]
-    .filter((node) => fits(demand, node, hasRoom))
+    .filter((node) => fits(demand, node, [hasRoom]))
     .filter((node) => Object.entries(units).every(([resource, count]) => node.allocatable(resource) >= count))
     .map((node) => ({ name: node.name, lacks: total(shortfall(demand, node)) }))
     .filter(({ lacks }) => lacks > 0)
@@ -58,7 +60,7 @@ function nearestMiss(demand: Demand): string | undefined {
 
 function closedWithRoom(demand: Demand): string | undefined {
   const closed = [...demand.cluster.nodes()].flatMap((node) => {
-    const why = fits(demand, node, isEligible) ? filterStatus(demand, node)?.reason : undefined;
+    const why = fits(demand, node, [isEligible]) ? filterStatus(demand, node)?.reason : undefined;
     return why === undefined || why === 'NotServed' || why === 'Evicted' ? [] : `${node.name} (${why})`;
   });
   return closed.length > 0 ? `Open a node that has room: ${some(closed.sort())}.` : undefined;

@@ -4,7 +4,6 @@ import type { Claim } from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
 import type { Judgement } from '../judge.js';
 import { budgetRows, claimRow } from '../rows/tenants.js';
-import { NOT_OURS } from '../rows/waits.js';
 import { counted } from '../text/layout.js';
 import { adviceFor } from './advice.js';
 import type { Explanation } from './explanation.js';
@@ -58,8 +57,10 @@ function outcomeOf(judgement: Judgement, claims: readonly Claim[]): Outcome {
   }
   const message = how === 'stay' ? `Its GPUs are held on ${nodeName}.` : `It fits on ${nodeName}.`;
   if (request.pod?.unschedulable !== undefined) {
-    const advice = ["The GPUs are not the cause: mend what the scheduler's message names."];
-    return { ...waits(NOT_OURS, `${message} The scheduler refuses the pod.`, advice), nodeName };
+    return {
+      ...waits('Scheduler', `${message} The scheduler refuses the pod.`, adviceFor('Scheduler')),
+      nodeName,
+    };
   }
   // We may have been asked with other settings than the server's, or the server may be down.
   const stored = claims.flatMap(({ conditions }) => conditions).find(({ type }) => type === 'Waiting');

@@ -6,13 +6,12 @@ import { allOf } from '../../core/watches.js';
 import { UNIT_STATES } from '../report.js';
 import { classRow } from '../rows/classes.js';
 import { flagsOf } from '../rows/nodes.js';
-import { NOT_OURS, waiters } from '../rows/waits.js';
+import { waiters } from '../rows/waits.js';
 import { GpuSeconds } from './gpu-seconds.js';
 
 type Sample = readonly [labels: readonly string[], value: number];
 
 const PHASES = ['Pending', 'Bound', 'Attached', 'Lost'];
-const REASONS = [...WAIT_REASONS, NOT_OURS];
 
 /** Returns what must be called before each scrape. */
 export function registerState(registry: Registry, core: Core): () => void {
@@ -83,10 +82,10 @@ export function registerState(registry: Registry, core: Core): () => void {
     PHASES.map((phase) => [[phase], claims.filter((claim) => claim.phase === phase).length]),
   );
   add('waiting', 'Consumers, claims and raw pods that wait, by reason.', ['reason'], ({ waiting }) =>
-    REASONS.map((reason) => [[reason], waiting.filter((waiter) => waiter.reason === reason).length]),
+    WAIT_REASONS.map((reason) => [[reason], waiting.filter((waiter) => waiter.reason === reason).length]),
   );
   add('longest_wait_seconds', 'The age of the oldest wait, by reason.', ['reason'], ({ waiting }) =>
-    REASONS.map((reason) => {
+    WAIT_REASONS.map((reason) => {
       const since = waiting.find((waiter) => waiter.reason === reason)?.since ?? cluster.now();
       return [[reason], Math.max(0, cluster.now() - since) / 1000];
     }),

@@ -21,7 +21,7 @@ export function noticesOf(core: Core, flags: ReadonlyMap<string, readonly NodeFl
   if (ledger.outage.isMassFailure)
     note(
       'fault',
-      [...ledger.outage.notReady()],
+      [...ledger.outage.failing()],
       (list) => `Mass failure: ${list} are NotReady. No hold is moved or Lost.`,
     );
   note('fault', flagged('Overbooked'), (list) => `More GPUs are given out than there are on ${list}.`);

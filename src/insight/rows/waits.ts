@@ -9,9 +9,6 @@ import { rawRequest } from '../../../policy/plan/requests.js';
 import { schedule } from '../../../policy/plan/schedule.js';
 import { waitingOf } from '../../api/claim-status.js';
 
-/** The reason of a pod that has its GPUs, and that kube-scheduler refuses for something else. */
-export const NOT_OURS = 'Scheduler';
-
 export interface Waiter {
   readonly namespace: string;
   readonly object: string;
@@ -69,7 +66,7 @@ function waitingConsumer(cluster: Cluster, consumer: Consumer): Waiter | undefin
 }
 
 function schedulers(message: string | undefined): Cause | undefined {
-  return message === undefined ? undefined : { reason: NOT_OURS, message };
+  return message === undefined ? undefined : { reason: 'Scheduler', message };
 }
 
 function waitingRawPods(cluster: Cluster, unbound: readonly Pod[]): Waiter[] {
@@ -89,7 +86,10 @@ function waitingRawPods(cluster: Cluster, unbound: readonly Pod[]): Waiter[] {
       const result = schedule(cluster, rawRequest(pod));
       verdicts.set(signature, result.plan ? undefined : result.wait);
     }
-    const { reason, message } = verdicts.get(signature) ?? { reason: NOT_OURS, message: pod.unschedulable };
+    const { reason, message } = verdicts.get(signature) ?? {
+      reason: 'Scheduler',
+      message: pod.unschedulable,
+    };
     const classes = Object.keys(units).flatMap((resource) =>
       cluster.objects.classes.by('resource', resource),
     );

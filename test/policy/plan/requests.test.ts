@@ -103,7 +103,7 @@ test.each([
   ['it carries the key of its VM', [vm('v').with('a'), v()], 'v', `${ACME}/v`],
 ])('%s', (_, things, constrainedBy, key) => {
   const world = given(a, things);
-  const request = consumerRequest(world.consumer('v'), [], world.cluster.objects.pods.get(`${ACME}/p`));
+  const request = consumerRequest(world.cluster, world.consumer('v'), [], world.cluster.objects.pods.get(`${ACME}/p`));
   expect(request).toMatchObject({ cause: 'start', constraints: { name: constrainedBy }, vm: key });
 });
 

@@ -20,7 +20,7 @@ import { idle, order, start } from '../requests.js';
 const RAW_KEY = `requests.${L40S}`;
 const limited = gpuClass('l40s', { maxCount: 2 });
 const held = (name, count = 1) => claim(name, count).on('n1');
-const tenantsUnread = { tenantsKnown: () => false };
+const tenantsUnread = { knows: () => false };
 const refund = [ON.refund(ACME)];
 
 /** Pre-filter resolves the request's members, and has the first word from `admit`. */

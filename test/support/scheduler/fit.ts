@@ -11,26 +11,28 @@ const SUFFIXES: Record<string, number> = {
   Mi: 2 ** 20,
   Gi: 2 ** 30,
   Ti: 2 ** 40,
+  m: 1e-3,
   k: 1e3,
   M: 1e6,
   G: 1e9,
 };
-const amount = (quantity: unknown = 0) =>
+export const amount = (quantity: unknown = 0) =>
   parseFloat(String(quantity)) * (SUFFIXES[String(quantity).replace(/^[\d.]+/, '')] ?? 1);
 
 export const priorityOf = (pod: Json): number => pod.spec.priority ?? 0;
 
 const requestsBySpec = new WeakMap<object, Record<string, number>>();
 
-/** Extended resources and memory. */
+/** Extended resources, CPU and memory. */
 export function requestsOf({ spec }: Json): Record<string, number> {
   let requests = requestsBySpec.get(spec);
   if (!requests) {
-    const memory = spec.containers.reduce(
-      (sum: number, c: Json) => sum + amount(c.resources?.requests?.memory),
-      0,
-    );
-    requestsBySpec.set(spec, (requests = { ...podUnits(spec), ...(memory > 0 && { memory }) }));
+    const host = ['cpu', 'memory'].map((name) => [
+      name,
+      spec.containers.reduce((sum: number, c: Json) => sum + amount(c.resources?.requests?.[name]), 0),
+    ]);
+    requests = { ...podUnits(spec), ...Object.fromEntries(host.filter(([, wanted]) => wanted > 0)) };
+    requestsBySpec.set(spec, requests!);
   }
   return requests;
 }
@@ -80,9 +82,9 @@ function volumeTerms(server: ApiServer, pod: Json): Json[] {
 export function shortage(pod: Json, node: Json, others: readonly Json[]): string | undefined {
   for (const [resource, wanted] of Object.entries(requestsOf(pod))) {
     const allocatable = node.status?.allocatable?.[resource];
-    if (resource === 'memory' && allocatable === undefined) continue;
+    if (!resource.includes('/') && allocatable === undefined) continue;
     const used = others.reduce((sum, other) => sum + (requestsOf(other)[resource] ?? 0), 0);
-    if (used + wanted > amount(allocatable)) return `Insufficient ${resource}`;
+    if (used + wanted > amount(allocatable) + 1e-6) return `Insufficient ${resource}`;
   }
   return undefined;
 }

@@ -156,7 +156,14 @@ export class Scheduler {
     if (candidates.length > 0 && this.#asksExtender(pod)) {
       const uids = new Map(candidates.map(({ node, victims }) => [node, victims.map((v) => v.metadata.uid)]));
       const kept = this.options.extender?.()?.preempt(copy(pod), uids) ?? [];
-      candidates = candidates.filter(({ node }) => kept.includes(node));
+      const podOn = (node: string, uid: string) =>
+        this.server.list(PODS).find(({ metadata, spec }) => metadata?.uid === uid && spec?.nodeName === node);
+      candidates = [...kept].map(([node, chosen]) => ({
+        node,
+        victims: chosen.map((uid) => podOn(node, uid)),
+      }));
+      // A victim that it does not know on that node fails the whole attempt.
+      if (candidates.some(({ victims }) => victims.includes(undefined))) return none;
     }
     return candidates.sort((a, b) => a.victims.length - b.victims.length)[0] ?? none;
   }
@@ -224,7 +231,7 @@ export class Scheduler {
 
   #asksExtender(pod: Json): boolean {
     const { extender, managedResources } = this.options;
-    const isManaged = (resource: string) => managedResources?.includes(resource) ?? resource !== 'memory';
+    const isManaged = (resource: string) => managedResources?.includes(resource) ?? resource.includes('/');
     return extender !== undefined && Object.keys(requestsOf(pod)).some(isManaged);
   }
 

@@ -1,0 +1,53 @@
+// Whether the owner of an idle set could start on it now.
+import { preFilter } from '../fit/demand.js';
+import { inMaintenance } from '../fit/eligibility.js';
+import { filterStatus, isNotRejected } from '../fit/filters.js';
+import type { Cluster } from '../model/cluster.js';
+import type { Request } from '../model/request.js';
+import { isEmpty } from '../model/units.js';
+import { type Hint, ON } from '../model/wait.js';
+import { volumeHints } from '../plan/hints.js';
+
+/** How long a cause must last before the claim says so and moves: labels blink, and pods come and go. */
+export const UNSTARTABLE_GRACE_MS = 30_000;
+
+export interface Unstartable {
+  readonly reason: string;
+  readonly message: string;
+}
+
+export interface Startability {
+  readonly cause?: Unstartable;
+  /** Whether the set should look for a better node. A fault of the node itself has its rules in health.ts. */
+  readonly shouldMove?: boolean;
+  readonly retryOn: readonly Hint[];
+}
+
+const SPLIT = {
+  reason: 'Split',
+  message: 'The claims of its VirtualMachine hold on different nodes, and no node has room for all of them.',
+};
+
+/** For a request whose claims are all Bound. */
+export function startability(cluster: Cluster, request: Request): Startability {
+  const demand = preFilter(cluster, request);
+  if ('reason' in demand) return { retryOn: demand.retryOn ?? [] };
+  const nodes = [...demand.held.keys()].flatMap((name) => demand.cluster.node(name) ?? []);
+  const retryOn = [
+    ...volumeHints(demand),
+    ...(isEmpty(demand.host) ? [] : nodes.map(({ name }) => ON.node(name))),
+  ];
+  const mayMove =
+    cluster.calmSince() !== Infinity &&
+    demand.members.every(({ gpuClass }) => gpuClass.onCordon === 'Move') &&
+    !demand.members.some(({ claim }) => claim?.lastRun?.incomplete) &&
+    !nodes.some(({ node }) => inMaintenance(node, demand.now));
+  if (demand.held.size > 1) return { cause: SPLIT, shouldMove: mayMove, retryOn };
+  const status = nodes[0] && filterStatus(demand, nodes[0], [isNotRejected]);
+  if (!status) return { retryOn };
+  const cause = {
+    reason: status.reason,
+    message: `Its owner could not start on its node: ${status.message}.`,
+  };
+  return { cause, shouldMove: mayMove && status.wait !== undefined, retryOn };
+}

@@ -1,0 +1,59 @@
+// Two schedulers do not see each other's nominations, so the room that a consumer frees by preemption would go
+// to its victim's replacement. This follows the pods for which a node is tainted against that.
+import { LONGEST_RECLAIM_MS, reclaimsOn } from '../../policy/claim/reclaim.js';
+import { type Cluster, podByUid } from '../../policy/model/cluster.js';
+import type { Pod } from '../../policy/model/objects.js';
+import { podRequest } from '../../policy/plan/requests.js';
+
+/** The other scheduler must hear of the Binding before it hears that the taint has gone. */
+const AFTER_BINDING_MS = 1000;
+
+export class Reclaims {
+  /** By the pod's UID. An entry stays for as long as its pod waits, so that the limit holds. */
+  readonly #byPod = new Map<string, { readonly node: string; until: number }>();
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly onChange: (node: string) => void,
+  ) {}
+
+  /** For a pod that has victims on a node, or has been nominated for it. */
+  begin(pod: Pod, node: string): void {
+    const { evictions, mode } = this.cluster.settings;
+    if (!evictions || mode !== 'enforce' || this.#byPod.get(pod.uid)?.node === node) return;
+    const asked = podRequest(this.cluster, pod);
+    if (asked.is !== 'request' || reclaimsOn(this.cluster, asked.request) !== node) return;
+    this.#end(pod.uid);
+    this.#byPod.set(pod.uid, { node, until: this.cluster.now() + LONGEST_RECLAIM_MS });
+    this.onChange(node);
+  }
+
+  /** After any change to a pod. */
+  update(uid: string): void {
+    const pod = podByUid(this.cluster, uid);
+    if (!waits(pod)) this.#end(uid);
+    else if (pod.nominated !== undefined) this.begin(pod, pod.nominated);
+  }
+
+  /** Until when a node should have the taint; undefined if it should not. */
+  taintedUntil(node: string): number | undefined {
+    const now = this.cluster.now();
+    let last = now;
+    for (const [uid, entry] of this.#byPod) {
+      if (entry.until <= now && !waits(podByUid(this.cluster, uid))) this.#byPod.delete(uid);
+      if (entry.node === node) last = Math.max(last, entry.until);
+    }
+    return last > now ? last : undefined;
+  }
+
+  #end(uid: string): void {
+    const entry = this.#byPod.get(uid);
+    if (!entry) return;
+    entry.until = Math.min(entry.until, this.cluster.now() + AFTER_BINDING_MS);
+    this.onChange(entry.node);
+  }
+}
+
+function waits(pod: Pod | undefined): pod is Pod {
+  return pod !== undefined && pod.node === undefined && !pod.deleting && !pod.finished;
+}

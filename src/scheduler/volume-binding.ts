@@ -1,0 +1,55 @@
+// Between filter and bind, kube-scheduler waits for a pod's `WaitForFirstConsumer` volumes. They end up on the
+// node that it chose, so the pod's room there must not go to anyone else meanwhile.
+import { podByUid } from '../../policy/model/cluster.js';
+import type { Pod } from '../../policy/model/objects.js';
+import { podRequest } from '../../policy/plan/requests.js';
+import { schedule } from '../../policy/plan/schedule.js';
+import { UNTIL_BIND_MS } from '../commit/assumed.js';
+import type { Context } from '../commit/context.js';
+import { sleep } from '../runtime/clock.js';
+
+/** kube-scheduler's own limit, `bindTimeoutSeconds`. */
+const LONGEST_MS = 600_000;
+const RENEW_MS = 1000;
+
+export class VolumeBindings {
+  /** By the pod's UID: when filter last passed it. */
+  readonly #passedAt = new Map<string, number>();
+
+  constructor(private readonly context: Context) {}
+
+  passed(pod: Pod): void {
+    if (this.#unbound(pod).length === 0) return;
+    const isFollowed = this.#passedAt.has(pod.uid);
+    this.#passedAt.set(pod.uid, this.context.cluster.now());
+    if (!isFollowed) void this.#follow(pod.uid).finally(() => this.#passedAt.delete(pod.uid));
+  }
+
+  /** A pod that is offered to filter again is no longer waiting for its volumes. */
+  refused(pod: Pod): void {
+    if (this.#passedAt.has(pod.uid)) this.#passedAt.set(pod.uid, -Infinity);
+  }
+
+  async #follow(uid: string): Promise<void> {
+    const { cluster, assumed, runtime } = this.context;
+    for (;;) {
+      await sleep(runtime.clock, RENEW_MS, runtime.signal);
+      const [pod, waited] = [podByUid(cluster, uid), cluster.now() - (this.#passedAt.get(uid) ?? -Infinity)];
+      if (runtime.signal.aborted || !pod || pod.node !== undefined || pod.deleting || waited > LONGEST_MS)
+        return;
+      const node = this.#unbound(pod).find((selected) => selected !== undefined);
+      if (node === undefined && waited > UNTIL_BIND_MS) return;
+      const asked = node === undefined ? undefined : podRequest(cluster, pod, [node]);
+      const plan = asked?.is === 'request' ? schedule(cluster, asked.request).plan : undefined;
+      if (plan) assumed.assume(plan.assignment, UNTIL_BIND_MS);
+    }
+  }
+
+  /** For each of its volumes that is not bound, the node that kube-scheduler has selected, if any. */
+  #unbound({ namespace, volumes }: Pod): (string | undefined)[] {
+    return volumes
+      .map((name) => this.context.cluster.objects.volumeClaims.get(`${namespace}/${name}`))
+      .filter((claim) => claim?.volume === undefined)
+      .map((claim) => claim?.selectedNode);
+  }
+}
