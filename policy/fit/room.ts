@@ -1,7 +1,7 @@
 // The arithmetic of room.
-import type { Cluster, NodeInfo } from '../model/cluster.js';
+import { type Cluster, type NodeInfo, sharesOf } from '../model/cluster.js';
 import { type Assignment, claimsOf } from '../model/request.js';
-import { beyond, NO_UNITS, type Units } from '../model/units.js';
+import { beyond, larger, NO_UNITS, type Units } from '../model/units.js';
 import type { Demand } from './demand.js';
 
 /** How many units a node lacks to give out `needed` more. Needing none, a set fits even where free is negative. */
@@ -44,8 +44,13 @@ export function leftover(demand: Demand, node: NodeInfo): number | undefined {
  * Whether a reserved assignment still has its room: a card may have failed, or a pod have bypassed us.
  * Assumed reservations give way to it.
  */
-export function stillHasRoom(cluster: Cluster, { node: name, needs }: Assignment): boolean {
-  return Object.entries(needs).every(([resource, needed]) => {
+export function stillHasRoom(cluster: Cluster, { node: name, needs, claims, cause }: Assignment): boolean {
+  // A share is granted as its class has it when the claim is written, which may be more than was decided on.
+  const shares = sharesOf(
+    cluster,
+    cause === 'adoption' ? [] : claims.filter(({ phase }) => phase === 'Pending'),
+  );
+  return Object.entries(larger(needs, shares)).every(([resource, needed]) => {
     const frees = { [resource]: needed + cluster.account(name, resource).assumed };
     const node = cluster.with([{ node: name, frees }]).node(name);
     return node !== undefined && lacks(node, resource, needed) === 0;

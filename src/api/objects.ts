@@ -86,7 +86,7 @@ export interface VmiDevice {
 
 export interface VmiSpec {
   domain?: {
-    cpu?: object;
+    cpu?: { dedicatedCpuPlacement?: boolean };
     memory?: { guest?: string };
     resources?: { requests?: Quantities };
     devices?: { gpus?: VmiDevice[]; hostDevices?: VmiDevice[] };

@@ -54,6 +54,7 @@ export function launcherOf(vmi: VmiObject, gate = false): Pod {
   const { spec = {} } = vmi;
   const { nodeSelector, tolerations, schedulerName, priorityClassName } = spec as VmiSpec &
     Pick<PodSpec, 'priorityClassName'>;
+  const added = spec.domain?.cpu?.dedicatedCpuPlacement ? { cpumanager: 'true' } : undefined;
   // Fixed for one VMI, so that a create which is repeated after a time-out makes no second pod.
   const suffix = createHash('sha256').update(uid).digest('hex').slice(0, 5);
   return {
@@ -72,7 +73,7 @@ export function launcherOf(vmi: VmiObject, gate = false): Pod {
       terminationGracePeriodSeconds: 60,
       affinity: affinityOf(spec),
       volumes: volumesOf(spec),
-      ...(nodeSelector && { nodeSelector }),
+      ...((nodeSelector ?? added) && { nodeSelector: { ...nodeSelector, ...added } }),
       ...(tolerations && { tolerations }),
       ...(schedulerName && { schedulerName }),
       ...(priorityClassName && { priorityClassName }),
