@@ -3,6 +3,7 @@ import { consumersNaming, vmiOf } from '../../policy/claim/consumers.js';
 import { podByUid, resourceOf } from '../../policy/model/cluster.js';
 import { claimKeysOf, type Consumer } from '../../policy/model/objects.js';
 import { ON } from '../../policy/model/wait.js';
+import { freeIn } from '../ledger/accounts.js';
 import { KEY } from '../queue/keys.js';
 import type { Controllers } from './context.js';
 
@@ -71,6 +72,12 @@ export function enqueueAfterBackoff(context: Controllers, uid: string): void {
 
 export function enqueueClaimsOn(context: Controllers, node: string): void {
   for (const claim of context.cluster.objects.claims.by('node', node)) enqueueClaim(context, claim.key);
+}
+
+/** There, which holds must leave and which owners can start depends on which others are in use or leaving. */
+export function enqueueIfOverbooked(context: Controllers, node: string | undefined): void {
+  if (node !== undefined && [...context.accounts.on(node).values()].some((account) => freeIn(account) < 0))
+    enqueueClaimsOn(context, node);
 }
 
 /** The claims on a node, and whatever waits for room that the node might now have. */

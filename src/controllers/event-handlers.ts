@@ -16,6 +16,7 @@ import {
   enqueueForAnyRoom,
   enqueueForMovable,
   enqueueForNode,
+  enqueueIfOverbooked,
   withPeers,
 } from './enqueue.js';
 import { forgetEndedRejections, onNotAdmitted } from './rejections.js';
@@ -89,7 +90,10 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
   const { key, previous, next } = update;
   enqueueClaim(context, key);
   for (const { namespace, attachedTo, move } of [previous, next].filter((claim) => claim !== undefined)) {
-    for (const { name } of move?.members ?? []) enqueueClaim(context, `${namespace}/${name}`);
+    for (const { name, from } of move?.members ?? []) {
+      enqueueClaim(context, `${namespace}/${name}`);
+      enqueueIfOverbooked(context, from);
+    }
     if (attachedTo)
       enqueueConsumer(context, { kind: attachedTo.kind, key: `${namespace}/${attachedTo.name}` }, []);
   }
@@ -115,7 +119,7 @@ function onConsumer(
 }
 
 function onPod(context: Controllers, update: Update<o.Pod>): void {
-  const { cluster, accounts, queue, activations } = context;
+  const { cluster, queue, activations } = context;
   const { previous, next } = update;
   const pod = next ?? previous;
   onConsumer(context, 'pod', update);
@@ -124,11 +128,8 @@ function onPod(context: Controllers, update: Update<o.Pod>): void {
     enqueueConsumer(context, { kind: 'vmi', key }, [cluster.objects.vmis.get(key)]);
   }
   if (pod) context.reclaims.update(pod.uid);
-  // On a node that is overbooked, which holds fit and which owners can start depends on which are in use.
-  const place = o.placeOf(next) ?? o.placeOf(previous);
-  const isMoved = o.placeOf(next) !== o.placeOf(previous) || previous?.requests !== next?.requests;
-  if (place !== undefined && isMoved && [...accounts.on(place).values()].some((each) => freeIn(each) < 0))
-    enqueueClaimsOn(context, place);
+  if (o.placeOf(next) !== o.placeOf(previous) || previous?.requests !== next?.requests)
+    enqueueIfOverbooked(context, o.placeOf(next) ?? o.placeOf(previous));
   if (pod?.node === undefined) return;
   activations.forget(pod.uid);
   if (pod.deleting) queue.notify(ON.node(pod.node));
@@ -198,7 +199,8 @@ function onHostAccount(context: Controllers, { node, resource, previous, next }:
     if (resource in perUnit) context.enqueueClasses();
 }
 
-function onRelease(context: Controllers, { claims, pod }: Reservation): void {
+function onRelease(context: Controllers, { claims, pod, from }: Reservation): void {
+  for (const node of from.values()) enqueueIfOverbooked(context, node);
   for (const key of claims) enqueueClaim(context, key);
   enqueueForMovable(context, claims);
   const current = podByUid(context.cluster, pod?.uid);

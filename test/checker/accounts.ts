@@ -5,7 +5,8 @@ import { templateClaimName } from './names.js';
 
 export const GROUP = 'gpu.cozystack.io';
 const JOB_INDEX = 'batch.kubernetes.io/job-completion-index';
-const MIRROR_TAINT = /^node\.kubernetes\.io\/(unschedulable|not-ready|unreachable)$/;
+const MIRROR_TAINT =
+  /^node\.kubernetes\.io\/(unschedulable|not-ready|unreachable)$|^gpu\.cozystack\.io\/reclaiming$/;
 
 export const sum = (numbers: readonly number[]) => numbers.reduce((total, n) => total + n, 0);
 export const annotation = (object: Json, name: string): string | undefined =>
@@ -24,8 +25,27 @@ export function resourceOf(history: History, claim: Json): string {
   return classOf(history, claim)?.spec.source.devicePlugin.resourceName;
 }
 
-export const allocatable = (node: Json, resource: string) =>
-  Number(node?.status?.allocatable?.[resource] ?? 0);
+export const HOST = ['cpu', 'memory'];
+const FACTORS: Json = { m: 1e-3, k: 1e3, M: 1e6, G: 1e9, Ki: 2 ** 10, Mi: 2 ** 20, Gi: 2 ** 30, Ti: 2 ** 40 };
+
+/** CPU is in thousandths, so that all sums are whole. */
+export function amount(quantities: Json, resource: string): number {
+  const text = String(quantities?.[resource] ?? 0);
+  const factor = FACTORS[text.replace(/^[\d.]+/, '')] ?? 1;
+  return Math.round(parseFloat(text) * factor * (resource === 'cpu' ? 1000 : 1));
+}
+
+export const allocatable = (node: Json, resource: string) => amount(node?.status?.allocatable, resource);
+
+/** The share of the host that claims are granted or, while Pending, would be. */
+export const shareOf = (history: History, claims: readonly Json[], resource: string) =>
+  sum(
+    claims.map((claim) =>
+      holds(claim) || isLost(claim)
+        ? amount(claim.status.allocation?.resources, resource)
+        : amount(classOf(history, claim)?.spec.perUnit, resource) * claim.spec.count,
+    ),
+  );
 
 /** The extended resources that a pod asks for. */
 export function resourcesOf({ spec }: Json): string[] {
@@ -35,15 +55,13 @@ export function resourcesOf({ spec }: Json): string[] {
 }
 
 export function unitsOf({ spec }: Json, resource: string): number {
-  const request = (container: Json) => Number(container.resources?.requests?.[resource] ?? 0);
+  const request = (container: Json) => amount(container.resources?.requests, resource);
   let [sidecars, peak] = [0, 0];
   for (const container of spec.initContainers ?? []) {
     peak = Math.max(peak, sidecars + request(container));
     if (container.restartPolicy === 'Always') sidecars += request(container);
   }
-  return (
-    Math.max(peak, sidecars + sum(spec.containers.map(request))) + Number(spec.overhead?.[resource] ?? 0)
-  );
+  return Math.max(peak, sidecars + sum(spec.containers.map(request))) + amount(spec.overhead, resource);
 }
 
 export interface Tally {
@@ -58,18 +76,19 @@ export function tally(
   resource: string,
   counts: (podUid: string) => boolean = () => true,
 ): Tally {
+  const isHost = HOST.includes(resource);
+  const size = (some: readonly Json[]) => (isHost ? shareOf(history, some, resource) : countOf(some));
   const claims = history
     .all('GPUClaim')
-    .filter(
-      (claim) => holds(claim) && claim.status.nodeName === node && resourceOf(history, claim) === resource,
-    )
+    .filter((claim) => holds(claim) && claim.status.nodeName === node)
+    .filter((claim) => isHost || resourceOf(history, claim) === resource)
     .filter((claim) => counts(claim.status.attachedTo?.podUID));
   const pods = history
     .all('Pod')
     .filter((pod) => pod.spec.nodeName === node && isRunning(pod) && counts(pod.metadata.uid));
   const uncovered = (pod: Json) =>
-    unitsOf(pod, resource) - countOf(claims.filter((claim) => covers(claim, pod)));
-  return { held: countOf(claims), raw: sum(pods.map((pod) => Math.max(0, uncovered(pod)))) };
+    unitsOf(pod, resource) - size(claims.filter((claim) => covers(claim, pod)));
+  return { held: size(claims), raw: sum(pods.map((pod) => Math.max(0, uncovered(pod)))) };
 }
 
 /** What claims are granted or, with no allocation, ask for. */
@@ -127,9 +146,12 @@ export const inMaintenance = (node: Json, now: number) =>
 export function serves(node: Json, { spec }: Json): boolean {
   return (
     node?.status?.allocatable?.[spec.source.devicePlugin.resourceName] !== undefined &&
-    Object.entries(spec.nodeSelector ?? {}).every(([key, value]) => node.metadata.labels?.[key] === value)
+    hasLabels(node, spec.nodeSelector)
   );
 }
+
+export const hasLabels = (node: Json, selector: Json = {}) =>
+  Object.entries(selector).every(([key, value]) => node?.metadata.labels?.[key] === value);
 
 export function isEligible(node: Json, gpuClass: Json, now: number): boolean {
   if (!serves(node, gpuClass) || !isReady(node) || node.spec?.unschedulable || inMaintenance(node, now))

@@ -1,9 +1,11 @@
 import type { Json } from '../support/api/json.js';
 import * as read from './accounts.js';
+import { isCharged } from './budgets.js';
 import type { Decision, Finding, PromiseName } from './decision.js';
 import { History, type Horizon, keyOf } from './history.js';
-import { judgeClaim, keptByMoves, unitsOfEndedPod } from './holds.js';
+import { adopts, judgeClaim, keptByMoves, unitsOfEndedPod } from './holds.js';
 import { judgePod, judgeVmi } from './pods.js';
+import { judgeArrival, unstartableAtRest } from './starting.js';
 import { judgeRecord, judgeRelease, recordsAtRest } from './records.js';
 
 /** A watch event, or an item of the first list as `ADDED`. */
@@ -78,6 +80,11 @@ export class Checker {
     this.#report(silentWaits(this.history), this.#version);
   }
 
+  /** Judges what must hold once nothing has changed for half a minute. */
+  longAtRest(): void {
+    this.#report(unstartableAtRest(this.history), this.#version);
+  }
+
   /** What `/ledger` should show for a node, with nothing reserved. */
   recount(node: string, resource: string): { allocatable: number; held: number; raw: number; free: number } {
     const allocatable = read.allocatable(this.history.get('Node', node), resource);
@@ -98,12 +105,17 @@ export class Checker {
       this.#shortages.get(slot.join()),
     );
     yield* judgeRelease(decision);
+    yield* judgeArrival(decision);
   }
 
   *#judgeUnits(decision: Decision, [node, resource]: Slot, takenBefore: number): Iterable<Finding> {
     const { history, horizon, key, after } = decision;
     const now = read.tally(history, node, resource);
-    if (taken(now) <= takenBefore || !wasClassed(decision, resource)) return;
+    const isHost = read.HOST.includes(resource);
+    const names = isHost && after?.kind === 'Pod' ? read.resourcesOf(after) : [resource];
+    if (taken(now) <= takenBefore || !names.some((name) => wasClassed(decision, name))) return;
+    // A claim that follows its running pod takes the share with it that it was granted.
+    if (isHost && after.kind === 'GPUClaim' && isCharged(decision.before) && adopts(decision)) return;
     const wasKnown = (podUid: string) => (this.#bypassed.get(podUid) ?? 0) <= horizon('Pod');
     const { held, raw } = read.tally(history, node, resource, wasKnown);
     const most = Math.max(
@@ -112,7 +124,7 @@ export class Checker {
     const kept = keptByMoves(decision, node, resource);
     const overtaken = taken(now) - takenBefore <= unitsOfEndedPod(decision, resource);
     if (held + (overtaken ? 0 : raw) + kept <= most) return;
-    const promise = after?.kind === 'Pod' && held > 0 ? 'P2' : 'P1';
+    const promise = isHost ? 'P9' : after?.kind === 'Pod' && held > 0 ? 'P2' : 'P1';
     yield [
       promise,
       `${key} took ${node} to ${held} held, ${raw} raw and ${kept} moving of ${most} ${resource}`,
@@ -139,11 +151,14 @@ export class Checker {
   #slotsOf(before: Json, after: Json): Slot[] {
     const slots = [before, after].flatMap((object): Slot[] => {
       if (object?.kind === 'GPUClaim' && read.holds(object))
-        return [[object.status.nodeName, read.resourceOf(this.history, object)]];
+        return [
+          read.resourceOf(this.history, object),
+          ...Object.keys(object.status.allocation?.resources ?? {}),
+        ].map((name) => [object.status.nodeName, name]);
       if (object?.kind === 'Node')
         return Object.keys(object.status?.allocatable ?? {}).map((name) => [object.metadata.name, name]);
       return object === after && isBinding(before, after)
-        ? read.resourcesOf(after).map((name) => [after.spec.nodeName, name])
+        ? [...read.resourcesOf(after), ...read.HOST].map((name) => [after.spec.nodeName, name])
         : [];
     });
     return [...new Map(slots.map((slot) => [slot.join(), slot])).values()];

@@ -86,7 +86,7 @@ function runningPodOf(history: History, key: string, claim: Json): Json {
 }
 
 /** Taking over a pod's units gives out nothing new. */
-function adopts({ history, horizon, after }: Decision): boolean {
+export function adopts({ history, horizon, after }: Decision): boolean {
   const pod = history.last(after.status.attachedTo?.podUID);
   const runs = (state: Json) => read.isRunning(state) && read.covers(after, state);
   return pod !== undefined && history.believable('Pod', keyOf(pod), horizon).some(runs);
@@ -104,6 +104,23 @@ function mayArrive({ history, horizon, at, after }: Decision): boolean {
   const nodes = history.believable('Node', after.status.nodeName, horizon);
   const classes = history.believable('GPUClass', after.spec.className, horizon).filter(Boolean);
   return nodes.some((node) => classes.some((gpuClass) => read.isEligible(node, gpuClass, at)));
+}
+
+const serves = (node: Json, gpuClass: Json, claim: Json) =>
+  gpuClass !== undefined && read.serves(node, gpuClass) && read.hasLabels(node, claim.spec.nodeSelector);
+
+/** A relist can hide a recovery between two blinks, so any earlier one will do. */
+function wasUnservedBy(history: History, claim: Json, time: number): boolean {
+  const upTo = (kind: string, key: string) =>
+    history
+      .states(kind, key)
+      .filter(({ at }) => at <= time)
+      .map(({ object }) => object);
+  const [, ...nodes] = upTo('Node', claim.status.nodeName);
+  const [never, ...classes] = upTo('GPUClass', claim.spec.className);
+  return nodes.some(
+    (node) => node && (classes.length > 0 ? classes : [never]).some((one) => !serves(node, one, claim)),
+  );
 }
 
 /** A set is lost whole, so the cause may lie with a claim that was named beside this one. */
@@ -124,10 +141,13 @@ function mayBeLost(decision: Decision, lostGrace: number, shortage: Shortage): b
     const wasShort = short && at - short.since >= lostGrace && short.untilVersion > horizon('Node');
     const classes = history.believable('GPUClass', claim.spec.className, horizon);
     return history.believable('Node', claim.status.nodeName, horizon).some((node) => {
-      if (!node || classes.includes(undefined)) return true;
+      if (!node) return true;
       if (read.inMaintenance(node, at)) return false;
       const downFor = read.isReady(node) ? -1 : at - Date.parse(read.readiness(node)?.lastTransitionTime);
-      return wasShort || downFor >= lostGrace || classes.some((gpuClass) => !read.serves(node, gpuClass));
+      const isUnserved = classes.some((gpuClass) => !serves(node, gpuClass, claim));
+      return (
+        wasShort || downFor >= lostGrace || (isUnserved && wasUnservedBy(history, claim, at - lostGrace))
+      );
     });
   });
 }

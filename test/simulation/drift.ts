@@ -1,5 +1,5 @@
 import { resourceOf } from '../../src/sandbox/builders.js';
-import { annotation } from '../checker/accounts.js';
+import { annotation, HOST } from '../checker/accounts.js';
 import { isCharged } from '../checker/budgets.js';
 import type { Checker } from '../checker/checker.js';
 import { keyOf } from '../checker/history.js';
@@ -24,10 +24,10 @@ export function* drift(world: World, checker: Checker): Iterable<string> {
     const isExpected = (pod: Json) =>
       !pod.spec.nodeName && (annotation(pod, 'pinned-to') ?? pod.status?.nominatedNodeName) === node;
     const expectsPod = checker.history.all('Pod').some(isExpected);
-    for (const resource of classes.map(resourceOf)) {
-      const { allocatable, held, raw, reserved, assumed } = accounts.get(node, resource);
+    for (const resource of [...classes.map(resourceOf), ...HOST]) {
+      const { allocatable, held, raw, ordinary, reserved, assumed } = accounts.get(node, resource);
       const real = checker.recount(node, resource);
-      const shown = `${allocatable} allocatable, ${held} held, ${raw} raw, ${expectsPod ? 0 : reserved + assumed} reserved`;
+      const shown = `${allocatable} allocatable, ${held} held, ${raw + ordinary} raw, ${expectsPod ? 0 : reserved + assumed} reserved`;
       const counted = `${real.allocatable} allocatable, ${real.held} held, ${real.raw} raw, 0 reserved`;
       if (shown !== counted)
         yield `the ledger has ${shown} of ${resource} on ${node}; a recount has ${counted}`;

@@ -15,6 +15,8 @@ export const SETTINGS: Partial<Settings> = {
   staleAfter: 25_000,
 };
 
+/** The priority with which an owner takes its share back. */
+export const OWNER = { name: 'gpu-owner', value: 100 };
 export const ZONES = ['east', 'west'];
 export const NODE_NAMES = ['n1', 'n2', 'n3', 'n4', 'n5'];
 const NAMESPACE_NAMES = ['tenant-a', 'tenant-a-dev', 'tenant-b'];
@@ -29,6 +31,8 @@ export interface Fleet {
   readonly namespaces: readonly string[];
   /** How often a consumer has rules of its own: a zone, a local volume, or more memory than a small node. */
   readonly fussiness: number;
+  /** Whether CPU is scarce, and whether classes then sell it with their GPUs. */
+  readonly cpu: 'plenty' | 'scarce' | 'shared';
 }
 
 /** What an action works with. It returns what it did, or nothing if it found nothing to act on. */
@@ -47,6 +51,7 @@ export function drawFleet(dice: Dice): Fleet {
     classes: dice.chance(0.3) ? ['l40s', 'h100'] : ['l40s'],
     namespaces: NAMESPACE_NAMES.slice(0, dice.between(1, 3)),
     fussiness: dice.pick([0, 0, 0.3, 0.7]),
+    cpu: dice.pick(['plenty', 'scarce', 'shared', 'shared'] as const),
   };
 }
 
@@ -56,16 +61,18 @@ export function drawNode({ world, dice, fleet }: Scene, name: string): Json {
     offered.map((c) => [build.resourceOf(c), dice.between(1, fleet.mostUnits)]),
   );
   return build.node(name, gpus, {
-    labels: { zone: dice.pick(ZONES), pool: 'gpu' },
+    labels: { zone: dice.pick(ZONES), pool: 'gpu', cpumanager: String(dice.chance(0.6)) },
+    cpu: fleet.cpu === 'plenty' ? '128' : String(dice.pick([2, 2, 3]) * fleet.mostUnits + 1),
     since: timestamp(world.clock.now()),
     memory: dice.chance(Math.min(fleet.fussiness, 0.5)) ? '32Gi' : '1Ti',
   });
 }
 
-export function drawClass({ dice }: Scene, name: string): KubeObject {
+export function drawClass({ dice, fleet }: Scene, name: string): KubeObject {
   return build.gpuClass(name, {
     onCordon: dice.chance(0.2) ? 'Stay' : 'Move',
     nodeSelector: { pool: 'gpu' },
+    ...(fleet.cpu === 'shared' && { perUnit: { cpu: '2' }, priorityClassName: OWNER.name }),
   });
 }
 
@@ -73,6 +80,12 @@ export function populate(scene: Scene): void {
   const { world, fleet } = scene;
   world.seed(
     ...['tenant-root', ...fleet.namespaces].map((name) => build.namespace(name)),
+    {
+      apiVersion: 'scheduling.k8s.io/v1',
+      kind: 'PriorityClass',
+      metadata: { name: OWNER.name },
+      value: OWNER.value,
+    } as Json,
     ...fleet.classes.map((name) => drawClass(scene, name)),
     ...NODE_NAMES.slice(0, fleet.nodes).map((name) => drawNode(scene, name)),
   );

@@ -26,8 +26,12 @@ const isCordoned = (node: Json) => node.spec.unschedulable;
 const cordon = onNode(isCordoned, (node) => ({ spec: { unschedulable: isCordoned(node) ? null : true } }));
 
 const isTainted = (node: Json) => node.spec.taints;
-const taint = onNode(isTainted, (node) => ({
-  spec: { taints: isTainted(node) ? null : [{ key: 'repair', effect: 'NoSchedule' }] },
+const taint = onNode(isTainted, (node, { dice }) => ({
+  spec: {
+    taints: isTainted(node)
+      ? null
+      : [{ key: 'repair', effect: dice.pick(['NoSchedule', 'PreferNoSchedule']) }],
+  },
 }));
 
 const isOutOfPool = (node: Json) => !node.metadata.labels.pool;
@@ -36,6 +40,27 @@ const relabel = onNode(isOutOfPool, (node, { dice }) => ({
     labels: isOutOfPool(node) || dice.chance(0.5) ? { pool: 'gpu', zone: dice.pick(ZONES) } : { pool: null },
   },
 }));
+
+/** A labeller restarts, on one node or on all, and its label is gone for less than the grace. */
+const blink: Action = ({ world: { server, clock }, dice }) => {
+  const [label, ms] = [dice.pick(['pool', 'pool', 'zone', 'cpumanager']), dice.between(100, 12_000)];
+  const nodes = server.list(NODES).filter((_node, index) => index === 0 || dice.chance(0.5));
+  const set = (name: string, value: string | null) =>
+    server.find(NODES, name) && server.patch(NODES, name, { metadata: { labels: { [label]: value } } });
+  for (const node of nodes) {
+    const value = node.metadata?.labels?.[label] ?? null;
+    set(keyOf(node), null);
+    if (value !== null) clock.after(ms, () => set(keyOf(node), value));
+  }
+  return `${label} is gone from ${nodes.map(keyOf).join(', ')} for ${ms} ms`;
+};
+
+const editShare: Action = ({ world: { server }, dice, fleet }) => {
+  const perUnit = dice.pick([null, { cpu: '1' }, { cpu: '3' }]);
+  if (fleet.cpu === 'plenty') return undefined;
+  server.patch(GPU_CLASSES, 'l40s', { spec: { perUnit } });
+  return `set perUnit to ${JSON.stringify(perUnit)}`;
+};
 
 const failOrRecover = onNode(
   (node) => !isReady(node),
@@ -114,6 +139,8 @@ export const OPERATOR_ACTIONS: readonly (readonly [number, Action])[] = [
   [6, cordon],
   [1, taint],
   [1, relabel],
+  [3, blink],
+  [1, editShare],
   [4, failOrRecover],
   [3, loseOrRegainCards],
   [2, maintain],

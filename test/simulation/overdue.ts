@@ -35,6 +35,10 @@ export class Overdue {
       if (pod.spec.schedulingGates && !this.#isExplained(pod))
         yield `pod ${keyOf(pod)} is gated, and nothing says why`;
     }
+    const mayReclaim = this.#history.all('Pod').some((pod) => isWaiting(pod) && pod.spec.priorityClassName);
+    for (const node of mayReclaim ? [] : this.#nodes)
+      if (node.spec?.taints?.some(({ key }: Json) => key.endsWith('/reclaiming')))
+        yield `${keyOf(node)} is tainted, though nobody is taking a share back`;
     for (const claim of this.#history.all('GPUClaim')) {
       const why = this.#leftBehind(claim) ?? this.#unplaced(claim);
       if (why)
@@ -81,8 +85,10 @@ export class Overdue {
         namer.kind === 'VirtualMachine'
           ? consumer.kind === 'Pod'
           : namer !== consumer && read.consumerOf(this.#history, namer) === namer && !read.isFinished(namer);
+      const only = read.annotation(claim, 'vm');
       return (
         holder === consumer.metadata.uid &&
+        (!only || (consumer.kind !== 'Pod' && consumer.metadata.name === only)) &&
         !isDeleting(claim) &&
         (read.holds(claim) && claim.status.attachedTo ? true : !rivals.some(isRival))
       );
@@ -114,6 +120,8 @@ export class Overdue {
     const name = keyOf(node);
     const welcomes = (claim: Json) =>
       read.isEligible(node, read.classOf(this.#history, claim), this.#now) &&
+      read.hasLabels(node, claim.spec.nodeSelector) &&
+      (pod || read.hasLabels(node, claim.status?.lastRun?.nodeSelector)) &&
       !claim.status?.rejectedNodes?.some(({ nodeName }: Json) => nodeName === name);
     const resources = [
       ...claims.map((claim) => read.resourceOf(this.#history, claim)),
@@ -121,6 +129,7 @@ export class Overdue {
     ];
     return (
       claims.every(welcomes) &&
+      read.HOST.every((resource) => this.#hasHostRoom(name, resource, claims, pod)) &&
       resources.every((resource) => {
         const own = claims.filter((claim) => read.resourceOf(this.#history, claim) === resource);
         const here = read.countOf(own.filter((claim) => read.holds(claim) && claim.status.nodeName === name));
@@ -129,6 +138,19 @@ export class Overdue {
           this.#free(name, resource, pod)
         );
       })
+    );
+  }
+
+  #hasHostRoom(node: string, resource: string, claims: Json[], pod?: Json): boolean {
+    const here = claims.filter((claim) => read.holds(claim) && claim.status.nodeName === node);
+    const wanted = Math.max(
+      read.shareOf(this.#history, claims, resource),
+      ...(pod
+        ? [read.unitsOf(pod, resource)]
+        : claims.map(({ status }) => read.amount(status?.lastRun?.requests, resource))),
+    );
+    return (
+      wanted === 0 || wanted - read.shareOf(this.#history, here, resource) <= this.#free(node, resource, pod)
     );
   }
 
@@ -188,8 +210,18 @@ export class Overdue {
       !isDeleting(member) &&
       !read.isTemplate(member) &&
       !member.status?.attachedTo &&
+      !read.annotation(member, 'vm') &&
+      !member.status?.lastRun?.volumes &&
+      !this.#wasEdited(vm, member) &&
       read.namersOf(this.#history, member).length <= 1;
     return claims.every(isIdle) ? claims : undefined;
+  }
+
+  #wasEdited(vm: Json, claim: Json): boolean {
+    const domains = this.#history
+      .states('VirtualMachine', vm ? keyOf(vm) : '')
+      .flatMap(({ object }) => object?.spec.template.spec ?? []);
+    return Boolean(claim.status?.lastRun) && new Set(domains.map((spec) => JSON.stringify(spec))).size > 1;
   }
 
   #roomByOneMove(order: Json): string | undefined {
@@ -200,6 +232,10 @@ export class Overdue {
       if (hold.status?.phase !== 'Bound' || hold.spec.className !== order.spec.className) continue;
       const home = this.#history.get('Node', hold.status.nodeName);
       if (this.#idleSetOf(hold)?.length !== 1 || !read.isEligible(home, gpuClass, this.#now)) continue;
+      const [owner] = read.namersOf(this.#history, hold);
+      if (owner && hold.status.lastRun?.consumer !== `vm/${owner.metadata.name}`) continue;
+      if (!read.hasLabels(home, order.spec.nodeSelector) || !this.#hasHostRoom(keyOf(home), 'cpu', [order]))
+        continue;
       if (this.#free(keyOf(home), read.resourceOf(this.#history, order)) + hold.spec.count < order.spec.count)
         continue;
       const refuge = this.#nodes.find((node) => node !== home && this.#hasRoom(node, [hold]));
@@ -209,6 +245,13 @@ export class Overdue {
   }
 
   #isMassFailure(): boolean {
-    return this.#nodes.filter((node) => !read.isReady(node)).length >= 3;
+    const classes = this.#history.all('GPUClass');
+    const offers = (node: Json, { spec }: Json) =>
+      read.hasLabels(node, spec.nodeSelector) &&
+      node.status.allocatable[spec.source.devicePlugin.resourceName] !== '0';
+    return (
+      this.#nodes.filter((node) => !read.isReady(node) || !classes.every((one) => offers(node, one)))
+        .length >= 3
+    );
   }
 }

@@ -28,6 +28,7 @@ export interface Outcome {
 const QUIET_AFTER_FAULTS_MS = LATEST_WRITE_MS + 20_000;
 /** P7's second, on top of the scheduler's back-off. */
 const QUIET_AFTER_ONE_ACTION_MS = 11_000;
+const UNSTARTABLE_AFTER_MS = 32_000;
 const LONGEST_BACKOFF_MS = 60_000;
 const TURN_MS = 13_000;
 const MOST_TURNS = 10;
@@ -48,7 +49,7 @@ class Simulation {
     const neighbours = dice.fork();
     const world = (this.world = new World({
       seed,
-      settings: { ...SETTINGS, narrowFilter: dice.chance(0.7) },
+      settings: { ...SETTINGS, narrowFilter: dice.chance(0.7), evictions: dice.chance(0.7) },
       extender: fleet.entrance !== 'gate',
       gate: () => fleet.entrance === 'gate' || (fleet.entrance === 'both' && neighbours.chance(0.5)),
       collector: () => neighbours.between(1, 2000),
@@ -90,6 +91,9 @@ class Simulation {
       await this.#requireRest(QUIET_AFTER_ONE_ACTION_MS);
       this.#requireNoVainEviction(since);
     }
+    await this.#requireRest(UNSTARTABLE_AFTER_MS);
+    this.#checker.longAtRest();
+    this.#requireSafe();
   }
 
   /** Often it is cut short just after a write of gpu-ledger's, so that the next action falls inside a plan. */

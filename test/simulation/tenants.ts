@@ -1,5 +1,5 @@
 // What tenants do.
-import { ANNOTATION, SCHEDULING_GATE } from '../../src/api/keys.js';
+import { ANNOTATION, RECLAIMING_TAINT, SCHEDULING_GATE } from '../../src/api/keys.js';
 import {
   GPU_CLAIMS,
   NAMESPACES,
@@ -17,7 +17,7 @@ import { WORKLOADS } from '../../src/usage/kinds.js';
 import { isRunning } from '../checker/accounts.js';
 import { keyOf } from '../checker/history.js';
 import type { Json } from '../support/api/json.js';
-import { type Action, type Scene, ZONES } from './fleet.js';
+import { type Action, OWNER, type Scene, ZONES } from './fleet.js';
 
 const NAMES_PER_KIND = 6;
 const SLOW_FINALIZER = 'example.com/slow';
@@ -43,7 +43,13 @@ const isStanding = (claim: Json) => !claim.metadata.name.includes('-gpu-');
 function orderIn(scene: Scene, namespace: string, count = drawCount(scene)): Json {
   const name = freeName(scene, GPU_CLAIMS, namespace, 'c');
   const className = scene.dice.pick(scene.fleet.classes);
-  return name && scene.world.server.create(GPU_CLAIMS, build.claim(name, count, { namespace, className }));
+  const nodeSelector = scene.dice.chance(scene.fleet.fussiness / 4)
+    ? { zone: scene.dice.pick(ZONES) }
+    : undefined;
+  return (
+    name &&
+    scene.world.server.create(GPU_CLAIMS, build.claim(name, count, { namespace, className, nodeSelector }))
+  );
 }
 
 /** One to three entries, the units that they add up to, and sometimes a unit that they do not cover. */
@@ -69,7 +75,18 @@ function drawSet(scene: Scene, namespace: string) {
   return { claims, gpus };
 }
 
-function drawWishes(scene: Scene, namespace: string, isVm: boolean): { memory?: string; spec: Json } {
+const drawCpu = ({ dice, fleet }: Scene) =>
+  fleet.cpu === 'plenty' ? undefined : dice.pick(['1', '2', '2', '3', '5']);
+
+function drawWishes(
+  scene: Scene,
+  namespace: string,
+  isVm: boolean,
+): { cpu?: string; memory?: string; spec: Json } {
+  return { cpu: drawCpu(scene), ...drawRules(scene, namespace, isVm) };
+}
+
+function drawRules(scene: Scene, namespace: string, isVm: boolean): { memory?: string; spec: Json } {
   const { world, dice, fleet } = scene;
   const wish = dice.chance(fleet.fussiness) && dice.pick(['zone', 'volume', 'memory', 'memory']);
   if (wish === 'zone') return { spec: { nodeSelector: { zone: dice.pick(ZONES) } } };
@@ -125,8 +142,12 @@ const createVm: Action = (scene) => {
   if (!name) return undefined;
   const runStrategy = scene.dice.pick(['Always', 'Always', 'Always', 'Halted', 'Halted', 'Once']);
   const drawn = { runStrategy, ...drawSet(scene, namespace), ...drawWishes(scene, namespace, true) };
-  scene.world.server.create(VMS, build.vm(name, { namespace, ...drawn }));
-  return `create VM ${namespace}/${name}: ${JSON.stringify(drawn)}`;
+  const vm: Json = build.vm(name, { namespace, ...drawn });
+  // KubeVirt then adds a selector that the template does not show.
+  const dedicatedCpuPlacement = scene.dice.chance(scene.fleet.fussiness / 2);
+  if (dedicatedCpuPlacement) vm.spec.template.spec.domain.cpu = { dedicatedCpuPlacement };
+  scene.world.server.create(VMS, vm);
+  return `create VM ${namespace}/${name}: ${JSON.stringify({ ...drawn, dedicatedCpuPlacement })}`;
 };
 
 const startOrStopVm: Action = (scene) => {
@@ -136,13 +157,40 @@ const startOrStopVm: Action = (scene) => {
   return vm && `${runStrategy === 'Always' ? 'start' : 'stop'} VM ${keyOf(vm)}`;
 };
 
+const editTemplate: Action = (scene) => {
+  const vm = anyOf(scene, VMS, ({ spec }) => spec.runStrategy === 'Halted');
+  const spec = scene.dice.chance(0.5)
+    ? { nodeSelector: { zone: scene.dice.pick([...ZONES, null]) } }
+    : { domain: { resources: { requests: { cpu: drawCpu(scene) ?? '1' } } } };
+  if (vm) scene.world.server.patch(VMS, keyOf(vm), { spec: { template: { spec } } });
+  return vm && `edit VM ${keyOf(vm)}: ${JSON.stringify(spec)}`;
+};
+
+const keepForVm: Action = (scene) => {
+  const claim = anyOf(scene, GPU_CLAIMS, isStanding);
+  const annotations = { [ANNOTATION.vm]: scene.dice.pick(['vm0', 'vm1', 'vm2', null]) };
+  if (claim) scene.world.server.patch(GPU_CLAIMS, keyOf(claim), { metadata: { annotations } });
+  return claim && `annotate ${keyOf(claim)}: ${JSON.stringify(annotations)}`;
+};
+
+/** As admission would leave a consumer of a class with a priority, or as its owner might. */
+function drawPriority({ dice, fleet }: Scene): Json {
+  if (fleet.cpu !== 'shared' || dice.chance(0.4)) return { priority: dice.pick([0, 0, 10]) };
+  const tolerations = [{ ...RECLAIMING_TAINT, operator: 'Exists' }];
+  return { priorityClassName: OWNER.name, priority: OWNER.value, tolerations };
+}
+
 const createConsumer: Action = (scene) =>
   createPod(scene, 'create consumer', (namespace) => {
     const { entrance } = scene.fleet;
     const gated = entrance === 'gate' || (entrance === 'both' && scene.dice.chance(0.5));
     const { spec, ...wishes } = drawWishes(scene, namespace, false);
     const schedulingGates = gated ? [{ name: SCHEDULING_GATE }] : undefined;
-    return { ...drawSet(scene, namespace), ...wishes, spec: { ...spec, schedulingGates } };
+    return {
+      ...drawSet(scene, namespace),
+      ...wishes,
+      spec: { ...spec, ...drawPriority(scene), schedulingGates },
+    };
   });
 
 const createRawPod =
@@ -169,6 +217,19 @@ const finishPod: Action = (scene) => {
   const phase = scene.dice.pick(['Succeeded', 'Failed']);
   if (pod) scene.world.server.patch(PODS, keyOf(pod), { status: { phase } }, 'status');
   return pod && `end pod ${keyOf(pod)}`;
+};
+
+/** kubelet fails a pod, and the next one of its VM is likely to follow it there. */
+const failAdmission: Action = (scene) => {
+  const pod = anyOf(scene, PODS, isRunning);
+  if (pod)
+    scene.world.server.patch(
+      PODS,
+      keyOf(pod),
+      { status: { phase: 'Failed', reason: 'TopologyAffinityError' } },
+      'status',
+    );
+  return pod && `kubelet fails pod ${keyOf(pod)}`;
 };
 
 const adopt: Action = (scene) => {
@@ -238,8 +299,11 @@ export const TENANT_ACTIONS: readonly (readonly [number, Action])[] = [
   [3, createRawPod([10, 20])],
   [1, createRawVm],
   [1, bypass],
-  [1, (scene) => createPod(scene, 'create ordinary pod', () => ({}))],
-  [4, finishPod],
+  [5, (scene) => createPod(scene, 'create ordinary pod', () => ({ cpu: drawCpu(scene) }))],
+  [2, editTemplate],
+  [1, keepForVm],
+  [2, failAdmission],
+  [3, finishPod],
   [7, (scene) => remove(scene, PODS, scene.dice.chance(0.2) ? { gracePeriodSeconds: 0 } : {})],
   [3, adopt],
   [1, (scene) => remove(scene, WORKLOADS)],
