@@ -29,7 +29,8 @@ const hold = (name, nodeName, namespace?) => [
   order(name, namespace),
   claim(name, { phase: 'Bound', nodeName }, namespace),
 ];
-const attach = (name, to) => claim(name, { phase: 'Attached', attachedTo: { podUID: `Pod-${to}` } });
+const attach = (name, to) =>
+  claim(name, { phase: 'Attached', attachedTo: { podUID: `Pod-${to}` }, lastRun: { consumer: `pod/${to}` } });
 const pod = (name, claims = [], units = 1) =>
   step('Pod', 'tenant-a', name, {
     metadata: {
@@ -218,6 +219,70 @@ describe('the checker does not blame us for', () => {
     ],
   ])('%s', (_, steps) => {
     expect(run(steps).violations).toEqual([]);
+  });
+});
+
+describe('P9', () => {
+  const inRack = (name, rack) => node(name, 1, { metadata: { labels: { rack } } });
+  const withCpu = (name, cpu) => mergePatch(node(name, 2), { status: { allocatable: { cpu } } });
+  const withShare = (name) => [
+    order(name),
+    claim(name, { phase: 'Bound', nodeName: 'n1', allocation: { count: 1, resources: { cpu: '2' } } }),
+  ];
+  const hog = step('Pod', 'tenant-a', 'hog', {
+    spec: { nodeName: 'n1', containers: [{ resources: { requests: { cpu: '3' } } }] },
+  });
+  const ranInRack = [
+    inRack('n1', 'r1'),
+    hold('a', 'n1'),
+    mergePatch(pod('p', ['a']), { spec: { nodeSelector: { rack: 'r1' } } }),
+    attach('a', 'p'),
+    gone(pod('p')),
+    claim('a', { phase: 'Bound', attachedTo: null }),
+  ].flat();
+  const moveTo = (rack) => [inRack('n2', rack), 11, claim('a', { nodeName: 'n2' })];
+  const selecting = mergePatch(gpuClass, { spec: { nodeSelector: { rack: 'r1' } } });
+  const blinking = [inRack('n1', 'r1'), selecting, hold('a', 'n1'), inRack('n1', '')].flat();
+
+  test.each([
+    ["a move away from the last pod's rack", [ranInRack, moveTo('r2')], ['P9']],
+    ['a move within it', [ranInRack, moveTo('r1')], []],
+    [
+      'an attachment that remembers nothing',
+      [
+        inRack('n1', 'r1'),
+        hold('a', 'n1'),
+        pod('p', ['a']),
+        mergePatch(attach('a', 'p'), { status: { lastRun: null } }),
+      ],
+      ['P9'],
+    ],
+    [
+      "a hold against the claim's own selector",
+      [
+        inRack('n1', 'r1'),
+        mergePatch(order('a'), { spec: { nodeSelector: { rack: 'r2' } } }),
+        hold('a', 'n1'),
+      ],
+      ['P9'],
+    ],
+    ['two shares of one CPU', [withCpu('n1', '3'), withShare('a'), withShare('b')], ['P9']],
+    ['a share that a known pod is using', [withCpu('n1', '4'), hog, 11, withShare('a')], ['P9']],
+    ['shares that fit', [withCpu('n1', '4'), withShare('a'), withShare('b')], []],
+    ['a claim Lost to a blink', [blinking, 299, lose], ['P2']],
+    ['a claim Lost after the grace', [blinking, 300, lose], []],
+  ])('%s', (_, steps, promises) => {
+    expect(promisesOf(run(steps))).toEqual(promises);
+  });
+
+  test.each([
+    ['a share that has been taken', [withCpu('n1', '4'), withShare('a'), hog]],
+    ['a node that has left the rack', [ranInRack, inRack('n1', 'r2')]],
+  ])('%s must be told of', (_, steps) => {
+    const told = claim('a', { conditions: [{ type: 'Startable', status: 'False' }] });
+    const checkers = [run(steps), run([...steps, told])];
+    for (const checker of checkers) checker.longAtRest();
+    expect(checkers.map(promisesOf)).toEqual([['P9'], []]);
   });
 });
 
