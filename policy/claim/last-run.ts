@@ -16,10 +16,11 @@ export function lastRunOf(cluster: Cluster, namespace: string, attach: Attachmen
   if (!pod) return undefined;
   const holder = consumerAt(cluster, namespace, attach);
   const vm = holder?.kind === 'vmi' ? holder.vm : undefined;
-  const incomplete = JSON.stringify([pod.rules, pod.volumes]).length > LARGEST;
+  const template = cluster.objects.vms.get(`${namespace}/${vm ?? ''}`)?.template;
+  const incomplete = JSON.stringify([pod.rules, pod.volumes, template]).length > LARGEST;
   return {
     consumer: vm === undefined ? `${attach.kind}/${attach.name}` : `vm/${vm}`,
-    template: incomplete ? undefined : cluster.objects.vms.get(`${namespace}/${vm ?? ''}`)?.template,
+    template: incomplete ? undefined : template,
     rules: incomplete ? ANY_NODE : pod.rules,
     volumes: incomplete ? [] : pod.volumes,
     requests: Object.fromEntries(Object.entries(pod.requests).slice(0, MOST_RESOURCES)),

@@ -1,5 +1,5 @@
 // Whether the owner of an idle set could start on it now.
-import { preFilter } from '../fit/demand.js';
+import { demandOf } from '../fit/demand.js';
 import { inMaintenance } from '../fit/eligibility.js';
 import { filterStatus, isNotRejected } from '../fit/filters.js';
 import type { Cluster } from '../model/cluster.js';
@@ -30,8 +30,9 @@ const SPLIT = {
 
 /** For a request whose claims are all Bound. */
 export function startability(cluster: Cluster, request: Request): Startability {
-  const demand = preFilter(cluster, request);
-  if ('reason' in demand) return { retryOn: demand.retryOn ?? [] };
+  const demand = demandOf(cluster, request);
+  if ('reason' in demand)
+    return { cause: { reason: demand.reason, message: demand.message }, retryOn: demand.retryOn ?? [] };
   const nodes = [...demand.held.keys()].flatMap((name) => demand.cluster.node(name) ?? []);
   const retryOn = [
     ...volumeHints(demand),

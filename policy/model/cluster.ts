@@ -104,6 +104,8 @@ export interface Cluster {
   /** What counts against a namespace's budgets, by class or resource name. Only the second has a slash. */
   spent(scope: string, subtree: boolean): ReadonlyMap<string, number>;
   chargesOf(uid: string): readonly Charge[];
+  /** It looks at every pod without GPUs in the cluster. */
+  ordinaryPodsOn(node: string): o.OrdinaryPod[];
   destinationOf(claim: o.Claim): Destination | undefined;
   reservationOf(pod: o.Pod): Reservation | undefined;
 

@@ -212,7 +212,9 @@ export interface Pod extends Annotated {
 /** All that we keep of a bound, unfinished pod that has nothing to do with GPUs. */
 export interface OrdinaryPod {
   readonly uid: string;
+  readonly namespace: string;
   readonly node: string;
+  readonly priority: number;
   readonly requests: Units;
 }
 

@@ -43,25 +43,35 @@ function victimsOn(cluster: Cluster, request: Request, node: string, sent: strin
   return [...others, ...ours];
 }
 
-/** The raw pods of lower priority that may all go within their disruption budgets, the least important first. */
-function evictable(cluster: Cluster, { pod }: Request, node: string): string[] {
+/** Of a pod without GPUs we keep no labels, so every budget of its namespace counts. */
+type Candidate = Pick<Pod, 'uid' | 'namespace' | 'priority'> & Partial<Pick<Pod, 'labels' | 'deleting'>>;
+
+/** The pods of lower priority that may all go within their disruption budgets, the least important first. */
+function evictable(cluster: Cluster, request: Request, node: string): string[] {
+  const { pod } = request;
   if (!pod || !cluster.knows('disruptionBudgets')) return [];
   const taken = new Map<DisruptionBudget, number>();
-  const mayGo = (victim: Pod): boolean => {
+  const mayGo = ({ namespace, labels, deleting }: Candidate): boolean => {
     const budgets = cluster.objects.disruptionBudgets
-      .by('namespace', victim.namespace)
+      .by('namespace', namespace)
       .filter(
-        ({ selector }) => !victim.deleting && selector.every((each) => matchesLabel(each, victim.labels)),
+        ({ selector }) => !deleting && (!labels || selector.every((each) => matchesLabel(each, labels))),
       );
     if (budgets.some((budget) => (taken.get(budget) ?? 0) >= budget.disruptionsAllowed)) return false;
     for (const budget of budgets) taken.set(budget, (taken.get(budget) ?? 0) + 1);
     return true;
   };
-  return cluster.objects.pods
+  const raw = cluster.objects.pods
     .by('node', node)
-    .filter((other) => other.node === node && other.priority < pod.priority && !other.claimRefs)
-    .filter((other) => claimsCovering(cluster, other).length === 0)
-    .sort((a, b) => Number(b.deleting) - Number(a.deleting) || a.priority - b.priority || olderFirst(b, a))
+    .filter((other) => other.node === node && !other.claimRefs && claimsCovering(cluster, other).length === 0)
+    .sort((a, b) => olderFirst(b, a));
+  const candidates: Candidate[] = [
+    ...(reclaimsOn(cluster, request) ? cluster.ordinaryPodsOn(node) : []),
+    ...raw,
+  ];
+  return candidates
+    .filter(({ priority }) => priority < pod.priority)
+    .sort((a, b) => Number(b.deleting ?? false) - Number(a.deleting ?? false) || a.priority - b.priority)
     .filter(mayGo)
     .map(({ uid }) => uid);
 }

@@ -19,6 +19,7 @@ export function clusterOf(ledger: Ledger, surroundings: Surroundings): Cluster {
     totalFree: (resource) => accounts.totalFree(resource),
     spent: (scope, subtree) => spending.in(scope, subtree),
     chargesOf: (uid) => ledger.chargesOf(uid),
+    ordinaryPodsOn: (node) => ledger.ordinaryPods.on(node),
     destinationOf: (claim) => destinationOf(ledger, claim),
     reservationOf: (pod) => reservations.ofPod(pod.uid),
     unservedSince: (claim) => outage.unservedSince(claim),

@@ -62,6 +62,7 @@ export class Ledger {
   readonly accounts: Omit<Accounts, 'set' | 'setNode'> = this.#accounts;
   readonly spending: Omit<Spending, 'add'> = this.#spending;
   readonly reservations: Omit<Reservations, 'add' | 'delete'> = this.#reservations;
+  readonly ordinaryPods: Pick<OrdinaryPods, 'on'> = this.#ordinaryPods;
   readonly outage = new Outage(this.#catalog);
 
   /** `onBug` is told of a listener that threw and of an invariant that broke. Neither stops a change halfway. */

@@ -9,6 +9,10 @@ export class OrdinaryPods {
 
   constructor(private readonly accounts: Accounts) {}
 
+  on(node: string): OrdinaryPod[] {
+    return [...this.#byUid.values()].filter((pod) => pod.node === node);
+  }
+
   /** What evicting one would free. */
   chargesOf(uid: string): Charge[] | undefined {
     const pod = this.#byUid.get(uid);

@@ -10,12 +10,14 @@ const TOGETHER_MS = 300_000;
 export class Outage {
   /** Each with when it last recovered, if it has. */
   readonly #gpuNodes = new Map<string, number | undefined>();
+  readonly #offering = new Set<string>();
   readonly #notReady = new Set<string>();
   /** The nodes that no longer offer the class of one of their holds. */
   readonly #failingHolds = new Set<string>();
-  readonly #offering = new Set<string>();
   /** When each node that has offered a class stopped offering any. */
   readonly #stoppedAt = new Map<string, number>();
+  /** Those that are in any of the three above. */
+  readonly #suspect = new Set<string>();
   /** By node, and then by the claim's UID. */
   readonly #unservedSince = new Map<string, ReadonlyMap<string, number>>();
   #calmSince = -Infinity;
@@ -33,8 +35,7 @@ export class Outage {
 
   /** The GPU nodes that are NotReady, or have stopped serving. */
   failing(): ReadonlySet<string> {
-    if (this.#failingHolds.size === 0) return this.#notReady;
-    return new Set([...this.#notReady, ...this.#failingHolds, ...this.#stoppedAt.keys()]);
+    return this.#failingHolds.size === 0 ? this.#notReady : this.#suspect;
   }
 
   unservedSince(claim: Claim): number | undefined {
@@ -81,8 +82,7 @@ export class Outage {
     const failsHolds = classes.some(
       (each) => !offered.includes(each) && holds.some((claim) => claim.className === each.name),
     );
-    if (this.#failingHolds.size === 0)
-      for (const [other, at] of this.#stoppedAt) if (now - at > TOGETHER_MS) this.#stoppedAt.delete(other);
+    if (this.#failingHolds.size === 0) this.#forgetRetired(now);
     if (!node || offered.length > 0) this.#stoppedAt.delete(name);
     else if (this.#offering.has(name)) this.#stoppedAt.set(name, now);
     const hasGpus =
@@ -94,6 +94,15 @@ export class Outage {
     toggle(this.#offering, name, offered.length > 0);
     toggle(this.#failingHolds, name, failsHolds);
     toggle(this.#notReady, name, hasGpus && node?.ready === false);
+    toggle(this.#suspect, name, failsHolds || this.#notReady.has(name) || this.#stoppedAt.has(name));
+  }
+
+  #forgetRetired(now: number): void {
+    for (const [name, at] of this.#stoppedAt) {
+      if (now - at <= TOGETHER_MS) return;
+      this.#stoppedAt.delete(name);
+      toggle(this.#suspect, name, this.#notReady.has(name));
+    }
   }
 }
 

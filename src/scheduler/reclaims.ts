@@ -1,9 +1,11 @@
 // Two schedulers do not see each other's nominations, so the room that a consumer frees by preemption would go
 // to its victim's replacement. This follows the pods for which a node is tainted against that.
 import { LONGEST_RECLAIM_MS, reclaimsOn } from '../../policy/claim/reclaim.js';
+import { tolerates } from '../../policy/fit/taints.js';
 import { type Cluster, podByUid } from '../../policy/model/cluster.js';
 import type { Pod } from '../../policy/model/objects.js';
 import { podRequest } from '../../policy/plan/requests.js';
+import { RECLAIMING_TAINT } from '../api/keys.js';
 
 /** The other scheduler must hear of the Binding before it hears that the taint has gone. */
 const AFTER_BINDING_MS = 1000;
@@ -21,6 +23,7 @@ export class Reclaims {
   begin(pod: Pod, node: string): void {
     const { evictions, mode } = this.cluster.settings;
     if (!evictions || mode !== 'enforce' || this.#byPod.get(pod.uid)?.node === node) return;
+    if (!tolerates(pod.tolerations, RECLAIMING_TAINT)) return;
     const asked = podRequest(this.cluster, pod);
     if (asked.is !== 'request' || reclaimsOn(this.cluster, asked.request) !== node) return;
     this.#end(pod.uid);

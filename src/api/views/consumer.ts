@@ -91,7 +91,10 @@ function schedulingOf(object: PodObject): Scheduling {
 export function ordinaryPodView(object: PodObject): OrdinaryPod | undefined {
   const { metadata, spec } = object;
   const requests = spec?.nodeName && !isFinished(object) ? podRequests(object) : NO_UNITS;
-  return isEmpty(requests) ? undefined : { uid: metadata?.uid ?? '', node: spec?.nodeName ?? '', requests };
+  const { uid = '', namespace = '' } = metadata ?? {};
+  return isEmpty(requests)
+    ? undefined
+    : { uid, namespace, node: spec?.nodeName ?? '', priority: spec?.priority ?? 0, requests };
 }
 
 function isFinished({ status }: PodObject | VmiObject): boolean {
