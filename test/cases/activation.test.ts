@@ -51,7 +51,10 @@ test('a VM that we refuse on every node that it can use is told so on its claim'
   });
   await world.start(vm('vm').with(template(1)).large());
   await world.pass(MINUTE);
-  expect([world.reasons(), world.warnings('vm')]).toEqual([{ 'vm-gpu-0': 'Capacity' }, ['Capacity']]);
+  expect([world.reasons(), world.warnings('vm')]).toEqual([
+    { 'vm-gpu-0': 'HostResources' },
+    ['HostResources'],
+  ]);
 });
 
 test('room is made for a waiting order once the VM that tied a hold to its node is deleted', async () => {

@@ -1,10 +1,10 @@
 // Pods and VMs. Unless told otherwise, each asks for exactly the units of the claims that it names.
-import { GPU_CLAIMS, VMIS } from '../../src/api/kinds.js';
+import { GPU_CLAIMS, VMIS, VMS } from '../../src/api/kinds.js';
 import * as plain from '../../src/sandbox/builders.js';
-import { launcherOf } from '../../src/sandbox/stand-ins/launcher.js';
+import { launcherOf, ownedBy } from '../../src/sandbox/stand-ins/launcher.js';
 import { type Json, mergePatch } from '../support/api/json.js';
 import type { ApiServer } from '../support/api/server.js';
-import { ACME, Thing } from './things.js';
+import { ACME, givenUid, NIC, Thing } from './things.js';
 
 export const template = plain.template;
 
@@ -18,8 +18,9 @@ export class Consumer extends Thing {
   }
 
   override build(server: ApiServer): Json {
-    const { claims = [], gpus = unitsOf(server, claims) } = this.#options;
-    return mergePatch(this.make({ ...this.#options, gpus }), super.build(server));
+    const { devices, ...options } = this.#options;
+    const { claims = [], gpus = unitsOf(server, claims) } = options;
+    return mergePatch(this.make({ ...options, gpus: { ...gpus, ...devices } }), super.build(server));
   }
 
   with(...claims: plain.ClaimEntry[]) {
@@ -33,6 +34,15 @@ export class Consumer extends Thing {
   /** It needs more memory than a `small` node has. */
   large() {
     return this.#option({ memory: '8Gi' });
+  }
+
+  needing(host: { cpu?: string; memory?: string }) {
+    return this.#option(host);
+  }
+
+  /** Only kube-scheduler refuses it, on a node that is not `withNic`. */
+  needingNic() {
+    return this.#option({ devices: { [NIC]: 1 } });
   }
 
   selecting(nodeSelector: Record<string, string>) {
@@ -54,6 +64,21 @@ export class Consumer extends Thing {
 
   urgent(priority = 1000) {
     return this.#option({ spec: { priority } });
+  }
+
+  /** As admission and the Priority plugin leave it. */
+  inPriorityClass(priorityClassName: string, priority = 1000) {
+    return this.#option({ spec: { priorityClassName, priority } });
+  }
+
+  runStrategy(runStrategy: string) {
+    return this.#option({ runStrategy });
+  }
+
+  /** For a VMI, whose VirtualMachine is there from the start. */
+  ownedByVm(name: string) {
+    const ownerReferences = ownedBy(VMS, { metadata: { name, uid: givenUid(VMS.kind, name) } });
+    return this.set({ metadata: { ownerReferences } });
   }
 
   stopped() {

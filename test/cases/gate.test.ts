@@ -10,8 +10,8 @@ const deleting = { verb: 'delete', kind: PODS };
 
 /** `vm` is pinned to n1, and kube-scheduler has refused it there for less than the grace. */
 async function refused(...more) {
-  const world = await gated(node('n1', 2).small(), claim('a').on('n1'), ...more);
-  await world.start(vm('vm').with('a').large());
+  const world = await gated(node('n1', 2), claim('a').on('n1'), ...more);
+  await world.start(vm('vm').with('a').needingNic());
   expect([world.stateOf('vm'), world.deletions()]).toEqual(['pinned to n1', []]);
   return world;
 }
@@ -72,20 +72,20 @@ describe('pinning', () => {
 
 describe('a pinned launcher that kube-scheduler refuses', () => {
   test('is deleted, its node is rejected for ten minutes, and the next pod goes elsewhere', async () => {
-    const world = await gated(node('n1', 2).small(), node('n2', 1), claim('a').on('n1'));
-    await world.start(vm('vm').with('a', template(1)).large());
+    const world = await gated(node('n1', 2), node('n2', 1).withNic(), claim('a').on('n1'));
+    await world.start(vm('vm').with('a', template(1)).needingNic());
     await world.clock.until(() => world.rejectedBy('a').length > 0, REFUSAL_GRACE);
     const [rejection] = world.claim('a').rejectedNodes;
     expect(rejection).toMatchObject({
       nodeName: 'n1',
-      reason: expect.stringContaining('Insufficient memory'),
+      reason: expect.stringContaining('Insufficient example.com/nic'),
     });
     expect((Date.parse(rejection.until) - world.clock.now()) / MINUTE).toBeCloseTo(10, 1);
 
     await world.settle();
     expect([world.deletions(), world.stateOf('vm')]).toEqual([['pod of vm'], 'waiting']);
     expect(world.reasons()).toEqual({ a: 'NodeRejected', 'vm-gpu-1': 'NodeRejected' });
-    await world.apply(node('n3', 2));
+    await world.apply(node('n3', 2).withNic());
     expect(world.nodeOf('vm')).toBe('n3');
   });
 
@@ -168,8 +168,8 @@ describe('a pinned launcher that kube-scheduler refuses', () => {
   });
 
   test('is recognised as ours when its own terms name nodes too', async () => {
-    const world = await gated(node('n1', 1).small(), claim('a').on('n1'));
-    await world.start(vm('vm').with('a').large().requiring(nameIs('n0'), nameIs('n1')));
+    const world = await gated(node('n1', 1), claim('a').on('n1'));
+    await world.start(vm('vm').with('a').needingNic().requiring(nameIs('n0'), nameIs('n1')));
     await world.pass(REFUSAL_GRACE);
     expect([world.deletions(), world.rejectedBy('a')]).toEqual([['pod of vm'], ['n1']]);
   });
@@ -177,9 +177,9 @@ describe('a pinned launcher that kube-scheduler refuses', () => {
   test('is not ours when someone else removed the gate and its own term names the node', async () => {
     const world = await gated(
       down,
-      node('n1', 1).small(),
+      node('n1', 1),
       claim('a').on('n1'),
-      vm('vm').with('a').large().requiring(nameIs('n1')),
+      vm('vm').with('a').needingNic().requiring(nameIs('n1')),
     );
     world.edit(PODS, world.podOf('vm').metadata.name, { spec: { schedulingGates: null } });
     world.boot();
@@ -188,7 +188,7 @@ describe('a pinned launcher that kube-scheduler refuses', () => {
 
   test('on a cordoned node has its VMI deleted once there is room elsewhere', async () => {
     const world = await refused();
-    await world.apply(node('n1', 2).cordoned(), node('n2', 1));
+    await world.apply(node('n1', 2).cordoned(), node('n2', 1).withNic());
     await world.pass(REFUSAL_GRACE);
     expect([world.deletions(), world.nodeOf('vm'), world.rejectedBy('a')]).toEqual([['VMI vm'], 'n2', []]);
   });
@@ -201,10 +201,19 @@ describe('a pinned launcher that kube-scheduler refuses', () => {
   });
 });
 
-test('a plain pod that is refused where it is pinned is never deleted, and is told why', async () => {
-  const world = await gated(node('n1', 1).small(), claim('a').on('n1'), pod('p').with('a').large());
+test.each([
+  ['plain pod', pod('p')],
+  ['VMI with no VM', vmi('p')],
+  ['VM that runs once', vm('p').runStrategy('Once')],
+])('a %s that is refused where it is pinned is never deleted, and is told why', async (_what, consumer) => {
+  const world = await gated(
+    node('n1', 1),
+    node('n2', 1).withNic(),
+    claim('a').on('n1'),
+    consumer.with('a').needingNic(),
+  );
   await expectKept(world);
-  expect([world.stateOf('p'), world.warnings('p').length]).toEqual(['pinned to n1', 1]);
+  expect([world.stateOf('p'), world.warnings('p')]).toEqual(['pinned to n1', ['NodeRejected']]);
 });
 
 describe('a rejection', () => {
@@ -225,9 +234,9 @@ describe('a rejection', () => {
   });
 
   test.each([
-    ['allocatable', node('n1', 2), 'on n1'],
-    ['Ready transition', node('n1', 2).small().justReady(), 'pinned to n1'],
-    ['taints', node('n1', 2).small().tainted('busy', 'PreferNoSchedule'), 'pinned to n1'],
+    ['allocatable', node('n1', 2).withNic(), 'on n1'],
+    ['Ready transition', node('n1', 2).justReady(), 'pinned to n1'],
+    ['taints', node('n1', 2).tainted('busy', 'PreferNoSchedule'), 'pinned to n1'],
   ])("ends with a change of the node's %s", async (_what, changed, state) => {
     const world = await rejected();
     await world.apply(changed);
@@ -248,22 +257,16 @@ describe('a rejection', () => {
   });
 
   test("is remembered for a VM's next VMI, for as long as it lasts", async () => {
-    const world = await gated(node('n1', 1).small(), node('n2', 2), vm('vm').with(template(1)).large());
+    const world = await gated(
+      node('n1', 1),
+      node('n2', 2).withNic(),
+      vm('vm').with(template(1)).needingNic(),
+    );
     await world.pass(REFUSAL_GRACE);
     expect(world.nodeOf('vm')).toBe('n2');
     await world.stop('vm');
     await world.pass(10 * MINUTE);
     await world.resume('vm');
-    expect(world.stateOf('vm')).toBe('pinned to n1');
-  });
-
-  test('is not remembered for a VMI that has no VM', async () => {
-    const lone = vmi('vm').with(template(1)).large();
-    const world = await gated(node('n1', 1).small(), node('n2', 2), lone);
-    await world.pass(REFUSAL_GRACE);
-    expect(world.deletions()).toEqual(['pod of vm']);
-    await world.remove(lone);
-    await world.start(lone);
     expect(world.stateOf('vm')).toBe('pinned to n1');
   });
 });
@@ -274,7 +277,11 @@ test("when the claims' node is deleted, only the VMI that is pinned there is del
     withoutKubeVirt,
     schedulerPaused,
     [node('n1', 4), node('n2', 4)],
-    names.flatMap((name) => [claim(`${name}-gpu`).on('n1'), vmi(name).with(`${name}-gpu`)]),
+    names.flatMap((name) => [
+      claim(`${name}-gpu`).on('n1'),
+      vm(name).with(`${name}-gpu`),
+      vmi(name).with(`${name}-gpu`).ownedByVm(name),
+    ]),
     [launcher('first', 'pinned'), temporaryPod('temporary', 'provisioned')],
   );
   for (const name of ['first', 'temporary']) world.list(name);

@@ -110,6 +110,7 @@ throughBothEntrances((given) => {
         gpuClass('h100', { nodeSelector: { role: 'h100' } }),
         vm('vm').with('a', 'b'),
       );
+      await world.pass(5 * MINUTE);
       expect([world.nodeOf('vm'), world.deletions()]).toEqual(['n2', []]);
     });
   });
@@ -182,6 +183,7 @@ describe('an idle claim', () => {
       node('n2', 2).labelled({ role: '' }),
       claim('a').on('n1'),
     );
+    await world.pass(5 * MINUTE);
     expect(world.claims()).toEqual({ a: 'Bound on n2' });
   });
 
@@ -222,6 +224,7 @@ describe('an idle claim', () => {
   test("follows a change of its class's resource name", async () => {
     const world = await given(node('n1', 1), node('n2', 0, { renamed: 1 }), claim('a').on('n1'));
     await world.apply(gpuClass('l40s', { source: { devicePlugin: { resourceName: 'nvidia.com/RENAMED' } } }));
+    await world.pass(5 * MINUTE);
     expect([world.claims(), world.units('n1').held]).toEqual([{ a: 'Bound on n2' }, 0]);
   });
 

@@ -2,7 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/keys.js';
 import { NODES } from '../../src/api/kinds.js';
-import { pod, rawPod, vm, vmi } from './consumers.js';
+import { pod, rawPod, vm } from './consumers.js';
 import { claim, gpuClass, HOUR, MINUTE, nameIs, node, stayClass, unhealthy } from './things.js';
 import { atTheGate, given, schedulerPaused } from './world.js';
 
@@ -35,8 +35,8 @@ test('a pinned VMI is deleted when its cordoned node has been short past the gra
 });
 
 async function rejected() {
-  const world = await given(atTheGate, node('n1', 2).small(), claim('a').on('n1'));
-  await world.start(vmi('vm').with('a').large());
+  const world = await given(atTheGate, node('n1', 2), claim('a').on('n1'));
+  await world.start(vm('vm').with('a').needingNic());
   await world.pass(MINUTE);
   expect(world.rejectedBy('a')).toEqual(['n1']);
   return world;
@@ -44,7 +44,7 @@ async function rejected() {
 
 test('a new claim does not inherit the rejections of an earlier one of its name', async () => {
   const world = await rejected();
-  await world.remove(vmi('vm'), claim('a'));
+  await world.remove(vm('vm'), claim('a'));
   await world.apply(claim('a'));
   expect([world.claims(), world.rejectedBy('a')]).toEqual([{ a: 'Bound on n1' }, []]);
 });

@@ -3,7 +3,7 @@ import { expect, test } from '@jest/globals';
 import { SCHEDULING_GATE } from '../../src/api/keys.js';
 import { GPU_CLAIMS, PODS } from '../../src/api/kinds.js';
 import { ApiError } from '../../src/kube/api.js';
-import { pod, rawPod, template, vm, vmi } from './consumers.js';
+import { pod, rawPod, template, vm } from './consumers.js';
 import { claim, MINUTE, node } from './things.js';
 import { atTheGate, down, given, placing } from './world.js';
 
@@ -150,9 +150,9 @@ test('a raw pod whose gate cannot be removed is told why, and is not patched ove
 });
 
 test('a stuck launcher that cannot be deleted is told why, and is not deleted over and over', async () => {
-  const world = await given(atTheGate, node('n1', 1).small(), claim('a').on('n1'));
+  const world = await given(atTheGate, node('n1', 1), claim('a').on('n1'));
   const stop = world.api.always({ kind: PODS, verb: 'delete' }, denied);
-  world.put(vmi('vm').with('a').large());
+  world.put(vm('vm').with('a').needingNic());
   await world.clock.advance(5 * MINUTE);
   const seen = {
     writes: writesTo(world, PODS).length,

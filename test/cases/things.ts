@@ -10,6 +10,8 @@ import type { ApiServer } from '../support/api/server.js';
 export const ACME = 'tenant-acme';
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
+/** A device that is no GPU, so that only kube-scheduler counts it. */
+export const NIC = 'example.com/nic';
 export const LINGER = 'example.com/linger';
 
 /** The UID of an object that is there from the start, so that another can refer to it. */
@@ -74,6 +76,14 @@ class NodeThing extends Thing {
     return this.set({ status: { allocatable: { memory: '4Gi' } } });
   }
 
+  having(allocatable: Record<string, string | number>) {
+    return this.set({ status: { allocatable } });
+  }
+
+  withNic() {
+    return this.having({ [NIC]: '1' });
+  }
+
   inMaintenanceFor(ms: number) {
     return this.set((server) => ({
       metadata: { annotations: { [ANNOTATION.maintenanceUntil]: fromNow(server, ms) } },
@@ -101,6 +111,24 @@ class ClaimThing extends Thing {
       metadata: { finalizers: [FINALIZER.claim] },
       status: { phase: 'Bound', nodeName, boundAt: fromNow(server, -HOUR) },
     }));
+  }
+
+  /** As this release binds it: unlike after `on` alone, it is known never to have run. */
+  granted(resources?: Record<string, string>, count = 1) {
+    return this.set({ status: { allocation: { count, resources } } });
+  }
+
+  /** `consumer` is `vm/NAME` or `pod/NAME`. */
+  lastRunBy(consumer: string, run = {}) {
+    return this.set({ status: { lastRun: { consumer, ...run } } });
+  }
+
+  selecting(nodeSelector: Record<string, string>) {
+    return this.set({ spec: { nodeSelector } });
+  }
+
+  onlyFor(vm: string) {
+    return this.annotated({ [ANNOTATION.vm]: vm });
   }
 
   lostOn(nodeName: string) {
@@ -142,6 +170,25 @@ export const claim = (name: string, count = 1, className = 'l40s') =>
 export const gpuClass = (name = 'l40s', spec = {}) => new Thing(plain.gpuClass(name, spec));
 export const stayClass = (name = 'l40s') => gpuClass(name, { onCordon: 'Stay' });
 export const vgpuClass = (name: string) => gpuClass(name, { mode: 'vgpu', profile: 'L40S-12Q' });
+
+export const priorityClass = (name: string, value: number, more = {}) =>
+  new Thing({
+    apiVersion: 'scheduling.k8s.io/v1',
+    kind: 'PriorityClass',
+    metadata: { name },
+    value,
+    ...more,
+  });
+
+/** It covers the pods with the label `app: NAME`. */
+export const disruptionBudget = (name: string, disruptionsAllowed: number) =>
+  new Thing({
+    apiVersion: 'policy/v1',
+    kind: 'PodDisruptionBudget',
+    metadata: { name, namespace: ACME },
+    spec: { selector: { matchLabels: { app: name } } },
+    status: { disruptionsAllowed },
+  });
 
 export const namespace = (tenant: string) => new Thing(plain.namespace(`tenant-${tenant}`));
 export const entitled = () => namespace('acme').labelled({ [LABEL.vgpuEntitlement]: 'true' });

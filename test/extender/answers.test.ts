@@ -69,6 +69,15 @@ describe('well-formed bodies', () => {
     );
   });
 
+  test('preempt hands on a node that has no victims, and returns those that were chosen instead', () => {
+    const preempt = jest.fn(() => new Map([['n1', ['ours']]]));
+    const NodeNameToMetaVictims = { n1: { Pods: null }, n2: { Pods: [{ UID: 'theirs' }] } };
+    expect(answers({ ...choosy, preempt }).preempt({ Pod: POD, NodeNameToMetaVictims })).toEqual({
+      NodeNameToMetaVictims: { n1: { Pods: [{ UID: 'ours' }], NumPDBViolations: 0 } },
+    });
+    expect(preempt).toHaveBeenCalledWith(POD, new Map(Object.entries({ n1: [], n2: ['theirs'] })));
+  });
+
   test('bind hands on its four fields and returns the refusal', async () => {
     await fc.assert(
       fc.asyncProperty(name, name, name, name, async (PodName, PodNamespace, PodUID, Node) => {

@@ -1,4 +1,5 @@
 import type { Verbs } from '../../policy/model/verbs.js';
+import { withVictims } from '../../policy/plan/preempt.js';
 
 export const POD = {
   metadata: { name: 'notebook', namespace: 'tenant-acme', uid: 'pod-1' },
@@ -16,6 +17,6 @@ export const choosy: Verbs<unknown> = {
     refused: new Map(nodes.filter((node) => !isGood(node)).map((node) => [node, 'held'])),
   }),
   prioritize: (_pod, nodes) => nodes.filter(isGood).map((node) => ({ node, score: 10 })),
-  preempt: (_pod, victims) => [...victims.keys()].filter(isGood),
+  preempt: (_pod, victims) => new Map([...withVictims(victims)].filter(([node]) => isGood(node))),
   bind: async ({ node }) => (isGood(node) ? undefined : 'held'),
 };

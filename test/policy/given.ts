@@ -6,7 +6,7 @@ import { quotaBudget, tenantBudget } from '../../src/api/budgets.js';
 import { ANNOTATION } from '../../src/api/keys.js';
 import { GPU_CLAIMS, PODS, VMIS, VMS } from '../../src/api/kinds.js';
 import { claimView, classView } from '../../src/api/views/claim.js';
-import { podView, vmiView, vmView } from '../../src/api/views/consumer.js';
+import { ordinaryPodView, podView, vmiView, vmView } from '../../src/api/views/consumer.js';
 import { nodeView } from '../../src/api/views/node.js';
 import * as views from '../../src/api/views/surroundings.js';
 import { keyOf } from '../../src/kube/objects.js';
@@ -33,6 +33,8 @@ const VIEWS = {
   HelmRelease: ['tenants', tenantBudget],
   PersistentVolumeClaim: ['volumeClaims', views.volumeClaimView],
   PersistentVolume: ['volumes', views.volumeTerms],
+  PodDisruptionBudget: ['disruptionBudgets', views.disruptionBudgetView],
+  PriorityClass: ['priorityClasses', views.priorityClassView],
   KubeVirt: ['permits', views.permittedResources],
 };
 
@@ -49,7 +51,10 @@ export function given(...nested: (Part | Part[])[]) {
   const things = parts.filter((part) => part instanceof Thing);
   build([gpuClass('l40s'), gpuClass('h100'), ...things]).forEach((object, arrival) => {
     const [table, view] = VIEWS[object.kind];
-    ledger.put(table, keyOf(object.metadata), view(object, arrival));
+    const seen = view(object, arrival);
+    const ordinary = table === 'pods' && !seen && ordinaryPodView(object);
+    if (ordinary) ledger.putOrdinary(ordinary, ordinary);
+    else ledger.put(table, keyOf(object.metadata), seen);
   });
   const { claims, pods, vmis } = cluster.objects;
   const world = {

@@ -8,7 +8,7 @@ import {
   reasonToMove,
 } from '../../../policy/claim/health.js';
 import { DEFAULT_SETTINGS } from '../../../policy/model/settings.js';
-import { launcher, pod, rawPod, vmi } from '../../cases/consumers.js';
+import { launcher, pod, rawPod, vm, vmi } from '../../cases/consumers.js';
 import { claim, gpuClass, HOUR, node, stayClass } from '../../cases/things.js';
 import {
   after,
@@ -31,6 +31,7 @@ const user = (name) => pod(`uses-${name}`).with(name).runningOn('n1');
 const bypassing = (count) => rawPod('raw', count).runningOn('n1');
 const pinned = [
   hold('a').set(attachedTo('vmi/v', 'l')),
+  vm('v').with('a'),
   vmi('v').with('a'),
   launcher('l', 'v').set(pinnedTo('n1')),
 ];
@@ -42,9 +43,18 @@ test.each([
   ['it is Lost already', [claim('a').lostOn('n1')], undefined],
   ['its node is gone', [a], 'Gone'],
   ['its node is gone in a mass failure', [a, massFailure], undefined],
-  ['its class is gone', [n1(), claim('a', 1, 'a100').on('n1')], 'NotServed'],
-  ['its node has left the class, even in use', [selecting, n1(), a, user('a')], 'NotServed'],
-  ['that is during maintenance', [selecting, n1().inMaintenanceFor(HOUR), a], undefined],
+  [
+    'its class is gone, within the grace',
+    [n1(), claim('a', 1, 'a100').on('n1'), after(GRACE - 1)],
+    undefined,
+  ],
+  ['its class is gone, past the grace', [n1(), claim('a', 1, 'a100').on('n1'), after(GRACE)], 'NotServed'],
+  ['its node has left the class, within the grace', [selecting, n1(), a, after(GRACE - 1)], undefined],
+  ['that is past the grace, even in use', [selecting, n1(), a, user('a'), after(GRACE)], 'NotServed'],
+  ['that is during maintenance', [selecting, n1().inMaintenanceFor(HOUR), a, after(GRACE)], undefined],
+  ['that is in a mass failure', [selecting, n1(), a, massFailure, after(GRACE)], undefined],
+  ['its own selector fails, within the grace', [n1(), hold('a').selecting({ rack: 'r1' })], undefined],
+  ['that is past the grace', [n1(), hold('a').selecting({ rack: 'r1' }), after(GRACE)], 'NotServed'],
   ['its node is down, with a second of grace left', [n1().notReadyFor(GRACE - 1000), a], undefined],
   ['the grace is over, even in use', [n1().notReadyFor(GRACE), a, user('a')], 'Down'],
   ['a mass failure ended less than a grace ago', [n1().notReadyFor(HOUR), a, calmFor(GRACE - 1)], undefined],
@@ -69,6 +79,11 @@ test.each([
     'Short',
   ],
   ['its node is cordoned', [n1().cordoned(), a], 'Cordoned'],
+  [
+    'its last run was too large to remember',
+    [n1().cordoned(), hold('a').lastRunBy('pod/p', { incomplete: true })],
+    undefined,
+  ],
   ['its class stays through a cordon', [stayClass(), n1().cordoned(), a], undefined],
   ['it is in use behind a cordon', [n1().cordoned(), a, user('a')], undefined],
   ['it is pinned behind a cordon', [n1().cordoned(), ...pinned], undefined],

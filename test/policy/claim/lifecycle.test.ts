@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { inUse, isOnlyPinned, releaseOf } from '../../../policy/claim/lifecycle.js';
-import { launcher, pod, rawPod, template, vmi } from '../../cases/consumers.js';
+import { launcher, pod, rawPod, template, vm, vmi } from '../../cases/consumers.js';
 import { claim } from '../../cases/things.js';
 import { attachedTo, boundTo, deleting, finished, given, pinnedTo } from '../given.js';
 
@@ -13,11 +13,12 @@ const running = { status: { phase: 'Running' } };
 test.each([
   ['it is not attached', [a(), v().set(running)], false, false],
   ['its pod waits', [attached(), v(), l()], false, false],
-  ['its launcher is pinned to it', [attached(), v(), l(pinnedTo('n1'))], true, true],
-  ['its launcher is pinned elsewhere', [attached(), v(), l(pinnedTo('n2'))], false, false],
+  ['its launcher is pinned to it', [attached(), vm('v').with('a'), v(), l(pinnedTo('n1'))], true, true],
+  ['no VM would replace that launcher', [attached(), v(), l(pinnedTo('n1'))], true, false],
+  ['its launcher is pinned elsewhere', [attached(), vm('v').with('a'), v(), l(pinnedTo('n2'))], false, false],
   [
     'the VMI of its pinned launcher has ended',
-    [attached(), v().set(finished), l(pinnedTo('n1'))],
+    [attached(), vm('v').with('a'), v().set(finished), l(pinnedTo('n1'))],
     true,
     false,
   ],
@@ -28,7 +29,12 @@ test.each([
     false,
   ],
   ['its pod is bound', [attached(), v(), l(boundTo('n1'))], true, false],
-  ['its VMI runs, whatever the pod shows', [attached(), v().set(running), l(pinnedTo('n1'))], true, false],
+  [
+    'its VMI runs, whatever the pod shows',
+    [attached(), vm('v').with('a'), v().set(running), l(pinnedTo('n1'))],
+    true,
+    false,
+  ],
   ['its pod has finished', [attached(), v(), l(boundTo('n1')).set(finished)], false, false],
   ["the pod is another tenant's", [attached(), rawPod('l').runningOn('n1').of('other')], false, false],
 ])('whether a claim is in use, and only by a pin, when %s', (_, things, used, pinned) => {

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { remedy } from '../../../policy/claim/recovery.js';
+import { HOST } from '../../../policy/model/wait.js';
 import { launcher, rawPod, vm, vmi } from '../../cases/consumers.js';
 import { claim, node, stayClass } from '../../cases/things.js';
 import { attachedTo, deleting, given, L40S, massFailure, nominatedFor, pinnedTo } from '../given.js';
@@ -12,7 +13,7 @@ const refused = {
   status: { conditions: [{ type: 'PodScheduled', reason: 'Unschedulable', message: 'No memory' }] },
 };
 const waits = { waitFor: [] };
-const waitsForRoom = { waitFor: expect.arrayContaining([expect.objectContaining({ room: [L40S] })]) };
+const waitsForRoom = { waitFor: expect.arrayContaining([expect.objectContaining({ room: [L40S, HOST] })]) };
 
 test.each([
   ['kube-scheduler has yet to try it', [n1(), a()], [], waits],

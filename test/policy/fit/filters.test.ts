@@ -73,7 +73,7 @@ test.each([
   ['room', hasRoom, 'Cordoned'],
 ])('ignoring %s leaves the other filters', (_, ignoring, reason) => {
   const world = given(n1().cordoned());
-  expect(filterStatus(demandOf(world, order(3)), world.node('n1'), ignoring)?.reason).toBe(reason);
+  expect(filterStatus(demandOf(world, order(3)), world.node('n1'), [ignoring])?.reason).toBe(reason);
 });
 
 test.each([

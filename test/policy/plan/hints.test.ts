@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { ON, wait } from '../../../policy/model/wait.js';
+import { HOST, ON, wait } from '../../../policy/model/wait.js';
 import { demandHints, requestHints } from '../../../policy/plan/hints.js';
 import { pod, template } from '../../cases/consumers.js';
 import { ACME, claim, disk, gpuClass, MINUTE, node } from '../../cases/things.js';
@@ -36,7 +36,7 @@ test.each([
 
 test.each([
   ['its own resource', undefined, [L40S]],
-  ['every resource, if holds may move for it', {}, [L40S, H100]],
+  ['every resource, if holds may move for it', {}, [L40S, H100, HOST]],
 ])('it waits for room of %s', (_, makeRoom, resources) => {
   expect(new Set(roomHint([], order(1, 'l40s', { makeRoom })).room)).toEqual(new Set(resources));
 });

@@ -103,16 +103,21 @@ test.each([
   ['it carries the key of its VM', [vm('v').with('a'), v()], 'v', `${ACME}/v`],
 ])('%s', (_, things, constrainedBy, key) => {
   const world = given(a, things);
-  const request = consumerRequest(world.cluster, world.consumer('v'), [], world.cluster.objects.pods.get(`${ACME}/p`));
+  const request = consumerRequest(
+    world.cluster,
+    world.consumer('v'),
+    [],
+    world.cluster.objects.pods.get(`${ACME}/p`),
+  );
   expect(request).toMatchObject({ cause: 'start', constraints: { name: constrainedBy }, vm: key });
 });
 
 test("an idle set goes by its VM's rules, and an order may have room made", () => {
-  const world = given(a, vm('v').with('a'));
+  const world = given(a, vm('v').with('a').selecting({ rack: 'r1' }));
   const set = { claims: [world.claim('a')], vm: world.cluster.objects.vms.get(`${ACME}/v`) };
   expect(idleRequest(ACME, set, 'health')).toMatchObject({
     idle: true,
-    constraints: set.vm,
+    constraints: { rules: { selector: { rack: 'r1' } } },
     vm: `${ACME}/v`,
   });
   expect(orderRequest(ACME, 'h100', 2)).toMatchObject({
