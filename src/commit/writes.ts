@@ -1,5 +1,4 @@
 // Every write of the engine, as a value. `writer.ts` sends them.
-import { lastRunOf } from '../../policy/claim/last-run.js';
 import { rejectionsOf } from '../../policy/claim/rejections.js';
 import { type Cluster, shareOf } from '../../policy/model/cluster.js';
 import type { Claim, Consumer, NodeView, Pod } from '../../policy/model/objects.js';
@@ -10,6 +9,7 @@ import { ANNOTATION, FINALIZER, RECLAIMING_TAINT } from '../api/keys.js';
 import type { Node as NodeObject, Pod as PodObject } from '../api/objects.js';
 import { templateClaim } from '../api/template-claim.js';
 import { ApiError, hasStatus } from '../kube/api.js';
+import { runToRecord } from './last-run.js';
 import type { Store, Table, Target } from './store.js';
 
 export interface Write {
@@ -46,12 +46,10 @@ export function patch(table: Table, object: Target, body: object, change: unknow
 
 /** Undefined when the status says all that already. In observe mode it also says that holds are not enforced. */
 export function patchStatus(cluster: Cluster, claim: Claim, change: StatusChange): Write | undefined {
-  const { attachedTo } = change;
-  const isNewPod = attachedTo && !claim.isTemplate && attachedTo.podUid !== claim.attachedTo?.podUid;
   const complete = {
     rejections: rejectionsOf(cluster, claim),
     share: shareOf(cluster, claim),
-    lastRun: isNewPod ? lastRunOf(cluster, claim.namespace, attachedTo) : undefined,
+    lastRun: runToRecord(cluster, claim, change),
     ...change,
   };
   const body = statusPatch(claim, complete, cluster.now(), cluster.settings.mode === 'enforce');
