@@ -25,7 +25,7 @@ export interface Startability {
 
 const SPLIT = {
   reason: 'Split',
-  message: 'The claims of its VirtualMachine hold on different nodes, and no node has room for all of them.',
+  message: 'The claims of its VirtualMachine hold on different nodes, and cannot be gathered on one.',
 };
 
 /** For a request whose claims are all Bound. */
@@ -42,6 +42,8 @@ export function startability(cluster: Cluster, request: Request): Startability {
     cluster.calmSince() !== Infinity &&
     demand.members.every(({ gpuClass }) => gpuClass.onCordon === 'Move') &&
     !demand.members.some(({ claim }) => claim?.lastRun?.incomplete) &&
+    // A node that has stopped serving a claim has the longer grace of health.ts.
+    !demand.members.some(({ claim }) => claim && cluster.unservedSince(claim) !== undefined) &&
     !nodes.some(({ node }) => inMaintenance(node, demand.now));
   if (demand.held.size > 1) return { cause: SPLIT, shouldMove: mayMove, retryOn };
   const status = nodes[0] && filterStatus(demand, nodes[0], [isNotRejected]);
