@@ -23,6 +23,10 @@ import { reconcileInUse } from './in-use.js';
 import { updateStatus } from './status.js';
 
 export function reconcileClaim(context: Controllers, timers: Timers, claim: Claim): Effect[] {
+  return [...warnOfSecondVm(context.cluster, timers, claim), ...advance(context, timers, claim)];
+}
+
+function advance(context: Controllers, timers: Timers, claim: Claim): Effect[] {
   const { cluster } = context;
   if (claim.move) return resumeMove(cluster, claim);
   const release = releaseOf(cluster, claim);
@@ -39,21 +43,16 @@ export function reconcileClaim(context: Controllers, timers: Timers, claim: Clai
     { at: until },
     ON.node(node),
   ]);
-  return [
-    ...later,
-    ...rejections,
-    ...warnOfSecondVm(cluster, timers, claim),
-    ...keep(context, timers, claim),
-  ];
+  return [...later, ...rejections, ...keep(context, timers, claim)];
 }
 
 /** VirtualMachines may take turns on a claim, but more often one was copied from another. */
 function warnOfSecondVm({ objects }: Cluster, timers: Timers, claim: Claim): Effect[] {
-  const names = objects.vms
-    .by('claim', claim.key)
-    .map(({ name }) => name)
-    .sort();
-  if (names.length < 2 || claim.vm !== undefined || !timers.isNew(`named by ${names.length}`)) return [];
+  const vms = objects.vms.by('claim', claim.key);
+  if (vms.length < 2 || claim.vm !== undefined) return [];
+  const newcomers = vms.filter(({ uid }) => timers.isNew(`named by ${uid}`));
+  if (newcomers.length === 0) return [];
+  const names = vms.map(({ name }) => name).sort();
   const message = `${names.length} VirtualMachines name it, among them ${names.slice(0, 2).join(' and ')}. While one runs, no other can start. To keep it for one, annotate it with ${ANNOTATION.vm}=NAME.`;
   return [{ do: 'warn', target: targetOf(GPU_CLAIMS, claim), reason: 'SharedClaim', message }];
 }
