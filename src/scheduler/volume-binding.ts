@@ -16,7 +16,11 @@ export class VolumeBindings {
   /** By the pod's UID: when filter last passed it. */
   readonly #passedAt = new Map<string, number>();
 
-  constructor(private readonly context: Context) {}
+  /** It takes up the pods that a predecessor has passed, before anything else is placed. */
+  constructor(private readonly context: Context) {
+    for (const pod of context.cluster.objects.pods.values())
+      if (waits(pod) && !pod.gated && this.#keepRoom(pod)) this.passed(pod);
+  }
 
   passed(pod: Pod): void {
     if (this.#unbound(pod).length === 0) return;
@@ -31,18 +35,24 @@ export class VolumeBindings {
   }
 
   async #follow(uid: string): Promise<void> {
-    const { cluster, assumed, runtime } = this.context;
+    const { cluster, runtime } = this.context;
     for (;;) {
       await sleep(runtime.clock, RENEW_MS, runtime.signal);
       const [pod, waited] = [podByUid(cluster, uid), cluster.now() - (this.#passedAt.get(uid) ?? -Infinity)];
-      if (runtime.signal.aborted || !pod || pod.node !== undefined || pod.deleting || waited > LONGEST_MS)
-        return;
-      const node = this.#unbound(pod).find((selected) => selected !== undefined);
-      if (node === undefined && waited > UNTIL_BIND_MS) return;
-      const asked = node === undefined ? undefined : podRequest(cluster, pod, [node]);
-      const plan = asked?.is === 'request' ? schedule(cluster, asked.request).plan : undefined;
-      if (plan) assumed.assume(plan.assignment, UNTIL_BIND_MS);
+      if (runtime.signal.aborted || !pod || !waits(pod) || waited > LONGEST_MS) return;
+      if (!this.#keepRoom(pod) && waited > UNTIL_BIND_MS) return;
     }
+  }
+
+  /** False if no node has been selected for any of its volumes. */
+  #keepRoom(pod: Pod): boolean {
+    const { cluster, assumed } = this.context;
+    const node = this.#unbound(pod).find((selected) => selected !== undefined);
+    if (node === undefined) return false;
+    const asked = podRequest(cluster, pod, [node]);
+    const plan = asked.is === 'request' ? schedule(cluster, asked.request).plan : undefined;
+    if (plan) assumed.assume(plan.assignment, UNTIL_BIND_MS);
+    return true;
   }
 
   /** For each of its volumes that is not bound, the node that kube-scheduler has selected, if any. */
@@ -52,4 +62,8 @@ export class VolumeBindings {
       .filter((claim) => claim?.volume === undefined)
       .map((claim) => claim?.selectedNode);
   }
+}
+
+function waits({ node, deleting, finished }: Pod): boolean {
+  return node === undefined && !deleting && !finished;
 }
