@@ -97,6 +97,11 @@ test.each([
   expect(isWorthClearing(replay(events).state, given(node(name, 1)).node(name))).toBe(verdict);
 });
 
+test('for a raw pod, room is worth making only on a feasible node', () => {
+  const [{ state }, world] = [replay([refused()]), given(node('n1', 1), node('n2', 1))];
+  expect(['n1', 'n2'].map((name) => isWorthClearing(state, world.node(name), true))).toEqual([true, false]);
+});
+
 test.each([
   ['the same history', [refused(), nowhere], true],
   ['another phase', [refused()], false],

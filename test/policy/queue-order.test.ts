@@ -8,6 +8,13 @@ const a = () => claim('a').on('n1');
 
 test.each([
   ['the oldest goes first', [claim('a'), pod('p').with('b'), claim('b')], 'a p b'],
+  ['a higher priority goes before age', [claim('a'), claim('b'), rawPod('p').urgent(1)], 'p a b'],
+  ['a negative one goes after younger orders', [rawPod('p').urgent(-1), claim('a'), claim('b')], 'a b p'],
+  [
+    'no priority goes before a Lost claim',
+    [claim('a'), rawPod('p').urgent(), claim('b').lostOn('n1')],
+    'b p a',
+  ],
   ['a Lost claim goes before older orders', [claim('a'), rawPod('p'), claim('b').lostOn('n1')], 'b a p'],
   ['so does its consumer', [claim('a'), claim('b').lostOn('n1'), pod('p').with('b')], 'b p a'],
   [

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { supplyOf } from '../../policy/supply.js';
-import { rawPod } from '../cases/consumers.js';
-import { claim, gpuClass, HOUR, MINUTE, node, Thing } from '../cases/things.js';
+import { pod, rawPod } from '../cases/consumers.js';
+import { claim, gpuClass, HOUR, MINUTE, node, priorityClass, Thing } from '../cases/things.js';
 import { given, H100, L40S, settings } from './given.js';
 
 const permitting = (resourceName) =>
@@ -10,6 +10,8 @@ const permitting = (resourceName) =>
     metadata: { name: 'kubevirt' },
     spec: { configuration: { permittedHostDevices: { pciHostDevices: [{ resourceName }] } } },
   });
+const sharing = (cpu) => gpuClass('l40s', { perUnit: { cpu } });
+const prioritized = gpuClass('l40s', { priorityClassName: 'owners' });
 const twin = gpuClass('twin', {
   source: { devicePlugin: { resourceName: L40S } },
   nodeSelector: { twin: 'yes' },
@@ -30,6 +32,19 @@ test.each([
     2,
     2,
     ['ResourceNameConflict'],
+  ],
+  ['the CPU is enough for one', [sharing('100')], 1, 1, []],
+  ['a pod has taken that', [sharing('100'), pod('web').needing({ cpu: '29' }).runningOn('n1')], 0, 0, []],
+  ['no node could meet one share', [sharing('129')], 0, 0, ['PerUnitTooLarge']],
+  ['only a cordoned node could', [sharing('129'), node('n2', 1).having({ cpu: '200' }).cordoned()], 0, 0, []],
+  ['its priority class exists', [prioritized, priorityClass('owners', 1)], 2, 2, []],
+  ['it does not', [prioritized], 2, 2, ['PriorityClassNotFound']],
+  [
+    'priority classes cannot be read',
+    [prioritized, { knows: (kind) => kind !== 'priorityClasses' }],
+    2,
+    2,
+    [],
   ],
   ['KubeVirt permits it', [permitting(L40S)], 2, 2, []],
   ['KubeVirt permits only another', [permitting(H100)], 2, 2, ['ResourceNameNotPermitted']],

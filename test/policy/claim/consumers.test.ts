@@ -4,6 +4,7 @@ import {
   consumersNaming,
   currentPod,
   hasStarted,
+  isReplaceable,
   isRunning,
   isStarting,
   vmiOf,
@@ -93,4 +94,23 @@ test('VMIs and plain pods name a claim, and it belongs to the oldest VM that doe
   const { cluster } = given(vm('old').with('a'), vm('new').with('a'), v(), l('x'), pod('p').with('a'));
   expect(names(consumersNaming(cluster, `${ACME}/a`))).toEqual(['v', 'p']);
   expect(vmOf(cluster, `${ACME}/a`)?.name).toBe('old');
+});
+
+test.each([
+  [{ runStrategy: 'Always' }, true],
+  [{ runStrategy: 'RerunOnFailure' }, true],
+  [{ runStrategy: null, running: true }, true],
+  [{ runStrategy: 'Once' }, false],
+  [{ runStrategy: 'Manual' }, false],
+])('whether KubeVirt would replace the VMI of a VM with %j', (spec, verdict) => {
+  const world = given(vm('v').with('a').set({ spec }), v());
+  expect(isReplaceable(world.cluster, world.consumer('v'))).toBe(verdict);
+});
+
+test.each([
+  ['young', 'young'],
+  ['absent', undefined],
+])('a claim that is annotated for the VM %s belongs to %s', (only, name) => {
+  const { cluster } = given(claim('a').onlyFor(only), vm('old').with('a'), vm('young').with('a'));
+  expect(vmOf(cluster, `${ACME}/a`)?.name).toBe(name);
 });

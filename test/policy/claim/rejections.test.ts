@@ -1,5 +1,10 @@
 import { expect, test } from '@jest/globals';
-import { newRejection, rejectionsOfRequest, unexpired } from '../../../policy/claim/rejections.js';
+import {
+  isKubeletRefusal,
+  newRejection,
+  rejectionsOfRequest,
+  unexpired,
+} from '../../../policy/claim/rejections.js';
 import { vm } from '../../cases/consumers.js';
 import { ACME, claim, givenUid, MINUTE, node } from '../../cases/things.js';
 import { after, given, NOW } from '../given.js';
@@ -45,4 +50,16 @@ test.each([
 ])('the rejections of a request: %s', (_, things, reasons) => {
   const world = given(n1, things, vm('v').with('a'));
   expect(rejectionsOfRequest(world.cluster, idle('a')(world)).map(({ reason }) => reason)).toEqual(reasons);
+});
+
+test.each([
+  ['TopologyAffinityError: no NUMA node', true],
+  ['UnexpectedAdmissionError', true],
+  ['OutOfnvidia.com/L40S', true],
+  ['Evicted', false],
+  ['0/2 nodes are available: OutOfcpu', false],
+])('whether %s is from kubelet, and so may be tried again', (reason, verdict) => {
+  const world = given(n1, claim('a'), remembering(OF_CLAIM, { reason }));
+  const left = rejectionsOfRequest(world.cluster, idle('a', { despiteKubelet: true })(world));
+  expect([isKubeletRefusal(reason), left.length === 0]).toEqual([verdict, verdict]);
 });

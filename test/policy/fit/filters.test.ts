@@ -52,6 +52,19 @@ test.each([
     start('p'),
     'NodeAffinity',
   ],
+  [
+    'a claim whose own selector points elsewhere',
+    [n1(), claim('a').selecting({ rack: 'r1' })],
+    idle('a'),
+    'NodeAffinity',
+  ],
+  [
+    'a pod that needs more memory than is left',
+    [n1().small(), a(), p().large()],
+    start('p'),
+    'HostResources',
+  ],
+  ['a pod that lacks GPUs as well', [n1().small(), rawPod('p', 3).large()], start('p'), 'Full'],
   ['a pod that the node has refused', [n1(), a().rejecting('n1'), p()], start('p'), 'Rejected'],
   [
     'a pod that another node has refused',

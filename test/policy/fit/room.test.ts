@@ -49,5 +49,5 @@ test.each([
   ['an assumed reservation overlaps it, and gives way', [rawPod('p', 3), assumed('n1', [], 'p')], true],
 ])('a reservation of 2 on a node of 3 still has room when %s', (_, things, verdict) => {
   const { cluster } = given(node('n1', 3), claim('a', 2), reserved('n1', ['a']), things);
-  expect(stillHasRoom(cluster, { node: 'n1', needs: { [L40S]: 2 } })).toBe(verdict);
+  expect(stillHasRoom(cluster, { node: 'n1', needs: { [L40S]: 2 }, claims: [] })).toBe(verdict);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { gpuUnits, isGpu, podByUid, unitsOf } from '../../../policy/model/cluster.js';
+import { gpuUnits, isGpu, podByUid, shareOf, unitsOf } from '../../../policy/model/cluster.js';
 import { pod } from '../../cases/consumers.js';
-import { givenUid } from '../../cases/things.js';
+import { claim, givenUid, gpuClass } from '../../cases/things.js';
 import { given, H100, L40S } from '../given.js';
 
 const world = given(
@@ -42,4 +42,13 @@ test.each([
       classes.map((className) => ({ className, count: 2 })),
     ),
   ).toEqual(units);
+});
+
+test.each([
+  ['a Pending claim is what its class gives now', claim('a', 2), { cpu: 8000 }],
+  ['a hold is what it was granted', claim('a', 2).on('n1').granted({ cpu: '1' }, 2), { cpu: 1000 }],
+  ['a hold of the last release is nothing', claim('a', 2).on('n1'), {}],
+])('the share of %s', (_, thing, share) => {
+  const sharing = given(gpuClass('l40s', { perUnit: { cpu: '4' } }), thing);
+  expect(shareOf(sharing.cluster, sharing.claim('a'))).toEqual(share);
 });

@@ -8,6 +8,7 @@ import { assumed, boundTo, given, names, nominatedFor } from '../given.js';
 import { demandOf, idle, order, start } from '../requests.js';
 
 const fleet = [node('n3', 2), node('n2', 4), node('n1', 4), node('n4', 8)];
+const avoided = (name, count) => node(name, count).tainted('spot', 'PreferNoSchedule');
 const from = (feasible) => order(1, 'l40s', { feasible });
 
 test.each([
@@ -25,6 +26,9 @@ test.each([
     start('p'),
     'y',
   ],
+  ['a soft taint loses to the worst fit', [avoided('n0', 5)], order(5), 'n4'],
+  ['of nodes that all have one, the fullest', [avoided('x', 12), avoided('y', 10)], order(9), 'y'],
+  ['a pod may tolerate it', [avoided('n0', 1), rawPod('p').tolerating('spot')], start('p'), 'n0'],
   ['none has room', [], order(9), undefined],
 ])('%s', (_, things, ask, best) => {
   expect(bestFit(demandOf(given(fleet, things), ask))?.name).toBe(best);

@@ -55,6 +55,7 @@ test.each([
     false,
   ],
   ['its node rules', [p('q').selecting({ rack: 'r1' })], {}, 'Capacity', false],
+  ['its CPU', [p('q').needing({ cpu: '1' })], {}, 'Capacity', false],
   ['its priority', [p('q').urgent()], {}, 'Capacity', false],
   ['whether holds may move for it', [p('q')], { makeRoom: {} }, 'Capacity', false],
   ['its reason', [p('q')], {}, 'NodeAffinity', false],
