@@ -65,7 +65,7 @@ export class Observer {
     );
   }
 
-  condition(claim: string, type: 'Waiting' | 'Ready' = 'Waiting'): Json {
+  condition(claim: string, type: 'Waiting' | 'Ready' | 'Startable' = 'Waiting'): Json {
     return conditionOf(this.find(GPU_CLAIMS, claim), type);
   }
 

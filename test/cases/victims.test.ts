@@ -1,8 +1,9 @@
 // Nobody loses a GPU to a consumer that has no right to it.
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
+import { DISRUPTION_BUDGETS } from '../../src/api/kinds.js';
 import { launcher, pod, rawPod, vmi } from './consumers.js';
-import { claim, MINUTE, node } from './things.js';
-import { given, withoutKubeVirt } from './world.js';
+import { claim, disruptionBudget, givenUid, MINUTE, node } from './things.js';
+import { given, schedulerPaused, withoutKubeVirt } from './world.js';
 
 test('nobody is evicted for a pod whose claim does not exist', async () => {
   const world = await given(node('n1', 1), rawPod('victim').of('other').runningOn('n1'));
@@ -31,4 +32,58 @@ test.each([
   await world.apply(order);
   await world.pass(6 * MINUTE);
   expect(world.claims().a).toBe('Bound on n1');
+});
+
+describe('when the scheduler picks a consumer, whose GPU would stay held', () => {
+  const raw = (name = 'raw') => rawPod(name).labelled({ app: 'batch' }).runningOn('n1');
+  const consumer = () => [claim('a').on('n1'), pod('consumer').with('a').runningOn('n1')];
+  const states = (world) => ['urgent', 'raw', 'consumer'].map((name) => world.stateOf(name));
+  const [EVICTED, KEPT] = [
+    ['on n1', 'gone', 'on n1'],
+    ['waiting', 'on n1', 'on n1'],
+  ];
+
+  test.each([
+    ['is evicted instead', [raw()], EVICTED],
+    ['is evicted within its disruption budget', [raw(), disruptionBudget('batch', 1)], EVICTED],
+    [
+      "is evicted despite other pods' budget",
+      [raw(), disruptionBudget('web', 0), disruptionBudget('batch', 0).of('other')],
+      EVICTED,
+    ],
+    ['is kept by its disruption budget', [raw(), disruptionBudget('batch', 0)], KEPT],
+    ['is kept by its priority', [raw().urgent()], KEPT],
+  ])('an older raw pod %s', async (_what, things, expected) => {
+    const world = await given(node('n1', 2), things, consumer());
+    await world.start(rawPod('urgent').urgent());
+    expect(states(world)).toEqual(expected);
+  });
+
+  test.each([
+    ['allows it', (world) => world.patch(DISRUPTION_BUDGETS, 'batch', { status: { disruptionsAllowed: 1 } })],
+    ['is deleted', (world) => world.remove(disruptionBudget('batch', 0))],
+  ])('the raw pod is evicted once its budget %s', async (_what, change) => {
+    const world = await given(node('n1', 2), raw(), disruptionBudget('batch', 0), consumer());
+    await world.start(rawPod('urgent').urgent());
+    await world.pass(MINUTE);
+    await change(world);
+    await world.pass(MINUTE);
+    expect(states(world)).toEqual(EVICTED);
+  });
+
+  test('an empty list of victims is filled in the same way', async () => {
+    const world = await given(
+      schedulerPaused,
+      node('n1', 2),
+      node('n2', 1),
+      raw(),
+      claim('a').on('n1'),
+      claim('b').on('n2'),
+      rawPod('urgent').urgent(),
+    );
+    const victims = new Map(Object.entries({ n1: [], n2: [] }));
+    expect([...world.core.verbs.preempt(world.podOf('urgent'), victims)]).toEqual([
+      ['n1', [givenUid('Pod', 'raw')]],
+    ]);
+  });
 });
