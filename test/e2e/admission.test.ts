@@ -143,10 +143,10 @@ describe('with the bundled scheduler and the gate', () => {
       expect(spec.tolerations).toContainEqual(TOLERATION);
     });
 
-    test("that is a migration's target is only routed", async () => {
+    test("that is a migration's target is routed and tolerates, and is not gated", async () => {
       const { spec } = await tried(launcher({ labels: MIGRATION }), byKubeVirt);
       expect([spec.schedulerName, spec.schedulingGates]).toEqual(['gpu-ledger-scheduler', undefined]);
-      expect(spec.tolerations).not.toContainEqual(TOLERATION);
+      expect(spec.tolerations).toContainEqual(TOLERATION);
     });
 
     test("is routed for an init container's GPU, and as a DaemonSet writes it", async () => {

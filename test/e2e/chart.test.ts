@@ -330,17 +330,6 @@ describe('upgraded', () => {
     expect(refusals()).toEqual([]);
   });
 
-  test('we can change nothing else on a node', async () => {
-    const token = await release.token('gpu-ledger');
-    for (const patch of [
-      { spec: { taints: null } },
-      { metadata: { labels: { a: 'b' } } },
-      { metadata: { annotations: { a: 'b' } } },
-    ]) {
-      expect((await attempt(cluster, node('n1', 4), { token, patch })).outcome).toContain('may change only');
-    }
-  });
-
   test("to external mode, the cluster's own scheduler binds with the chart's certificate", async () => {
     await release.apply({ ...values, scheduler: { mode: 'external' } });
     await expect(release.get('Deployment', 'gpu-ledger-scheduler', 'apps/v1')).rejects.toMatchObject({

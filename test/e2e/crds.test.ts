@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { GPU_CLAIMS, GPU_CLASSES, GPU_NODES, PODS } from '../../src/api/kinds.js';
+import { lastRunPatch, lastRunView } from '../../src/api/last-run.js';
 import { hasStatus } from '../../src/kube/api.js';
 import { claim, gpuClass, pod } from '../../src/sandbox/builders.js';
 import { parseCrds } from '../../src/sandbox/crds.js';
@@ -66,6 +67,14 @@ describe('GPUClass', () => {
     ['a selector that no label can match', { nodeSelector: { role: 'a b' } }, /spec.nodeSelector/],
     ['32 tolerations', { tolerations: Array(32).fill({ key: 'gpu' }) }, OK],
     ['33 tolerations', { tolerations: Array(33).fill({ key: 'gpu' }) }, /spec.tolerations/],
+    ['a share of each kind', { perUnit: { cpu: '1500m', memory: 1024, 'hugepages-1Gi': '2Gi' } }, OK],
+    ['a negative share', { perUnit: { cpu: -1 } }, /spec.perUnit.cpu/],
+    ['a negative share as a quantity', { perUnit: { memory: '-1Gi' } }, /spec.perUnit.memory/],
+    ['a share in words', { perUnit: { memory: '16 GB' } }, /spec.perUnit.memory/],
+    ['a share of storage', { perUnit: { 'ephemeral-storage': '1Gi' } }, /only cpu, memory and hugepages/],
+    ['a share of a device', { perUnit: { 'example.com/nic': 1 } }, /only cpu, memory and hugepages/],
+    ['huge pages of no size', { perUnit: { 'hugepages-': '1Gi' } }, /only cpu, memory and hugepages/],
+    ['a name that no PriorityClass can have', { priorityClassName: 'Owner' }, /spec.priorityClassName/],
     ['no source', { source: undefined }, /spec.source: Required/],
     ['an empty source', { source: {} }, /devicePlugin: Required/],
     ['a native resource', source('cpu'), /resourceName/],
@@ -116,9 +125,9 @@ describe('GPUClaim', () => {
   const ready = { type: 'Ready', status: 'True', reason: 'Bound', message: '', lastTransitionTime: time };
   const rejected = { nodeName: 'n3', reason: 'Insufficient memory', until: time, nodeState: 'abc' };
 
-  async function given() {
+  async function given(options = {}) {
     const ref = { namespace: 'default', name: fresh() };
-    await cluster.create(claim(ref.name));
+    await cluster.create(claim(ref.name, 1, options));
     return ref;
   }
 
@@ -130,6 +139,9 @@ describe('GPUClaim', () => {
     [{ className: 'l40s', count: '2' }, /spec.count/],
     [{ className: 'l40s' }, /spec.count: Required/],
     [{ className: 'L40S', count: 1 }, /spec.className/],
+    [{ className: 'l40s', count: 1, nodeSelector: { 'example.com/rack': 'r2', gpu: '' } }, OK],
+    [{ className: 'l40s', count: 1, nodeSelector: { rack: 'a b' } }, /spec.nodeSelector/],
+    [{ className: 'l40s', count: 1, nodeSelector: { '': 'r2' } }, /a label's key/],
     [undefined, /spec: Required/],
   ])('the spec %j', async (spec, expected) => {
     expect(await verdict(cluster.create({ ...claim(fresh()), spec }))).toMatch(expected);
@@ -139,6 +151,41 @@ describe('GPUClaim', () => {
     expect(await verdict(cluster.api.patch(GPU_CLAIMS, await given(), { spec }))).toMatch(
       /spec is immutable/,
     );
+  });
+
+  test.each([
+    [undefined, { rack: 'r2' }],
+    [{ rack: 'r1' }, { rack: 'r2' }],
+    [{ rack: 'r1' }, { zone: 'a' }],
+    [{ rack: 'r1' }, null],
+  ])('the selector %j cannot be patched with %j', async (before, nodeSelector) => {
+    const ref = await given({ nodeSelector: before });
+    expect(await verdict(cluster.api.patch(GPU_CLAIMS, ref, { spec: { nodeSelector } }))).toMatch(
+      /spec is immutable/,
+    );
+  });
+
+  test('a last run is stored whole, and the next one leaves nothing of it', async () => {
+    const ref = await given();
+    const first = {
+      consumer: 'vm/trainer',
+      nodeSelector: { rack: 'r2', cpumanager: 'true' },
+      nodeSelectorTerms: [
+        { matchExpressions: [{ key: 'zone', operator: 'In', values: ['a', 'b'] }] },
+        { matchFields: [{ key: 'metadata.name', operator: 'NotIn', values: ['n9'] }] },
+      ],
+      volumes: ['root', 'data'],
+      requests: { cpu: '1500m', memory: '16Gi', 'hugepages-1Gi': '2Gi' },
+      template: { selectorKeys: ['rack'], affinity: 'a1', volumes: 'b2', resources: 'c3' },
+    };
+    const second = { consumer: 'pod/notebook', nodeSelector: { zone: 'a' }, requests: { cpu: '2' } };
+    let previous;
+    for (const run of [first, second, { consumer: 'pod/huge', incomplete: true }, first]) {
+      const lastRun = lastRunPatch(lastRunView(run), previous);
+      const { status } = await cluster.api.patch(GPU_CLAIMS, ref, { status: { lastRun } }, 'status');
+      expect(status.lastRun).toEqual(run);
+      previous = lastRunView(status.lastRun);
+    }
   });
 
   test.each<[string, object, RegExp]>([
@@ -159,6 +206,8 @@ describe('GPUClaim', () => {
       nodeName: 'n1',
       attachedTo: { vmi: 'trainer', uid: 'u1', podUID: 'u2' },
       boundAt: time,
+      allocation: { count: 1, resources: { cpu: '1500m', memory: '16Gi', 'hugepages-2Mi': '64Mi' } },
+      lastRun: {},
       move: { nodeName: 'n2', members: [{ name: 'a', uid: 'u3', from: 'n1' }] },
       rejectedNodes: [rejected],
       conditions: [ready, { ...ready, type: 'Waiting', reason: 'Capacity' }],
