@@ -31,6 +31,7 @@ test('a tiny run of the benchmark measures everything', async () => {
     'Refused',
     'p99',
     'Start-up',
+    'pods without GPUs',
   ])
     expect(stdout).toMatch(new RegExp(`^\\|[^|]*${what}[^|]*\\| \\d`, 'm'));
   expect(stdout).not.toContain('NaN');

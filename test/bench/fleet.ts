@@ -36,5 +36,21 @@ export function heldClaim(node: number, slot: number, consumer?: Pod): GpuClaimO
 /** A node's GPU pods: those in even slots use the claim of their slot, and the others are raw. */
 export function runningPod(node: number, slot: number): Pod {
   const claims = slot % 2 === 0 ? [claimName(node, slot)] : undefined;
-  return pod(`running-${node}-${slot}`, { gpus: 1, claims, spec: { nodeName: nodeName(node) } });
+  return pod(`running-${node}-${slot}`, {
+    gpus: 1,
+    claims,
+    cpu: '4',
+    memory: '16Gi',
+    spec: { nodeName: nodeName(node) },
+  });
+}
+
+/** A pod without GPUs on a GPU node. Fifty in a row ask for the same, as the replicas of a workload do. */
+export function otherPod(index: number, nodes: number): Pod {
+  const workload = Math.floor(index / 50);
+  return pod(`workload-${workload}-7d4b9c6f58-${index}`, {
+    cpu: `${100 + (workload % 40) * 10}m`,
+    memory: `${128 + workload}Mi`,
+    spec: { nodeName: nodeName(index % nodes) },
+  });
 }

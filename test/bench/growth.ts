@@ -3,66 +3,23 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS } from '../../src/api/kinds.js';
+import { GPU_CLAIMS, NODES, PODS } from '../../src/api/kinds.js';
 import { startCore } from '../../src/core/core.js';
-import { ApiError, type KubeApi, type WatchEvent } from '../../src/kube/api.js';
-import type { Kind } from '../../src/kube/objects.js';
 import { soleTerm } from '../../src/kube/term.js';
 import { stopper, systemRuntime } from '../../src/runtime/process.js';
 import { silentLog } from '../../src/runtime/runtime.js';
-import { gpuClass, node, pod } from '../../src/sandbox/builders.js';
+import { node, pod } from '../../src/sandbox/builders.js';
 import { eventually } from '../../src/sandbox/eventually.js';
 import { DEFAULT_SETTINGS } from '../../policy/model/settings.js';
-import { type Json, mergePatch } from '../support/api/json.js';
+import { cannedFleet } from './canned-api.js';
 import { atMost, count, ratios, spread } from './figures.js';
-import { CLAIMS_A_NODE, GPUS_A_NODE, heldClaim, nodeName, range, runningPod } from './fleet.js';
+import { CLAIMS_A_NODE, GPUS_A_NODE, heldClaim, nodeName, range } from './fleet.js';
 import type { Section } from './plan.js';
 import { progress } from './rig.js';
 
-/** Serves lists and watch events from memory, with none of an API server's work to blur the timing. */
-function cannedApi() {
-  const kinds = new Map<string, Map<string, Json>>();
-  const watchers = new Map<string, (event: WatchEvent<Json>) => void>();
-  let version = 0;
-  const objectsOf = ({ plural }: Kind) => kinds.get(plural) ?? kinds.set(plural, new Map()).get(plural)!;
-
-  function put(kind: Kind, { metadata, ...rest }: Json, type: WatchEvent<Json>['type'] = 'MODIFIED') {
-    const stamp = { uid: `uid-${metadata.name}`, creationTimestamp: '2020-01-01T00:00:00Z' };
-    const object = { ...rest, metadata: { ...stamp, ...metadata, resourceVersion: `${++version}` } };
-    if (type === 'DELETED') objectsOf(kind).delete(metadata.name);
-    else objectsOf(kind).set(metadata.name, object);
-    watchers.get(kind.plural)?.({ type, object });
-    return object;
-  }
-
-  const api: Partial<KubeApi> = {
-    async list(kind) {
-      if (kind.apiVersion !== 'v1' && !kind.plural.startsWith('gpu'))
-        throw new ApiError(404, '', 'not served');
-      return { items: [...objectsOf(kind).values()], resourceVersion: `${version}` };
-    },
-    watch(kind, { signal, onOpen }, onEvent) {
-      watchers.set(kind.plural, onEvent);
-      onOpen?.();
-      return new Promise((resolve) => signal.addEventListener('abort', () => resolve()));
-    },
-    create: async (_kind, object) => object,
-    patch: async (kind, { name }, patch) => put(kind, mergePatch(objectsOf(kind).get(name), patch)),
-  };
-  return { api: api as KubeApi, put };
-}
-
 /** A core on `nodes` nodes, of which every `stride`th has its claims and pods. */
 async function fleetOf(nodes: number, stride: number, signal: AbortSignal) {
-  const { api, put } = cannedApi();
-  put(GPU_CLASSES, gpuClass());
-  for (const index of range(nodes)) {
-    put(NODES, node(nodeName(index), GPUS_A_NODE));
-    for (const slot of range(index % stride === 0 ? CLAIMS_A_NODE : 0)) {
-      const running = put(PODS, runningPod(index, slot));
-      put(GPU_CLAIMS, heldClaim(index, slot, running.metadata.annotations && running));
-    }
-  }
+  const { api, put } = cannedFleet(nodes, stride);
   const core = startCore(api, systemRuntime(silentLog, signal), DEFAULT_SETTINGS);
   core.lead(soleTerm(signal));
   const waiting = put(PODS, pod('waiting', { gpus: 1 }));

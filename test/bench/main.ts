@@ -6,6 +6,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { duration, list, wholeNumber } from '../../src/cli/flags.js';
 import { terminationSignal } from '../../src/runtime/process.js';
 import { messageOf } from '../../src/runtime/runtime.js';
+import { crowd } from './crowd.js';
 import { failover } from './failover.js';
 import { markdown, type Row } from './figures.js';
 import { growth } from './growth.js';
@@ -22,7 +23,7 @@ const slices: Section = async ({ nodes, rest }) =>
   (await benchSlices(nodes[0], rest)).map((line) => ({ what: 'The agent', figure: line }));
 
 // In the order in which they run: those with no fleet, then from the smallest fleet to the largest.
-const SECTIONS = { packing, growth, slices, writes, failover, heap, throughput, scale };
+const SECTIONS = { packing, growth, crowd, slices, writes, failover, heap, throughput, scale };
 // The heap takes minutes and compares us with nobody, and the slices are the agent's.
 const USUAL = Object.keys(SECTIONS).filter((name) => name !== 'heap' && name !== 'slices');
 
@@ -52,7 +53,7 @@ const plan = new Command('npm run bench --')
   .addOption(flag('--pods <n>', 'most pods queued in one throughput run', several, '400'))
   .addOption(flag('--rounds <n>', 'repeats of each measure', (text) => wholeNumber(text) || 1, '3'))
   .addOption(flag('--calls <n>', 'timed calls in one round', several, '300'))
-  .addOption(flag('--other-pods <n>', 'pods without GPUs added for the memory figure', wholeNumber, '50000'))
+  .addOption(flag('--other-pods <n>', 'pods without GPUs in the crowd section', wholeNumber, '50000'))
   .addOption(flag('--lifetimes <n>', 'pods that come and go for the heap figure', several, '20000'))
   .addOption(flag('--orders <n>', 'orders in each simulated workload', several, '100000'))
   .addOption(flag('--rest <duration>', 'pause before counting writes or memory', duration, '5s'))

@@ -1,10 +1,12 @@
+import { Agent } from 'node:http';
 import { setTimeout as pause } from 'node:timers/promises';
 import { pod } from '../../src/sandbox/builders.js';
+import type { ControlPlane } from '../../src/sandbox/control-plane.js';
 import { freePort } from '../../src/sandbox/ports.js';
 import { BINARY, cleanEnvironment } from '../../src/sandbox/serve.js';
 import { call } from '../server/client.js';
 import { sum } from './figures.js';
-import { here, type Rig } from './rig.js';
+import { here } from './rig.js';
 
 /** Bytes, and microseconds of CPU up to the probe and from its end. */
 export interface Usage {
@@ -27,7 +29,10 @@ export async function untilDeciding(url: string, signal: AbortSignal): Promise<v
 }
 
 /** Starts our built binary with the probe in it, and waits until it decides. */
-export async function startOurs({ plane }: Rig, flags: readonly string[] = []) {
+export async function startOurs(
+  { plane }: { plane: Pick<ControlPlane, 'kubeconfig' | 'spawn'> },
+  flags: readonly string[] = [],
+) {
   const listen = `127.0.0.1:${await freePort()}`;
   const url = `http://${listen}`;
   const serve = [BINARY, 'serve', '--kubeconfig', plane.kubeconfig, '--listen', listen, ...flags];
@@ -63,4 +68,26 @@ export async function startOurs({ plane }: Rig, flags: readonly string[] = []) {
       };
     },
   };
+}
+
+/** Sends the same bytes to each URL in turn, and gives the round trips in milliseconds, by URL. */
+export async function roundTrips(
+  urls: readonly string[],
+  request: object,
+  calls: number,
+): Promise<number[][]> {
+  const agent = new Agent({ keepAlive: true });
+  const body = Buffer.from(JSON.stringify(request));
+  const times = urls.map((): number[] => []);
+  // The calls before the first warm the compiler up.
+  for (let turn = -Math.ceil(calls / 4); turn < calls; turn++)
+    for (const [index, url] of urls.entries()) {
+      const began = performance.now();
+      const { status, text } = await call(url, body, { agent });
+      if (turn >= 0) times[index].push(performance.now() - began);
+      if (status !== 200 || /"Error":"[^"]|"NodeNames":\[]/.test(text))
+        throw new Error(`${url} did not decide: ${text.slice(0, 200)}`);
+    }
+  agent.destroy();
+  return times;
 }

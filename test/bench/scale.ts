@@ -1,13 +1,11 @@
 // The largest fleet with its pods running. They stay, so this section comes last.
-import { Agent } from 'node:http';
 import { setTimeout as pause } from 'node:timers/promises';
 import { GPU_CLAIMS, NODES, PODS } from '../../src/api/kinds.js';
 import { listAll } from '../../src/kube/api.js';
 import type { Kind } from '../../src/kube/objects.js';
-import { call } from '../server/client.js';
 import { atMost, count, median, quantile, ratios, type Row, spread } from './figures.js';
 import { claimName, CLAIMS_A_NODE, heldClaim, nodeName, range, runningPod } from './fleet.js';
-import { startOurs } from './ours.js';
+import { roundTrips, startOurs } from './ours.js';
 import type { Plan, Section } from './plan.js';
 import { inParallel, progress, type Rig } from './rig.js';
 
@@ -26,24 +24,6 @@ async function startPods({ plane: { api }, nodes }: Rig): Promise<void> {
       );
     }
   });
-}
-
-/** Sends the same bytes to each URL in turn, and gives the round trips in milliseconds, by URL. */
-async function roundTrips(urls: readonly string[], request: object, calls: number): Promise<number[][]> {
-  const agent = new Agent({ keepAlive: true });
-  const body = Buffer.from(JSON.stringify(request));
-  const times = urls.map((): number[] => []);
-  // The calls before the first warm the compiler up.
-  for (let turn = -Math.ceil(calls / 4); turn < calls; turn++)
-    for (const [index, url] of urls.entries()) {
-      const began = performance.now();
-      const { status, text } = await call(url, body, { agent });
-      if (turn >= 0) times[index].push(performance.now() - began);
-      if (status !== 200 || /"Error":"[^"]|"NodeNames":\[]/.test(text))
-        throw new Error(`${url} did not decide: ${text.slice(0, 200)}`);
-    }
-  agent.destroy();
-  return times;
 }
 
 async function latency(rig: Rig, plan: Plan): Promise<Row[]> {
@@ -115,7 +95,7 @@ export const scale: Section = async (plan, startRig) => {
   await startPods(rig);
   const rows = await latency(rig, plan);
 
-  const [downloads, startUps, alone, crowded] = range(4).map((): number[] => []);
+  const [downloads, startUps, alone] = range(3).map((): number[] => []);
   for (const round of range(plan.rounds)) {
     progress(`start-up and memory, round ${round + 1}`);
     const began = performance.now();
@@ -126,12 +106,6 @@ export const scale: Section = async (plan, startRig) => {
     alone.push(megabytes);
   }
 
-  progress(`starting ${count(plan.otherPods)} pods without GPUs`);
-  await inParallel(range(plan.otherPods), async (index) => {
-    await rig.createPod(`other-${index}`, { gpus: {}, spec: { nodeName: nodeName(index % rig.nodes) } });
-  });
-  while (crowded.length < plan.rounds) crowded.push((await startAndRest(rig, plan)).megabytes);
-
   const held = count(rig.nodes * CLAIMS_A_NODE);
   return [
     ...rows,
@@ -141,7 +115,6 @@ export const scale: Section = async (plan, startRig) => {
       alone,
       ' MB',
     ),
-    atMost(1.1, `The same with ${count(plan.otherPods)} other pods, to without`, ratios(crowded, alone)),
     {
       what: 'Start-up at that size; downloading and parsing the lists',
       figure: `${spread(startUps, ' s')}; ${spread(downloads, ' s')}`,
