@@ -313,10 +313,11 @@ describe('upgraded', () => {
 
   test('each option has the permissions that it needs', async () => {
     await Promise.all([release.runDeployment(), release.runScheduler()]);
-    // No node has the memory, so the pinned launcher is refused and must be deleted.
+    // No node has the storage, which only the scheduler counts. So the pinned launcher must be deleted.
+    const domain = { resources: { requests: { 'ephemeral-storage': '1Gi' } }, devices: {} };
     await cluster.create(
       claim('big', 1, { namespace: ACME }),
-      vm('big', { namespace: ACME, claims: ['big'], memory: '2Ti' }),
+      vm('big', { namespace: ACME, claims: ['big'], spec: { domain } }),
     );
     await eventually(async () => expect((await statusOf('big')).rejectedNodes).toBeDefined());
     await eventually(async () => {

@@ -5,6 +5,7 @@ import { ANNOTATION } from '../../src/api/keys.js';
 import { GPU_CLAIMS, GPU_CLASSES, PODS, VMS } from '../../src/api/kinds.js';
 import type { Serving } from '../../src/sandbox/serve.js';
 import { eventually, useCluster } from './support/cluster.js';
+import { priorityClass } from './support/givens.js';
 import { gpuLedger } from './support/run.js';
 import { Scene, SCENE_RESOURCES } from './support/scene.js';
 
@@ -20,13 +21,7 @@ const times = <T>(count: number, make: (index: number) => Promise<T>) =>
 let us: Serving;
 
 beforeAll(async () => {
-  const priority = {
-    apiVersion: 'scheduling.k8s.io/v1',
-    kind: 'PriorityClass',
-    metadata: { name: 'urgent' },
-    value: 1000,
-  };
-  await cluster.create(priority);
+  await cluster.create(priorityClass('urgent', 1000));
   us = await cluster.serve();
 });
 

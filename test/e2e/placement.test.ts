@@ -1,7 +1,7 @@
 // Sets, budgets, nodes, volumes, failed writes and the gate, on a real control plane with two schedulers.
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { ANNOTATION, LABEL, quotaKey, SCHEDULING_GATE } from '../../src/api/keys.js';
-import { GPU_CLAIMS, NAMESPACES, RESOURCE_QUOTAS } from '../../src/api/kinds.js';
+import { GPU_CLAIMS, NAMESPACES, NODES, RESOURCE_QUOTAS } from '../../src/api/kinds.js';
 import { eventually, useCluster } from './support/cluster.js';
 import { limit, localVolume, withNode } from './support/givens.js';
 import { Scene, SCENE_RESOURCES } from './support/scene.js';
@@ -199,12 +199,24 @@ describe.each(ENTRANCES)('through $entrance', ({ gated, schedulerName }) => {
     await scene.hold('a', 'n1');
     await scene.addNode('n2', 1);
     await start(scene, ['a', scene.template()], { memory: '8Gi' });
+    await waits(scene, 'a', 'HostResources', /memory/);
+    await scene.addNode('n3', 2);
+    await startsOn(scene, 'n3', 'a', 'vm-gpu-1');
+  });
+
+  test.concurrent("a VM that only the scheduler refuses on its claims' node ends on another", async () => {
+    const scene = await withNode(cluster, 2);
+    await scene.hold('a', 'n1');
+    const status = { allocatable: { pods: '0' } };
+    await cluster.api.patch(NODES, { name: scene.full('n1') }, { status }, 'status');
+    await scene.addNode('n2', 1);
+    await start(scene, ['a', scene.template()]);
     if (gated) {
-      const reason = expect.stringMatching(/Insufficient memory/);
+      const reason = expect.stringMatching(/Too many pods/);
       await scene.claimBecomes('a', { rejectedNodes: [{ nodeName: scene.full('n1'), reason }] });
       await waits(scene, 'a', 'NodeRejected');
     } else {
-      await scene.isRefused('vm');
+      await waits(scene, 'a', 'Scheduler', /Too many pods/);
     }
     await scene.addNode('n3', 2);
     await startsOn(scene, 'n3', 'a', 'vm-gpu-1');

@@ -62,3 +62,7 @@ export async function localVolume(scene: Scene, node: string) {
   await scene.cluster.create(volume, volumeClaim);
   return { volumes: [{ name: 'disk', persistentVolumeClaim: { claimName: 'disk' } }] };
 }
+
+export function priorityClass(name: string, value: number, more = {}) {
+  return { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', metadata: { name }, value, ...more };
+}
