@@ -117,7 +117,7 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
   const verbs = leaderVerbs(context, queue, activations, reclaims);
   ledger.subscribe((event) => event.of === 'outage' && logOutage(), signal);
   ledger.subscribe((event) => handleEvent(controllers, event), signal);
-  for (const { uid } of cluster.objects.pods.by('nominated', 'any')) reclaims.update(uid);
+  reclaims.resume();
   for (const key of allKeys(controllers)) queue.add(key);
   addClasses();
 

@@ -31,6 +31,18 @@ export class Reclaims {
     this.onChange(node);
   }
 
+  /**
+   * For a new leader. kube-scheduler drops the nomination of a pod that it tries while nobody answers, so then
+   * only the taint shows that the room was freed for that pod.
+   */
+  resume(): void {
+    const { pods, claims } = this.cluster.objects;
+    for (const { uid } of pods.by('nominated', 'any')) this.update(uid);
+    for (const { name, node } of this.cluster.nodes())
+      for (const { key } of node.isReclaiming ? claims.by('node', name) : [])
+        for (const pod of pods.by('claim', key).filter(waits)) this.begin(pod, name);
+  }
+
   /** After any change to a pod. */
   update(uid: string): void {
     const pod = podByUid(this.cluster, uid);
