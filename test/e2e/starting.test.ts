@@ -5,6 +5,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
 import { beforeAll, describe, expect, test } from '@jest/globals';
+import { ANNOTATION } from '../../src/api/keys.js';
 import { clusterKind, DISRUPTION_BUDGETS, PODS, VOLUME_CLAIMS, VOLUMES } from '../../src/api/kinds.js';
 import { extenderEntry } from '../../src/api/scheduler-configuration.js';
 import { UNTIL_BIND_MS } from '../../src/commit/assumed.js';
@@ -219,7 +220,9 @@ describe('the scheduler keeps its say', () => {
     expect((await scene.isRefused('urgent')).object.status.nominatedNodeName).toBeUndefined();
     expect(await scene.pod('raw')).toMatchObject({ running: true });
     await cluster.api.patch(DISRUPTION_BUDGETS, ref, { status: { disruptionsAllowed: 1 } }, 'status');
-    await scene.podBecomes('urgent', { object: { metadata: { annotations: expect.any(Object) } } });
+    await scene.podBecomes('urgent', {
+      object: { metadata: { annotations: { [ANNOTATION.nudge]: expect.any(String) } } },
+    });
     // Our nudge does not requeue a pod that only the scheduler's own plugins refused. Any pod's end does.
     await scene.changeNode('n1', {});
     await scene.runsOn('urgent', 'n1');

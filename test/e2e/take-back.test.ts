@@ -46,7 +46,7 @@ beforeAll(async () => {
 /** The claim `train` holds half of the node's CPUs. */
 async function withShare() {
   const scene = await Scene.open(cluster, {
-    l40s: { perUnit: { cpu: '2' }, priorityClassName: 'gpu-owner' },
+    l40s: { perUnit: { cpu: '2', memory: '8Gi' }, priorityClassName: 'gpu-owner' },
   });
   await scene.addNode('n1', 2, { cpu: `${NODE_CPUS}` });
   await scene.hold('train', 'n1', 2);
@@ -172,6 +172,8 @@ test('after kill -9, the next leader finishes one take-back and clears the taint
   await cluster.api.delete(PODS, abandoned.ref('owner'));
   for (const { object } of victims)
     await cluster.api.patch(PODS, object.metadata, { metadata: { finalizers: null } });
+  // Finding us down, the scheduler drops the nomination.
+  await eventually(async () => (await finished.pod('owner')).object.status.nominatedNodeName === undefined);
   await startUs();
 
   await finished.runsOn('owner', 'n1');
