@@ -2,6 +2,7 @@
 import { fill, h } from './dom.js';
 import { cards, claims, decisions, rawPods, tenants, waiting } from './tables.js';
 import { classes, nodes, NODES_A_PAGE } from './units.js';
+import { refreshUsage } from './usage.js';
 
 const REFRESH_MS = 2000;
 const TIMEOUT_MS = 15_000;
@@ -62,6 +63,7 @@ async function refresh() {
   try {
     render(await load(query, signal), query);
     element('outage').hidden = true;
+    refreshUsage(query);
   } catch (error) {
     if (signal.aborted) return;
     element('outage').textContent = `Cannot read the ledger (${error.message}). What is shown may be old.`;

@@ -61,7 +61,7 @@ guardScaleDown: false
 logLevel: info
 
 crds:
-  # GPUClass, GPUClaim and GPUNode.
+  # GPUClass, GPUClaim, GPUNode and GPUHistory.
   install: true
   # Workload and WorkloadMonitor, for usage records. Leave this off on Cozystack, which has its own.
   usage: false
@@ -73,6 +73,15 @@ workloadMonitors:
   enabled: false
   # If it holds a password, set GPU_LEDGER_BUCKET_METRICS_URL from a Secret in extraEnv instead.
   bucketMetricsUrl: ''
+
+history:
+  # How long an interval is kept after its end, in days; '0' keeps everything.
+  retention: 400d
+  # A namespace's intervals are merged once it has made more than this in a day.
+  dailyLimit: 2000
+  # A Secret in the release's namespace with the URL of a PostgreSQL database. Without one, the history stays
+  # in the cluster.
+  urlSecret: { name: '', key: url }
 
 certificates:
   # `helm` makes them at the first install and keeps them. It needs to read the cluster, so with

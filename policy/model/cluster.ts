@@ -1,4 +1,5 @@
 // All that a rule may read. The ledger provides it; whatever takes only this changes nothing.
+import type { Recording } from './interval.js';
 import type { NodeSelectorTerm } from './node-rules.js';
 import type * as o from './objects.js';
 import type { Reservation } from './request.js';
@@ -112,6 +113,8 @@ export interface Cluster {
   retryAt(uid: string): number | undefined;
   /** By `claim/UID` and `vm/KEY`: those yet to be written, or whose template claims went with their VMI. */
   readonly rejections: ReadonlyMap<string, readonly o.Rejection[]>;
+  /** Only a leader has one. */
+  readonly recording?: () => Recording | undefined;
 }
 
 type HasObjects = Pick<Cluster, 'objects'>;

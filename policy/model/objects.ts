@@ -1,4 +1,5 @@
 // What the rules know of each object. Times are milliseconds since the epoch.
+import type { Interval } from './interval.js';
 import type { Labels, NodeRules, Taint, Toleration } from './node-rules.js';
 import type { Units } from './units.js';
 
@@ -112,6 +113,11 @@ export interface Claim extends Identity {
   readonly node: string | undefined;
   readonly attachedTo: Attachment | undefined;
   readonly boundAt: number | undefined;
+  /** The start of the present hold, which a move does not change. */
+  readonly heldSince: number | undefined;
+  /** Its last interval, and those before it that may not be in the history yet. */
+  readonly intervals: readonly Interval[];
+  readonly deletedAt: number | undefined;
   readonly move: Move | undefined;
   readonly rejections: readonly Rejection[];
   readonly conditions: readonly Condition[];
@@ -162,6 +168,9 @@ export interface Pod extends Annotated {
   /** Whether it has preferred affinity or spread constraints. */
   readonly hasPreferences: boolean;
   readonly boundByUs: boolean;
+  readonly scheduledAt: number | undefined;
+  /** When its last container ended, if it has finished and says so. */
+  readonly finishedAt: number | undefined;
   /** The scheduler's message, while it calls the pod Unschedulable. */
   readonly unschedulable: string | undefined;
 }

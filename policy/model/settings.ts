@@ -19,6 +19,10 @@ export interface Settings {
   readonly staleAfter: number;
   /** The WorkloadMonitor that usage records are labelled with, if any. */
   readonly usageMonitor: string | undefined;
+  /** How long an interval is kept after its end; 0 for ever. */
+  readonly historyRetention: number;
+  /** How many intervals a namespace may make in a day before they are merged. */
+  readonly historyDailyLimit: number;
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -33,4 +37,6 @@ export const DEFAULT_SETTINGS: Settings = {
   guardScaleDown: false,
   staleAfter: 60_000,
   usageMonitor: undefined,
+  historyRetention: 400 * 86_400_000,
+  historyDailyLimit: 2000,
 };

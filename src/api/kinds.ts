@@ -29,6 +29,7 @@ export const CRDS = clusterKind('apiextensions.k8s.io/v1', 'CustomResourceDefini
 export const GPU_CLASSES = clusterKind<o.GpuClassObject>(API_VERSION, 'GPUClass', 'gpuclasses');
 export const GPU_CLAIMS = namespacedKind<o.GpuClaimObject>(API_VERSION, 'GPUClaim');
 export const GPU_NODES = clusterKind<o.GpuNodeObject>(API_VERSION, 'GPUNode');
+export const GPU_HISTORIES = clusterKind<o.GpuHistoryObject>(API_VERSION, 'GPUHistory', 'gpuhistories');
 
 export const VMS = namespacedKind<o.VmObject>('kubevirt.io/v1', 'VirtualMachine');
 export const VMIS = namespacedKind<o.VmiObject>('kubevirt.io/v1', 'VirtualMachineInstance');

@@ -1,5 +1,6 @@
 // The objects that we read and write, as they are on the wire. Of a neighbour's kinds, only what we use.
 import type * as k8s from '@kubernetes/client-node';
+import type { Interval } from '../../policy/model/interval.js';
 import type { KubeObject, ObjectMeta, Raw } from '../kube/objects.js';
 
 export type Pod = Raw<k8s.V1Pod>;
@@ -36,6 +37,8 @@ export interface GpuClaimStatus {
   /** One of `vmi` and `pod`, with the consumer's UID and that of the pod that the claim covers. */
   attachedTo?: { vmi?: string; pod?: string; uid?: string; podUID?: string };
   boundAt?: string;
+  heldSince?: string;
+  intervals?: ClaimInterval[];
   /** An announced move: the claims of this namespace that are on their way to `nodeName`. */
   move?: { nodeName: string; members: { name: string; uid: string; from?: string }[] };
   /** `nodeState` is a digest of what the node looked like; the rejection ends when that changes. */
@@ -46,6 +49,18 @@ export interface GpuClaimStatus {
 export interface GpuClaimObject extends KubeObject {
   spec: { className: string; count: number };
   status?: GpuClaimStatus;
+}
+
+export type WireInterval = Omit<Interval, 'start' | 'end'> & { start: string; end?: string };
+/** Less what the claim says itself. */
+export type ClaimInterval = Omit<WireInterval, 'kind' | 'namespace' | 'name' | 'uid' | 'className'>;
+
+export interface GpuHistoryObject extends KubeObject {
+  /** The history is whole from this time on. */
+  since: string;
+  /** Intervals that ended up to this time may be in the database. */
+  movedUntil?: string;
+  intervals?: WireInterval[];
 }
 
 export interface GpuDevice {

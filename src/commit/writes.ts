@@ -5,6 +5,7 @@ import type { Claim, Consumer, Pod } from '../../policy/model/objects.js';
 import type { Member } from '../../policy/model/request.js';
 import { isStillTrue } from '../../policy/model/wait.js';
 import { type StatusChange, statusPatch, waitingOf } from '../api/claim-status.js';
+import { intervalsPatch } from '../api/intervals.js';
 import { ANNOTATION, FINALIZER } from '../api/keys.js';
 import type { Pod as PodObject } from '../api/objects.js';
 import { templateClaim } from '../api/template-claim.js';
@@ -51,10 +52,18 @@ export function patchStatus(cluster: Cluster, claim: Claim, change: StatusChange
   const isOptional = Boolean(
     change.waiting && isStillTrue(waitingOf(claim)?.reason ?? '', change.waiting.reason),
   );
+  const status = { ...body.status, ...intervalsPatch(cluster, claim, body.status) };
   return {
-    ...patch('claims', claim, body, complete),
+    ...patch('claims', claim, { status }, complete),
     isOptional: isOptional && Object.keys(body.status).length === 1,
   };
+}
+
+/** For intervals that no longer say what the claim does: they were merged, or an earlier release wrote since. */
+export function patchIntervals(cluster: Cluster, claim: Claim): Write | undefined {
+  const status =
+    claim.intervals.length > 0 && !claim.deleting ? intervalsPatch(cluster, claim, {}) : undefined;
+  return status && { ...patch('claims', claim, { status }, 'intervals'), isOptional: true };
 }
 
 export function setFinalizer(claim: Claim, present: boolean): Write {

@@ -5,6 +5,7 @@ import { mustMove, reasonToMove } from '../../policy/claim/health.js';
 import { holderOf, inUse, type Release, releaseOf } from '../../policy/claim/lifecycle.js';
 import { rejectionsOf } from '../../policy/claim/rejections.js';
 import { isUnderWay, startingConsumerOf } from '../../policy/claim/sets.js';
+import { finalizerWaitsUntil } from '../../policy/history/claim-intervals.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Claim } from '../../policy/model/objects.js';
 import { ON } from '../../policy/model/wait.js';
@@ -12,7 +13,7 @@ import { resumption } from '../../policy/plan/resume.js';
 import { backingOff } from '../../policy/quota/admit.js';
 import { FINALIZER } from '../api/keys.js';
 import type { Effect } from '../commit/executor.js';
-import { patchStatus, remove, setFinalizer, tableOf, type Write } from '../commit/writes.js';
+import { patchIntervals, patchStatus, remove, setFinalizer, tableOf, type Write } from '../commit/writes.js';
 import { KEY } from '../queue/keys.js';
 import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
@@ -33,6 +34,8 @@ export function reconcileClaim(context: Controllers, timers: Timers, claim: Clai
   if (release && later.length === 0) return letGo(context, claim, release);
   if (claim.phase !== 'Pending' && !claim.deleting && !claim.finalizers.includes(FINALIZER.claim))
     return [...later, { do: 'write', write: setFinalizer(claim, true) }];
+  const mended = patchIntervals(cluster, claim);
+  if (mended) return [...later, { do: 'write', write: mended }];
   const rejections = rejectionsOf(cluster, claim).flatMap(({ node, until }) => [
     { at: until },
     ON.node(node),
@@ -74,11 +77,17 @@ function keep(context: Controllers, timers: Timers, claim: Claim): Effect[] {
 
 function letGo({ cluster, releaseRecord }: Controllers, claim: Claim, release: Release): Effect[] {
   const { namespace, attachedTo, phase, finalizers } = claim;
+  const recorded =
+    release === 'finalize' && phase === 'Pending' ? finalizerWaitsUntil(cluster, claim) : undefined;
+  // The recorder enqueues it once its intervals are stored.
+  if (recorded !== undefined) return recorded === Infinity ? [] : [{ at: recorded }];
+  const mayStay =
+    cluster.recording?.()?.isKept() === true || finalizers.some((name) => name !== FINALIZER.claim);
   let write: Write | undefined;
   if (release === 'delete') write = remove('claims', claim);
   else if (release !== 'finalize') write = patchStatus(cluster, claim, { attachedTo: null });
-  // Someone else's finalizer may keep the claim for long; it must not keep the GPUs.
-  else if (phase !== 'Pending' && finalizers.some((name) => name !== FINALIZER.claim))
+  // The history or someone else's finalizer may keep the claim for long; it must not keep the GPUs.
+  else if (phase !== 'Pending' && mayStay)
     write = patchStatus(cluster, claim, { hold: 'Pending', attachedTo: null, waiting: null });
   else if (phase !== 'Pending' || finalizers.includes(FINALIZER.claim)) write = setFinalizer(claim, false);
   const prepare: Write['prepare'] = async (store, isWanted) => {

@@ -14,8 +14,10 @@ import type { Clock } from '../runtime/clock.js';
 import { whileBoth } from '../runtime/process.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { verbsOf } from '../scheduler/verbs.js';
+import type { Database } from '../usage/history/database.js';
 import { type Audit, startAudit } from './audit.js';
 import { Freshness } from './freshness.js';
+import { History } from './history.js';
 import { type Leader, startLeader } from './leader.js';
 import { startWatches, type Watches } from './watches.js';
 
@@ -27,6 +29,7 @@ export interface Core {
   readonly watches: Watches;
   readonly freshness: Freshness;
   readonly journal: Journal;
+  readonly history: Readonly<Pick<History, 'term' | 'source'>>;
   readonly audit: Readonly<Audit>;
   readonly verbs: Verbs<PodObject>;
   /** Whether the ledger has been filled. A replica is ready without leading. */
@@ -45,7 +48,7 @@ export interface Core {
   drain(): Promise<void>;
 }
 
-export function startCore(api: KubeApi, runtime: Runtime, settings: Settings): Core {
+export function startCore(api: KubeApi, runtime: Runtime, settings: Settings, database?: Database): Core {
   const { clock, log } = runtime;
   const now = (): number => clock.now();
   const ledger = new Ledger(now, (error) => log.error('the ledger met a bug', { error }));
@@ -53,7 +56,9 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings): C
   const freshness = new Freshness(watches, runtime, settings.staleAfter);
   const [journal, backoffs] = [new Journal(now), new Backoffs(runtime)];
   const rejections = new Map<string, readonly Rejection[]>();
+  const history = new History({ api, clock, database });
   const cluster = clusterOf(ledger, {
+    recording: () => history.term?.recording,
     settings,
     now,
     rejections,
@@ -68,6 +73,7 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings): C
     watches,
     journal,
     backoffs,
+    history,
     rejections,
     onMissedEvent: () => audit.missedEvents++,
   };
@@ -108,6 +114,7 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings): C
     watches,
     freshness,
     journal,
+    history,
     audit,
     verbs: verbsOf(cluster, api, () => decider()?.verbs, whyNot),
     ready,

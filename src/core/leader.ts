@@ -31,6 +31,7 @@ import { sleep } from '../runtime/clock.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { Activations } from '../scheduler/activations.js';
 import { leaderVerbs, type LeaderVerbs } from '../scheduler/verbs.js';
+import type { History } from './history.js';
 import { startRecords } from './records.js';
 import type { Watches } from './watches.js';
 
@@ -53,6 +54,7 @@ export interface Replica extends Pick<Controllers, 'rejections'> {
   readonly watches: Watches;
   readonly journal: Journal;
   readonly backoffs: Backoffs;
+  readonly history: History;
   readonly onMissedEvent: () => void;
 }
 
@@ -67,6 +69,7 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
   const context = contextOf(replica, api, runtime, queue);
   const executor = new Executor(context, queue);
   await fence(context);
+  await replica.history.lead(replica, api, runtime, (key) => queue.add(KEY.claim(key)));
   const moves = [...cluster.objects.claims.values()].flatMap((claim) => {
     if (!claim.move) return [];
     executor.execute(KEY.claim(claim.key), resumeMove(cluster, claim));

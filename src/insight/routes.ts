@@ -1,30 +1,23 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { extname } from 'node:path';
-import { type Request, type Response, Router } from 'express';
+import { type Request, Router } from 'express';
 import { collectDefaultMetrics } from 'prom-client';
 import type { Core } from '../core/core.js';
 import { packagePath } from '../runtime/package.js';
 import { explain } from './explain/explain.js';
 import { QuestionError } from './explain/explanation.js';
 import { readQuestion } from './explain/question.js';
+import { historyRoutes } from './history-routes.js';
+import { send, texts } from './http.js';
 import { createMetrics, type Metrics } from './metrics/metrics.js';
 import type { Narrowing } from './report.js';
 import { survey } from './survey.js';
 
 export interface Insight {
-  /** GET /ledger, its page, /explain and /metrics. An error with a `status` is the caller's mistake. */
+  /** GET /ledger, its page, /explain, /usage, /history and /metrics. An error with a `status` is the caller's mistake. */
   readonly router: Router;
   readonly observeVerb: Metrics['observeVerb'];
 }
-
-const HEADERS = {
-  'Content-Security-Policy':
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
-  'X-Content-Type-Options': 'nosniff',
-  'Referrer-Policy': 'no-referrer',
-  'Cache-Control': 'no-store',
-};
 
 /** These gauges of prom-client are named like counters, and each repeats another. */
 const MISNAMED = ['handles', 'requests', 'resources'].map((what) => `nodejs_active_${what}_total`);
@@ -57,24 +50,11 @@ export function insightRoutes(core: Core): Insight {
       if (core.ready()) send(response, 'json', JSON.stringify(explain(core.cluster, question)));
       else response.status(503).json({ Error: `gpu-ledger has yet to read ${core.waitingFor().join(', ')}` });
     })
+    .use(historyRoutes(core.history.source))
     .get('/metrics', async (_request, response) => {
       send(response, metrics.registry.contentType, await metrics.scrape());
     });
   return { router, observeVerb: metrics.observeVerb };
-}
-
-/** Unlike express's `send`, it does not hash megabytes for an ETag that `no-store` makes useless. */
-function send(response: Response, type: string, body: string | Buffer | undefined): void {
-  response.set(HEADERS).type(type).end(body);
-}
-
-/** An empty parameter, as a form sends it, is an absent one. */
-function texts({ query }: Request, ...names: string[]): (string | undefined)[] {
-  return names.map((name) => {
-    const value = query[name] ?? '';
-    if (typeof value !== 'string') throw new QuestionError(400, `give ${name} only once`);
-    return value || undefined;
-  });
 }
 
 function narrowingOf(request: Request): Narrowing {

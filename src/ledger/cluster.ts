@@ -3,7 +3,10 @@ import { whatIf } from '../../policy/model/what-if.js';
 import { destinationOf } from './charges.js';
 import type { Ledger } from './ledger.js';
 
-type Surroundings = Pick<Cluster, 'settings' | 'now' | 'tenantsKnown' | 'retryAt' | 'rejections'>;
+type Surroundings = Pick<
+  Cluster,
+  'settings' | 'now' | 'tenantsKnown' | 'retryAt' | 'rejections' | 'recording'
+>;
 
 /** The ledger as the rules read it. It is live, not a snapshot: nothing changes while a rule runs. */
 export function clusterOf(ledger: Ledger, surroundings: Surroundings): Cluster {

@@ -23,6 +23,7 @@ export interface ServeFlags extends Settings, AdmissionFlags {
   readonly advertiseUrl?: string;
   readonly workloadMonitors?: boolean;
   readonly bucketMetricsUrl?: string;
+  readonly historyUrl?: string;
   readonly logLevel: LogLevel;
 }
 

@@ -19,7 +19,7 @@ export interface Served extends Pick<ExtenderOptions<Pod>, 'verbs' | 'onAnswer'>
   readonly leaderUrl: () => string | undefined;
   readonly decides: () => boolean;
   readonly whyNotReady: () => string | undefined;
-  /** `/ledger`, `/explain` and `/metrics`. */
+  /** `/ledger`, `/explain`, `/usage`, `/history` and `/metrics`. */
   readonly views: RequestHandler;
   readonly admission: RequestHandler;
 }

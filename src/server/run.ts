@@ -16,6 +16,7 @@ import { stopper, systemRuntime } from '../runtime/process.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { watchCertificates } from './certificates.js';
 import { parseMetricsUrl } from '../usage/monitors/metrics-url.js';
+import { Database } from '../usage/history/database.js';
 import type { ServeFlags } from './flags.js';
 import { type Leadership, seekLeadership } from './election.js';
 import { startListeners } from './listeners.js';
@@ -76,7 +77,8 @@ async function serve(flags: ServeFlags, runtime: Runtime, termination: AbortSign
 
   const { api, server } = connection;
   const startMonitors = await workloadMonitors(flags, api, runtime);
-  const core = startCore(api, runtime, flags);
+  const database = flags.historyUrl === undefined ? undefined : new Database(flags.historyUrl, signal);
+  const core = startCore(api, runtime, flags, database);
   const lead = (term: Term): void => {
     core.lead(term);
     startMonitors?.(term);

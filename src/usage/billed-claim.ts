@@ -12,7 +12,9 @@ export interface BilledClaim {
   readonly count: number;
   /** Bound or Attached, as written to the API server. */
   readonly holds: boolean;
-  readonly boundAt: number | undefined;
+  readonly heldSince: number | undefined;
+  /** When its last hold ended, if the claim says so. */
+  readonly heldUntil?: number | undefined;
   readonly deleting: boolean;
 }
 

@@ -22,18 +22,19 @@ export class HoldLog {
     const earlier = this.#seen.get(key);
     const goesOn = claim?.holds === true && claim.uid === earlier?.claim.uid;
     if (earlier?.startedAt !== undefined) {
-      if (goesOn) return;
-      const now = clock.now();
-      const seconds = Math.max(0, Math.floor((now - earlier.startedAt) / 1000));
+      if (goesOn) return void this.#seen.set(key, { claim, startedAt: earlier.startedAt });
+      const latest = claim?.uid === earlier.claim.uid ? claim : earlier.claim;
+      const endedAt = latest.heldUntil ?? clock.now();
+      const seconds = Math.max(0, Math.floor((endedAt - earlier.startedAt) / 1000));
       log.info('hold ended', {
         ...fields(earlier.claim, earlier.startedAt),
-        endedAt: timestamp(now),
+        endedAt: timestamp(endedAt),
         seconds,
       });
     }
     if (!claim) return void this.#seen.delete(key);
 
-    const startedAt = claim.holds ? (claim.boundAt ?? clock.now()) : undefined;
+    const startedAt = claim.holds ? (claim.heldSince ?? clock.now()) : undefined;
     this.#seen.set(key, { claim, startedAt });
     if (startedAt === undefined) return;
     // The leader that bound an inherited hold has logged its start.

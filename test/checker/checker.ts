@@ -3,6 +3,7 @@ import * as read from './accounts.js';
 import type { Decision, Finding, PromiseName } from './decision.js';
 import { History, type Horizon, keyOf } from './history.js';
 import { judgeClaim, keptByMoves, unitsOfEndedPod } from './holds.js';
+import { intervalsAtRest } from './intervals.js';
 import { judgePod, judgeVmi } from './pods.js';
 import { judgeRecord, judgeRelease, recordsAtRest } from './records.js';
 
@@ -76,6 +77,11 @@ export class Checker {
   atRest({ records = true } = {}): void {
     if (records) this.#report(recordsAtRest(this.history), this.#version);
     this.#report(silentWaits(this.history), this.#version);
+  }
+
+  /** The same for the usage history, where every hold began under gpu-ledger's eyes. */
+  historyAtRest(inDatabase: readonly Json[] = []): void {
+    this.#report(intervalsAtRest(this.history, inDatabase), this.#version);
   }
 
   /** What `/ledger` should show for a node, with nothing reserved. */

@@ -30,8 +30,15 @@ test('`crds` prints three CRDs that Helm keeps, and `--usage` adds two', async (
     parseCrds([(await gpuLedger(['crds', ...flags])).stdout])
       .map(({ spec }) => spec.names.kind)
       .sort();
-  expect(await kinds()).toEqual(['GPUClaim', 'GPUClass', 'GPUNode']);
-  expect(await kinds('--usage')).toEqual(['GPUClaim', 'GPUClass', 'GPUNode', 'Workload', 'WorkloadMonitor']);
+  expect(await kinds()).toEqual(['GPUClaim', 'GPUClass', 'GPUHistory', 'GPUNode']);
+  expect(await kinds('--usage')).toEqual([
+    'GPUClaim',
+    'GPUClass',
+    'GPUHistory',
+    'GPUNode',
+    'Workload',
+    'WorkloadMonitor',
+  ]);
   expect((await gpuLedger(['crds'])).stdout.match(/helm.sh\/resource-policy: keep/g)).toHaveLength(3);
 });
 

@@ -49,6 +49,10 @@ test('the demo tells its story and leaves nothing behind', async () => {
   expect(child.output()).toMatch(
     /gpu-2 .*cordoned\n.*gpu-3 +□ □ · · +claim acme\/serve\n.*billed +2 GPUs to acme/,
   );
+  // At a euro a GPU-second, eight GPUs cost a multiple of eight.
+  const cost = (name) => Number(new RegExp(` ${name} .* (\\d+)\\.00 EUR`).exec(child.output())?.[1]);
+  expect([cost('render') % 8, cost('serve') % 2]).toEqual([0, 0]);
+  expect(child.output()).toMatch(/Total: [\d.]+ GPU-hours, \d+\.00 EUR/);
   expectNothingLeft();
 });
 

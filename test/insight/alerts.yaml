@@ -15,6 +15,9 @@ tests:
       - { series: 'gpu_ledger_binds_total{result="bound"}', values: 0+100x60 }
       - { series: 'gpu_ledger_binds_total{result="refused"}', values: 0+1x60 }
       - { series: 'gpu_ledger_longest_wait_seconds{reason="Budget"}', values: 600x60 }
+      - { series: gpu_ledger_history_backlog_seconds, values: 1x60 }
+      - { series: gpu_ledger_history_move_failing_seconds, values: 0x20 0+60x10 0x28 }
+      - { series: gpu_ledger_history_intervals, values: 100000x60 }
     promql_expr_test:
       - { expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 60m, exp_samples: [] }
 
@@ -31,6 +34,10 @@ tests:
       - { series: 'gpu_ledger_binds_total{result="bound"}', values: 0+10x40 }
       - { series: 'gpu_ledger_binds_total{result="refused"}', values: 0x9 0+2x30 }
       - { series: 'gpu_ledger_longest_wait_seconds{reason="Capacity"}', values: 0+60x40 }
+      - { series: gpu_ledger_history_backlog_seconds, values: 0x9 0+60x30 }
+      - { series: gpu_ledger_history_move_failing_seconds, values: 0x9 0+60x30 }
+      - { series: gpu_ledger_history_intervals, values: 140000x9 160000x30 }
+      - { series: gpu_ledger_history_namespaces_over_limit, values: 0x9 1x30 }
     promql_expr_test:
       - { expr: ALERTS, eval_time: 9m, exp_samples: [] }
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -45,6 +52,10 @@ tests:
           - { labels: '{alertname="GPULedgerCardFailed"}', value: 1 }
           - { labels: '{alertname="GPULedgerBindsRefused"}', value: 1 }
           - { labels: '{alertname="GPULedgerLongWait"}', value: 1 }
+          - { labels: '{alertname="GPULedgerHistoryBacklog"}', value: 1 }
+          - { labels: '{alertname="GPULedgerHistoryNotMoved"}', value: 1 }
+          - { labels: '{alertname="GPULedgerHistoryLarge"}', value: 1 }
+          - { labels: '{alertname="GPULedgerHistoryMerged"}', value: 1 }
 
   - name: no replica left to scrape is no leader
     interval: 1m

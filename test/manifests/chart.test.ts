@@ -69,7 +69,7 @@ test('by default we may delete no pod or VMI, and read no Secret', async () => {
   const { rules } = (await objects({})).find('ClusterRole');
   const allowed = (verb) =>
     rules.filter(({ verbs }) => verbs.includes(verb)).flatMap(({ resources }) => resources);
-  expect(allowed('delete')).toEqual(['gpuclaims', 'workloads']);
+  expect(allowed('delete')).toEqual(['gpuclaims', 'workloads', 'gpuhistories']);
   expect(allowed('list')).not.toContain('secrets');
 });
 

@@ -123,6 +123,7 @@ class Simulation {
     const { reservations } = this.world.leader!.core.ledger;
     for (let turn = 0; turn < MOST_TURNS && reservations.size > 0; turn++) await this.#settle(TURN_MS);
     this.#checker.atRest();
+    this.#checker.historyAtRest();
     this.#requireSafe();
     const [wrong] = [...drift(this.world, this.#checker)].map((what) => `P6: ${what}`);
     const [late] = [...new Overdue(this.world, this.#checker).list()].map((what) => `P7: ${what}`);

@@ -47,7 +47,7 @@ describe("a claim's record", () => {
 
   test('is not written again by a move, a restart, an expired watch or rest', async () => {
     const world = await givenHeld();
-    await world.set('a', { boundAt: world.clock.now() + 5000 });
+    await world.set('a', { heldSince: world.clock.now() + 5000 });
     await world.start();
     world.api.expireWatches();
     await world.clock.advance(600_000);
@@ -327,7 +327,7 @@ describe('log lines', () => {
     await world.set('a', { holds: false });
     await world.set('a', { holds: true });
     await world.clock.advance(90_000);
-    await world.set('a', { boundAt: world.clock.now() });
+    await world.set('a', { heldSince: world.clock.now() });
     const { uid } = world.claim('a');
     await world.release('a');
     await world.remove('a');

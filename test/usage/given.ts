@@ -41,7 +41,7 @@ export function givenClaimRecords(usageMonitor?: string) {
       const key = keyOf(name);
       const ref = refOf(key) as { namespace: string; name: string };
       const { metadata } = server.find(GPU_CLAIMS, key) ?? server.create(GPU_CLAIMS, claim(ref.name, 2, ref));
-      const defaults = { className: 'l40s', count: 2, holds: true, boundAt: clock.now(), deleting: false };
+      const defaults = { className: 'l40s', count: 2, holds: true, heldSince: clock.now(), deleting: false };
       claims.set(key, { ...ref, uid: metadata!.uid!, ...defaults, ...claims.get(key), ...fields });
       term?.records.enqueue(key);
       return clock.advance();

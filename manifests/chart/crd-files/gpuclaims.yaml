@@ -119,6 +119,53 @@ spec:
                   description: When the claim was last bound to a node.
                   type: string
                   format: date-time
+                heldSince:
+                  description: When the present hold began. A move does not change it.
+                  type: string
+                  format: date-time
+                intervals:
+                  description: >-
+                    The claim's latest intervals, oldest first, which gpu-ledger copies to the usage history.
+                    `gpu-ledger history` shows them all.
+                  type: array
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: object
+                    required: [id, count, node, state, start]
+                    properties:
+                      id:
+                        description: The object's UID, for a pod also the resource name, and the interval's place in that series.
+                        type: string
+                      count:
+                        description: How many units.
+                        type: integer
+                      node:
+                        description: The node that they were on.
+                        type: string
+                      state:
+                        description: idle or used.
+                        type: string
+                        enum: [idle, used]
+                      consumer:
+                        description: vmi/NAME or pod/NAME.
+                        type: string
+                      start:
+                        description: The start, which is included.
+                        type: string
+                        format: date-time
+                      end:
+                        description: The end, which is excluded. Absent while it lasts.
+                        type: string
+                        format: date-time
+                      cause:
+                        description: Why it ended, such as attached, detached, moved, lost or deleted.
+                        type: string
+                      estimated:
+                        description: The end is only the time at which gpu-ledger noticed.
+                        type: boolean
+                      merged:
+                        description: It stands for several intervals, whose detail was given up.
+                        type: boolean
                 move:
                   description: >-
                     A placement that is being written. Its units are kept on both nodes until it is whole, and

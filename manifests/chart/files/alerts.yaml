@@ -67,3 +67,27 @@ groups:
         annotations:
           summary: 'Cards that the node agents report as failed: {{ $value }}.'
           description: '`gpu-ledger status -o wide` gives their nodes and PCI addresses.'
+      - alert: GPULedgerHistoryBacklog
+        expr: max(gpu_ledger_history_backlog_seconds) > 300
+        labels: { severity: warning }
+        annotations:
+          summary: Usage history has waited for over five minutes to be stored.
+          description: Deleted claims free their GPUs, but stay until it is. The leader's log names the error.
+      - alert: GPULedgerHistoryNotMoved
+        expr: max(gpu_ledger_history_move_failing_seconds) > 900
+        labels: { severity: warning }
+        annotations:
+          summary: Usage history cannot be moved to PostgreSQL, or expired.
+          description: It stays in the cluster meanwhile. The leader's log names the error.
+      - alert: GPULedgerHistoryLarge
+        expr: max(gpu_ledger_history_intervals) > 150000
+        labels: { severity: warning }
+        annotations:
+          summary: 'The cluster has {{ $value }} intervals of usage history, and suits 200,000.'
+          description: Move them to PostgreSQL with --history-url, or shorten --history-retention.
+      - alert: GPULedgerHistoryMerged
+        expr: max(gpu_ledger_history_namespaces_over_limit) > 0
+        labels: { severity: info }
+        annotations:
+          summary: 'Namespaces that have made more intervals today than --history-daily-limit: {{ $value }}.'
+          description: Their held time is kept, with less detail. The leader's log names them.

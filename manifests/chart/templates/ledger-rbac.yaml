@@ -24,6 +24,7 @@ rules:
   - { apiGroups: [''], resources: [pods/binding], verbs: [create] }
   - { apiGroups: [''], resources: [events], verbs: [create, patch] }
   - { apiGroups: [cozystack.io], resources: [workloads], verbs: [get, list, watch, create, patch, delete] }
+  - { apiGroups: [gpu.cozystack.io], resources: [gpuhistories], verbs: [get, list, create, update, delete] }
   # The scale-down guard, which must also be lifted once it is turned off. A policy narrows this.
   - { apiGroups: [''], resources: [nodes], verbs: [patch] }
   # Who may read /ledger and /metrics.
@@ -55,4 +56,4 @@ kind: ClusterRole
 metadata:
   {{- include "gpu-ledger.clusterMetadata" (list . "-reader") | nindent 2 }}
 rules:
-  - { nonResourceURLs: [/ledger, /explain, /metrics], verbs: [get] }
+  - { nonResourceURLs: [/ledger, /explain, /metrics, /usage, /history], verbs: [get] }

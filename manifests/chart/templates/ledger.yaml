@@ -1,4 +1,6 @@
 {{- $name := include "gpu-ledger.name" . -}}
+{{- /* `helm upgrade --reuse-values` gives no values that the earlier chart lacked. */ -}}
+{{- $history := .Values.history | default dict -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -73,6 +75,8 @@ spec:
             - {{ print "--bucket-metrics-url=" . | quote }}
             {{- end }}
             {{- end }}
+            - --history-retention={{ dig "retention" "400d" $history }}
+            - --history-daily-limit={{ dig "dailyLimit" 2000 $history | int64 }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -80,6 +84,11 @@ spec:
             - name: POD_IP
               valueFrom:
                 fieldRef: { fieldPath: status.podIP }
+            {{- with dig "urlSecret" "name" "" $history }}
+            - name: GPU_LEDGER_HISTORY_URL
+              valueFrom:
+                secretKeyRef: { name: {{ quote . }}, key: {{ dig "urlSecret" "key" "url" $history | quote }} }
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

@@ -6,6 +6,7 @@ import type {
   Move,
   Rejection,
 } from '../../../policy/model/objects.js';
+import { intervalsOfClaim } from '../intervals.js';
 import { ANNOTATION, LABEL } from '../keys.js';
 import { PODS, VMIS } from '../kinds.js';
 import type { GpuClaimObject, GpuClaimStatus, GpuClassObject } from '../objects.js';
@@ -46,6 +47,9 @@ export function claimView(object: GpuClaimObject, arrival: number): Claim {
     node: phase === 'Pending' ? undefined : status.nodeName,
     attachedTo: attachmentOf(status.attachedTo),
     boundAt: timeOf(status.boundAt),
+    heldSince: timeOf(status.heldSince),
+    intervals: intervalsOfClaim(object),
+    deletedAt: timeOf(metadata.deletionTimestamp),
     move: moveOf(status.move),
     rejections: status.rejectedNodes?.map(rejectionOf) ?? NONE,
     conditions: conditionsOf(status.conditions),

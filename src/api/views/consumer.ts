@@ -14,7 +14,7 @@ import { templateClaimName } from '../names.js';
 import type { Pod as PodObject, PodSpec, VmiObject, VmiSpec, VmObject } from '../objects.js';
 import { ourPin, ownTerms } from '../pin.js';
 import { podUnits } from '../pod-units.js';
-import { controllerOf, identityOf, NONE } from './identity.js';
+import { controllerOf, identityOf, NONE, timeOf } from './identity.js';
 
 type NamedClaims = Pick<Pod, 'claimRefs' | 'malformed'>;
 
@@ -46,7 +46,20 @@ export function podView(object: PodObject, arrival: number, earlier?: Pod): Pod 
     isMigrationTarget,
     isReplica,
     boundByUs: ANNOTATION.boundBy in annotations,
+    ...timesOf(object),
     ...identityOf(object, arrival),
+  };
+}
+
+function timesOf({ status = {} }: PodObject): Pick<Pod, 'scheduledAt' | 'finishedAt'> {
+  const scheduled = status.conditions?.find(
+    ({ type, status }) => type === 'PodScheduled' && status === 'True',
+  );
+  const ends =
+    status.containerStatuses?.map(({ state }) => timeOf(state?.terminated?.finishedAt) ?? NaN) ?? [];
+  return {
+    scheduledAt: timeOf(scheduled?.lastTransitionTime),
+    finishedAt: Math.max(0, ...ends) || undefined,
   };
 }
 

@@ -4,7 +4,7 @@ import { Subcommand } from '../subcommand.js';
 
 export function command(): Command {
   return new Subcommand('crds')
-    .description('Print the GPUClass, GPUClaim and GPUNode CRDs, for `kubectl apply -f -`.')
+    .description('Print the GPUClass, GPUClaim, GPUNode and GPUHistory CRDs, for `kubectl apply -f -`.')
     .option('--usage', 'add Workload and WorkloadMonitor, which Cozystack installs by itself')
     .action(({ usage }: { usage?: true }) => {
       process.stdout.write([...gpuCrds(), ...(usage ? usageCrds() : [])].join('---\n'));

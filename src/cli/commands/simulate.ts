@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import { paintFor } from '../../insight/text/layout.js';
 import { messageOf } from '../../runtime/runtime.js';
 import { readText } from '../../runtime/text-file.js';
+import { withCsvFlags } from '../csv/flags.js';
 import { comparisonChart } from '../simulate/chart.js';
 import { compare, type Comparison } from '../simulate/compare.js';
 import { type CsvHints, parseOrders } from '../simulate/csv/orders.js';
@@ -34,7 +35,7 @@ const OUTPUTS = {
 };
 
 export function command(): Command {
-  return new Subcommand('simulate')
+  const simulate = new Subcommand('simulate')
     .description('Replay a workload under three placement strategies, to size a fleet. Needs no cluster.')
     .option('--nodes <count>', 'nodes, for each class', oneTo(MAX_NODES), 64)
     .option('--gpus-per-node <count>', 'GPUs on each node', oneTo(MAX_GPUS_PER_NODE), 8)
@@ -63,17 +64,15 @@ export function command(): Command {
       ),
     )
     .option('--fleet <class=NODESxGPUS,...>', 'the nodes of single classes', fleets)
-    .addOption(new Option('--time-unit <unit>', 'unit of bare numbers').choices(['ms', 's', 'm', 'h', 'd']))
-    .addOption(new Option('--decimal <mark>', 'how to read 1,234').choices(['point', 'comma']))
-    .addOption(new Option('--date-order <order>', 'how to read 01/02/2025').choices(['dmy', 'mdy']))
-    .action(async (flags: Flags) => {
-      const workload = flags.csv === undefined ? generated(flags) : await fromFile(flags.csv, flags);
-      const { nodes, gpusPerNode, fleet = new Map<string, Fleet>() } = flags;
-      const unused = [...fleet.keys()].find((name) => workload.every(({ className }) => className !== name));
-      if (unused) throw new UsageError(`--fleet names the class ${unused}, which no order has`);
-      const classes = compare(workload, (name) => fleet.get(name) ?? { nodes, gpusPerNode }, flags.large);
-      process.stdout.write(OUTPUTS[flags.output](classes));
-    });
+    .addOption(new Option('--time-unit <unit>', 'unit of bare numbers').choices(['ms', 's', 'm', 'h', 'd']));
+  return withCsvFlags(simulate).action(async (flags: Flags) => {
+    const workload = flags.csv === undefined ? generated(flags) : await fromFile(flags.csv, flags);
+    const { nodes, gpusPerNode, fleet = new Map<string, Fleet>() } = flags;
+    const unused = [...fleet.keys()].find((name) => workload.every(({ className }) => className !== name));
+    if (unused) throw new UsageError(`--fleet names the class ${unused}, which no order has`);
+    const classes = compare(workload, (name) => fleet.get(name) ?? { nodes, gpusPerNode }, flags.large);
+    process.stdout.write(OUTPUTS[flags.output](classes));
+  });
 }
 
 function generated({ nodes, gpusPerNode, seed, orders, mix, fill, idle }: Flags): Order[] {

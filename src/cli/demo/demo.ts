@@ -6,6 +6,7 @@ import { printable } from '../../runtime/terminal.js';
 import { type ControlPlane, startControlPlane } from '../../sandbox/control-plane.js';
 import { eventually } from '../../sandbox/eventually.js';
 import { findProgram } from '../../sandbox/programs/find.js';
+import { BILL_HEADING, demoBill } from './bill.js';
 import { invite } from './invitation.js';
 import { legend, picture } from './picture.js';
 import { type Snapshot, takeSnapshot } from './snapshot.js';
@@ -80,7 +81,10 @@ export async function runDemo(options: DemoOptions): Promise<boolean> {
     const serving = await setStage(plane);
     const running = AbortSignal.any([plane.signal, serving.gone]);
     print('', indented(legend(paint)), '');
+    const began = systemClock.now();
     await tell(plane, running, options);
+    const bill = await demoBill(plane.api, began, paint, running);
+    print(paint('bold', indented(BILL_HEADING)), '', ...bill.map((line) => line && indented(line)));
 
     if (kubectl) {
       print(...invite(plane, serving.url, kubectl, paint));

@@ -1,7 +1,7 @@
 import type { V1CustomResourceDefinition, V1JSONSchemaProps } from '@kubernetes/client-node';
 import { parse } from 'yaml';
 import { gpuCrds } from '../../api/crds.js';
-import { CRDS } from '../../api/kinds.js';
+import { CRDS, GPU_HISTORIES } from '../../api/kinds.js';
 import { some } from '../../insight/text/layout.js';
 import { type KubeApi, unlessMissing } from '../../kube/api.js';
 import type { Raw } from '../../kube/objects.js';
@@ -16,6 +16,8 @@ export async function checkCrds(api: KubeApi): Promise<Finding[]> {
   for (const wanted of gpuCrds().map((text) => parse(text) as Crd)) {
     const name = wanted.metadata?.name ?? '';
     const installed = (await unlessMissing(api.get(CRDS, { name }))) as Crd | undefined;
+    // Everything else works without it, so it has a check of its own.
+    if (!installed && wanted.spec.names.kind === GPU_HISTORIES.kind) continue;
     const present = new Set(installed && fieldsOf(installed));
     // The API server drops a field that its schema lacks without a word, and a rebuild would then miss it.
     const lacking = fieldsOf(wanted).filter((field) => !present.has(field));

@@ -6,6 +6,7 @@ import { checkCrds } from './crds.js';
 import { type Checked, type Finding, skipped, warning } from './finding.js';
 import { checkClasses, checkNodes } from './fleet.js';
 import { findInstallation } from '../cluster/installation.js';
+import { checkHistory } from './history.js';
 import { checkLeader } from './leader.js';
 import { checkPermissions } from './permissions.js';
 import { checkWebhooks } from './webhooks.js';
@@ -29,6 +30,7 @@ export async function examine(
     run('certificates', async () => checkCertificates(api, now, await installation)),
     run('classes', () => ofReport(checkClasses)),
     run('nodes', () => ofReport(checkNodes)),
+    run('history', () => checkHistory(api)),
     run('scheduling', async () => checkBypass(api, await installation)),
   ]);
   return [...crds, ...others.flat()];

@@ -1,6 +1,7 @@
 import { UsageError } from '../flags.js';
 import type { Address } from '../../server/listener.js';
 import { isLoopback } from '../../server/loopback.js';
+import { databaseUrlMistake } from '../../usage/history/database.js';
 import { parseMetricsUrl } from '../../usage/monitors/metrics-url.js';
 import { advertisesTls, type ServeFlags } from '../../server/flags.js';
 
@@ -40,6 +41,10 @@ function replicaMistake(flags: ServeFlags): string | undefined {
 
 /** Refuses flags that are each well formed but do not go together. */
 export function checkFlags(flags: ServeFlags): void {
-  const mistake = listenerMistake(flags) ?? replicaMistake(flags) ?? bucketMetricsMistake(flags);
+  const mistake =
+    listenerMistake(flags) ??
+    replicaMistake(flags) ??
+    bucketMetricsMistake(flags) ??
+    databaseUrlMistake(flags.historyUrl);
   if (mistake !== undefined) throw new UsageError(mistake);
 }

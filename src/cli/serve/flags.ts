@@ -28,6 +28,11 @@ function wholeSeconds(text: string): number {
   return ms;
 }
 
+function days(text: string): number {
+  if (/^(0|\d{1,5}d)$/.test(text)) return parseInt(text) * 86_400_000;
+  throw new InvalidArgumentError('Write days, such as 400d, or 0 to keep everything.');
+}
+
 function parsed(flags: string, help: string, parse: (text: string) => unknown, fallback: string): Option {
   return new Option(flags, help).argParser(parse).default(parse(fallback), fallback);
 }
@@ -38,6 +43,7 @@ function period(flags: string, help: string, ms: number): Option {
 
 export function withServeFlags(command: Command): Command {
   const { mode, lostGrace, attachmentGrace, refusalGrace, staleAfter } = DEFAULT_SETTINGS;
+  const { historyRetention, historyDailyLimit } = DEFAULT_SETTINGS;
   return command
     .addOption(logLevelFlag())
 
@@ -98,6 +104,25 @@ export function withServeFlags(command: Command): Command {
     .option('--usage-monitor <name>', "WorkloadMonitor to label claims' records with", dnsLabel)
     .option('--workload-monitors', 'keep the records that WorkloadMonitors ask for')
     .option('--bucket-metrics-url <url>', 'Prometheus that knows the sizes of buckets')
+
+    .optionsGroup('Usage history:')
+    .option('--history-url <url>', 'PostgreSQL database to move closed intervals to')
+    .addOption(
+      parsed(
+        '--history-retention <days>',
+        'how long an interval is kept; 0 for ever',
+        days,
+        `${historyRetention / 86_400_000}d`,
+      ),
+    )
+    .addOption(
+      parsed(
+        '--history-daily-limit <intervals>',
+        'merge intervals once a namespace has made more in a day',
+        wholeNumber,
+        String(historyDailyLimit),
+      ),
+    )
 
     .optionsGroup('Admission:')
     .option('--admission-gate', 'give launcher pods the scheduling gate')

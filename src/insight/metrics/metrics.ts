@@ -1,6 +1,7 @@
 import { Counter, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client';
 import type { Core } from '../../core/core.js';
 import { version } from '../../runtime/package.js';
+import { registerHistory } from './history.js';
 import { registerState } from './state.js';
 
 const VERBS = ['filter', 'prioritize', 'preempt', 'bind'] as const;
@@ -21,6 +22,7 @@ export function createMetrics(core: Core): Metrics {
     registers: [registry],
   });
   const refresh = registerState(registry, core);
+  registerHistory(registry, core);
   new Gauge(named('build_info', 'The version and the mode.', 'version', 'mode'))
     .labels(version, core.cluster.settings.mode)
     .set(1);

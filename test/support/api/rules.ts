@@ -3,7 +3,13 @@ import { ApiError } from '../../../src/kube/api.js';
 import type { Kind } from '../../../src/kube/objects.js';
 import { type Json, mergePatch, same } from './json.js';
 
-const WITHOUT_STATUS_SUBRESOURCE = new Set(['VirtualMachineInstance', 'Workload', 'Lease', 'Event']);
+const WITHOUT_STATUS_SUBRESOURCE = new Set([
+  'VirtualMachineInstance',
+  'Workload',
+  'GPUHistory',
+  'Lease',
+  'Event',
+]);
 
 export const hasStatusSubresource = (kind: Kind) => !WITHOUT_STATUS_SUBRESOURCE.has(kind.kind);
 

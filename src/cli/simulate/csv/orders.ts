@@ -1,8 +1,7 @@
-import { messageOf } from '../../../runtime/runtime.js';
 import { MAX_ORDERS, type Order, type Period } from '../workload.js';
-import { type DateOrder, dateOrderOf, readDate } from './dates.js';
-import { type DecimalMark, decimalMarkOf, readNumber } from './numbers.js';
-import { type ColumnName, readSheet, type Row, type Sheet } from './sheet.js';
+import { type DateOrder, dateOrderOf, readDate } from '../../csv/dates.js';
+import { type DecimalMark, likelyMark, readNumber } from '../../csv/numbers.js';
+import { type Layout, readCell, readSheet, type Row, type Sheet } from '../../csv/sheet.js';
 import { readSpan, unitMs } from './spans.js';
 
 /** What the user says about a file that could be read in several ways. */
@@ -12,12 +11,27 @@ export interface CsvHints {
   readonly dateOrder?: DateOrder | undefined;
 }
 
-const LONGEST_CELL = 10_000;
 const MAX_CLASSES = 100;
+
+type ColumnName = 'arrival' | 'duration' | 'count' | 'class' | 'idle';
+
+const HEADING =
+  /^#?\s*(?:gpu[\s_-]*)?(arrival|duration|count|class|idle)(?:[\s_-]*(?:time|periods?|name))?(?:[\s_([]+([a-z]+)[)\]]?)?$/;
+
+const LAYOUT: Layout<ColumnName> = {
+  required: ['arrival', 'duration', 'count'],
+  optional: ['class', 'idle'],
+  headingOf(cell) {
+    const [, name, unit] = HEADING.exec(cell) ?? [];
+    return name && (unit === undefined || unitMs(unit) !== undefined)
+      ? { name: name as ColumnName, unit }
+      : undefined;
+  },
+};
 
 /** Reads a workload. An error names the line, the value and the fix. */
 export function parseOrders(text: string, hints: CsvHints = {}): Order[] {
-  const sheet = readSheet(text, (word) => unitMs(word) !== undefined);
+  const sheet = readSheet(text, LAYOUT);
   if (sheet.rows.length === 0) throw new Error('there are no orders below the header');
   if (sheet.rows.length > MAX_ORDERS) throw new Error(`there are more than ${MAX_ORDERS} orders`);
   const reader = new OrderReader(sheet, hints);
@@ -33,28 +47,16 @@ class OrderReader {
   #dated: boolean | undefined;
 
   constructor(
-    private readonly sheet: Sheet,
+    private readonly sheet: Sheet<ColumnName>,
     private readonly hints: CsvHints,
   ) {
     const numbers = sheet.rows.flatMap(({ cells }) => [cells.arrival, cells.duration, cells.count]);
-    // A spreadsheet saves with commas only where the decimal mark is a point.
-    const likely =
-      sheet.delimiter === ',' && !numbers.some((text) => /\d,\d/.test(text)) ? 'point' : undefined;
-    this.#mark = hints.decimal ?? decimalMarkOf(numbers) ?? likely;
+    this.#mark = hints.decimal ?? likelyMark(numbers, sheet.delimiter);
     this.#dateOrder = hints.dateOrder ?? dateOrderOf(sheet.rows.map(({ cells }) => cells.arrival));
   }
 
-  read({ line, cells }: Row): Order {
-    const cell = <T>(column: ColumnName, read: (text: string) => T): T => {
-      const text = cells[column];
-      try {
-        if (text.length > LONGEST_CELL) throw new Error(`is longer than ${LONGEST_CELL} characters`);
-        return read(text);
-      } catch (error) {
-        const shown = JSON.stringify(text.length > 40 ? `${text.slice(0, 40)}…` : text);
-        throw new Error(`line ${line}: ${column} ${shown} ${messageOf(error)}`, { cause: error });
-      }
-    };
+  read(row: Row<ColumnName>): Order {
+    const cell = <T>(column: ColumnName, read: (text: string) => T): T => readCell(row, column, read);
     const arrival = cell('arrival', (text) => this.#arrival(text));
     const duration = cell('duration', (text) => this.#span(text, 'duration'));
     return {

@@ -1,4 +1,4 @@
-import { type DecimalMark, readNumber } from './numbers.js';
+import { type DecimalMark, readNumber } from '../../csv/numbers.js';
 
 const UNITS: readonly (readonly [names: RegExp, ms: number])[] = [
   [/^(ms|milliseconds?)$/, 1],

@@ -15,12 +15,19 @@ function readAs(mark: DecimalMark, text: string): number | undefined {
 }
 
 /** The mark of the first text that can be read in one way only. */
-export function decimalMarkOf(texts: Iterable<string>): DecimalMark | undefined {
+function decimalMarkOf(texts: Iterable<string>): DecimalMark | undefined {
   for (const text of texts) {
     const [point, comma] = [readAs('point', text), readAs('comma', text)];
     if ((point === undefined) !== (comma === undefined)) return point === undefined ? 'comma' : 'point';
   }
   return undefined;
+}
+
+/** The same, or failing that what the file's delimiter says. */
+export function likelyMark(texts: readonly string[], delimiter: string): DecimalMark | undefined {
+  // A spreadsheet saves with commas only where the decimal mark is a point.
+  const likely = delimiter === ',' && !texts.some((text) => /\d,\d/.test(text)) ? 'point' : undefined;
+  return decimalMarkOf(texts) ?? likely;
 }
 
 /** Undefined when the text is no number. Throws when it is one, but the file does not say which. */

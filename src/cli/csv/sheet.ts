@@ -1,28 +1,30 @@
 // Finds the table in a CSV file as spreadsheets save it: any usual delimiter, titles above, empty rows between.
 import { CsvError, type Options, parse } from 'csv-parse/sync';
+import { messageOf } from '../../runtime/runtime.js';
 
-const REQUIRED = ['arrival', 'duration', 'count'] as const;
-const COLUMNS = [...REQUIRED, 'class', 'idle'] as const;
-export type ColumnName = (typeof COLUMNS)[number];
-
-export interface Row {
-  readonly line: number;
-  /** Trimmed; a column that the file lacks is empty. */
-  readonly cells: Readonly<Record<ColumnName, string>>;
+export interface Layout<Column extends string> {
+  readonly required: readonly Column[];
+  readonly optional: readonly Column[];
+  /** What a heading, in lower case, stands for. */
+  headingOf(cell: string): { name: Column; unit?: string | undefined } | undefined;
 }
 
-export interface Sheet {
+export interface Row<Column extends string> {
+  readonly line: number;
+  /** Trimmed; a column that the file lacks is empty. */
+  readonly cells: Readonly<Record<Column, string>>;
+}
+
+export interface Sheet<Column extends string> {
   readonly delimiter: string;
   /** What a heading says after the column's name, such as the `hours` of `Duration (hours)`. */
-  readonly units: Readonly<Partial<Record<ColumnName, string>>>;
-  readonly rows: readonly Row[];
+  readonly units: Readonly<Partial<Record<Column, string>>>;
+  readonly rows: readonly Row<Column>[];
 }
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const LINES_SEARCHED = 50;
-const HEADING = new RegExp(
-  `^#?\\s*(?:gpu[\\s_-]*)?(${COLUMNS.join('|')})(?:[\\s_-]*(?:time|periods?|name))?(?:[\\s_([]+([a-z]+)[)\\]]?)?$`,
-);
+const LONGEST_CELL = 10_000;
 
 /** People type a space between a delimiter and a quote. Trimming would also take the tabs of empty cells. */
 function lenient(delimiter: string): Options {
@@ -35,19 +37,33 @@ function lenient(delimiter: string): Options {
   };
 }
 
-export function readSheet(source: string, isUnit: (word: string) => boolean): Sheet {
+/** Reads one cell. What `read` throws is given the line, the column and the value. */
+export function readCell<Column extends string, T>(
+  { line, cells }: Row<Column>,
+  column: Column,
+  read: (text: string) => T,
+): T {
+  const text = cells[column];
+  try {
+    if (text.length > LONGEST_CELL) throw new Error(`is longer than ${LONGEST_CELL} characters`);
+    return read(text);
+  } catch (error) {
+    const shown = JSON.stringify(text.length > 40 ? `${text.slice(0, 40)}…` : text);
+    throw new Error(`line ${line}: ${column} ${shown} ${messageOf(error)}`, { cause: error });
+  }
+}
+
+export function readSheet<Column extends string>(source: string, layout: Layout<Column>): Sheet<Column> {
   const lines = source.split(/\r\n?|\n/);
-  const headingOf = (cell: string): { name: ColumnName; unit: string | undefined } | undefined => {
-    const [, name, unit] = HEADING.exec(clean(cell).toLowerCase()) ?? [];
-    return name && (unit === undefined || isUnit(unit)) ? { name: name as ColumnName, unit } : undefined;
-  };
-  const { line: headerLine, delimiter, header } = findHeader(lines, (cell) => headingOf(cell)?.name);
+  const columns = [...layout.required, ...layout.optional];
+  const headingOf: Layout<Column>['headingOf'] = (cell) => layout.headingOf(clean(cell).toLowerCase());
+  const { line: headerLine, delimiter, header } = findHeader(lines, layout, (cell) => headingOf(cell)?.name);
   const headings = header.map(headingOf);
   const names = headings.map((heading) => heading?.name);
   const twice = names.find((name, index) => name && names.indexOf(name) !== index);
   if (twice) throw new Error(`line ${headerLine}: two columns are called ${twice}; rename one`);
 
-  const rows: Row[] = [];
+  const rows: Row<Column>[] = [];
   const take = (record: string[], line: number): void => {
     const values = record.map(clean);
     const repeatsHeader = values.every((value, index) => value === clean(header[index] ?? ''));
@@ -57,32 +73,33 @@ export function readSheet(source: string, isUnit: (word: string) => boolean): Sh
         `line ${line}: more cells than the header has; quote a value that has a ${JSON.stringify(delimiter)}`,
       );
     }
-    const cells = Object.fromEntries(COLUMNS.map((name) => [name, values[names.indexOf(name)] ?? '']));
-    rows.push({ line, cells: cells as Row['cells'] });
+    const cells = Object.fromEntries(columns.map((name) => [name, values[names.indexOf(name)] ?? '']));
+    rows.push({ line, cells: cells as Row<Column>['cells'] });
   };
   eachRecord(lines.slice(headerLine).join('\n'), headerLine + 1, delimiter, take);
   const units = Object.fromEntries(
     headings.flatMap((heading) => (heading?.unit ? [[heading.name, heading.unit]] : [])),
   );
-  return { delimiter, units, rows };
+  return { delimiter, units: units as Sheet<Column>['units'], rows };
 }
 
 function findHeader(
   lines: readonly string[],
-  nameOf: (cell: string) => ColumnName | undefined,
+  { required, optional }: Layout<string>,
+  nameOf: (cell: string) => string | undefined,
 ): { line: number; delimiter: string; header: string[] } {
-  let closest: { line: number; missing: readonly string[] } = { line: 1, missing: REQUIRED };
+  let closest: { line: number; missing: readonly string[] } = { line: 1, missing: required };
   for (const [index, text] of lines.slice(0, LINES_SEARCHED).entries()) {
     for (const delimiter of DELIMITERS) {
       const [header = []] = parse(text, { ...lenient(delimiter), skip_records_with_error: true });
-      const missing = REQUIRED.filter((name) => !header.some((cell) => nameOf(cell) === name));
+      const missing = required.filter((name) => !header.some((cell) => nameOf(cell) === name));
       if (missing.length === 0) return { line: index + 1, delimiter, header };
       if (missing.length < closest.missing.length) closest = { line: index + 1, missing };
     }
   }
   throw new Error(
     `line ${closest.line}: no column is called ${closest.missing.join(' or ')}; ` +
-      `the header needs ${REQUIRED.join(', ')}, and may have class and idle`,
+      `the header needs ${required.join(', ')}, and may have ${new Intl.ListFormat('en-GB').format(optional)}`,
   );
 }
 

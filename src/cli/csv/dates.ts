@@ -6,7 +6,7 @@ const YEAR = String.raw`(?<year>\d{4}|\d\d)`;
 const DAY = String.raw`(?<day>\d\d?)(?:st|nd|rd|th|\.)?`;
 const MONTH_NAME = String.raw`(?<monthName>${MONTHS.join('|')})[a-z]*\.?`;
 const TIME = String.raw`(?<hour>\d\d?):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:[.,]\d+)?))? ?(?<half>[ap]m)?`;
-const ZONE = String.raw`(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zoneHour>\d\d):?(?<zoneMinute>\d\d)?)?`;
+const ZONE = String.raw`(?<utc>z|utc|gmt)?(?:(?<sign>[+-])(?<zoneHour>\d\d):?(?<zoneMinute>\d\d)?)?`;
 
 const FORMS = [
   String.raw`(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)`,
@@ -35,6 +35,11 @@ export function dateOrderOf(texts: Iterable<string>): DateOrder | undefined {
     if (Number(middle) > 12) return 'mdy';
   }
   return undefined;
+}
+
+export function hasZone(text: string): boolean {
+  const { utc, sign } = partsOf(text) ?? {};
+  return (utc ?? sign) !== undefined;
 }
 
 /** Milliseconds since 1970, in UTC unless the text has an offset. Undefined when it does not look like a date. */

@@ -1,0 +1,117 @@
+// The month's GPU-hours. The history is far larger than the ledger, so it is read far less often.
+import { addressWith, fill, filterLink, h, heading, nothing, table } from './dom.js';
+
+const REFRESH_MS = 300_000;
+const RETRY_MS = 30_000;
+const MOST_TENANTS = 50;
+
+let shown = { search: undefined, until: 0 };
+
+const decimal = new Intl.NumberFormat('en', { minimumFractionDigits: 1, maximumFractionDigits: 1 });
+const hours = (seconds) => decimal.format(seconds / 3600);
+const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
+const added = (rows) => ({ all: sum(rows, 'gpuSeconds'), idle: sum(rows, 'idleGpuSeconds') });
+const words = ({ all, idle }) => `${hours(all - idle)} GPU-hours used, ${hours(idle)} idle`;
+
+function daysOf({ from, to }) {
+  const days = [];
+  for (let time = Date.parse(from); time < Date.parse(to); time += 86_400_000)
+    days.push(new Date(time).toISOString().slice(0, 10));
+  return days;
+}
+
+function tenantsOf(rows, days) {
+  return [...Map.groupBy(rows, (row) => row.namespace)]
+    .map(([namespace, own]) => ({
+      namespace,
+      ...added(own),
+      days: days.map((day) => ({ day, ...added(own.filter((row) => row.day === day)) })),
+    }))
+    .sort((a, b) => b.all - a.all);
+}
+
+/** A column for each day, with idle time on top of used time. All tenants share the scale. */
+function columns({ namespace, days, ...total }, most) {
+  const part = (name, seconds) =>
+    seconds > 0 && h('span', { class: `unit ${name}`, style: { height: `${(100 * seconds) / most}%` } });
+  return h(
+    'div',
+    { class: 'days', role: 'img', 'aria-label': `${namespace}: ${words(total)}` },
+    days.map((day) =>
+      h(
+        'div',
+        { title: `${day.day}: ${words(day)}` },
+        part('idle', day.idle),
+        part('inUse', day.all - day.idle),
+      ),
+    ),
+  );
+}
+
+function chart(bill, rows) {
+  const days = daysOf(bill);
+  const tenants = tenantsOf(rows, days);
+  if (tenants.length === 0) return nothing('No GPUs were held in this month.');
+  const most = Math.max(...tenants.map((tenant) => Math.max(...tenant.days.map(({ all }) => all))));
+  const axis = h(
+    'div',
+    { class: 'days axis' },
+    days.map((day) => h('div', {}, Number(day.slice(8)))),
+  );
+  const key = (name, title) => [h('span', { class: `unit ${name}` }), ` ${title}`];
+  const cut = tenants.length > MOST_TENANTS ? ` The download has all ${tenants.length} tenants.` : '';
+  return [
+    table(
+      'GPU-hours by tenant',
+      [
+        ['Namespace', (tenant) => filterLink('namespace', tenant.namespace)],
+        [axis, (tenant) => columns(tenant, most), 'chart'],
+        [key('inUse', 'Used'), ({ all, idle }) => hours(all - idle), 'number'],
+        [key('idle', 'Idle'), ({ idle }) => hours(idle), 'number'],
+        ['Total', ({ all }) => h('b', {}, hours(all)), 'number'],
+      ],
+      tenants.slice(0, MOST_TENANTS),
+    ),
+    h('p', { class: 'muted footnote' }, `The tallest column is ${hours(most)} GPU-hours.${cut}`),
+  ];
+}
+
+function render(bill, asked, className) {
+  const monthAt = (time) => new Date(time).toISOString().slice(0, 7);
+  const name = new Date(bill.from).toLocaleDateString('en', {
+    month: 'long',
+    year: 'numeric',
+    timeZone: 'UTC',
+  });
+  const links = [
+    h('a', { href: addressWith({ month: monthAt(Date.parse(bill.from) - 1) }) }, 'Earlier'),
+    Date.parse(bill.to) <= Date.now() && h('a', { href: addressWith({ month: monthAt(bill.to) }) }, 'Later'),
+    h(
+      'a',
+      { href: `usage?${asked}&format=csv`, download: `gpu-usage-${monthAt(bill.from)}.csv` },
+      'Download CSV',
+    ),
+  ];
+  return [
+    heading('GPU-hours', [`${name}, by day in UTC`, ...bill.warnings].join('; '), h('nav', {}, links)),
+    chart(bill, className ? bill.rows.filter((row) => row.className === className) : bill.rows),
+  ];
+}
+
+export async function refreshUsage(query) {
+  const filters = ['month', 'namespace', 'node'].flatMap((name) =>
+    query.get(name) ? [[name, query.get(name)]] : [],
+  );
+  const asked = new URLSearchParams([...filters, ['by', 'day,namespace,class,kind']]);
+  if (shown.search === `${query}` && Date.now() < shown.until) return;
+  const own = (shown = { search: `${query}`, until: Date.now() + REFRESH_MS });
+  try {
+    const answer = await (await fetch(`usage?${asked}`)).json();
+    if (answer.Error) throw new Error(answer.Error);
+    if (own === shown) fill('usage', render(answer, asked, query.get('class')));
+  } catch (error) {
+    own.until = Date.now() + RETRY_MS;
+    if (own === shown)
+      fill('usage', heading('GPU-hours'), nothing(`Cannot read the usage: ${error.message}`));
+  }
+}
