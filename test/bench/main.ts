@@ -10,6 +10,7 @@ import { failover } from './failover.js';
 import { markdown, type Row } from './figures.js';
 import { growth } from './growth.js';
 import { heap } from './heap.js';
+import { history } from './history.js';
 import { packing } from './packing.js';
 import type { Plan, Section } from './plan.js';
 import { progress, Rig } from './rig.js';
@@ -22,9 +23,9 @@ const slices: Section = async ({ nodes, rest }) =>
   (await benchSlices(nodes[0], rest)).map((line) => ({ what: 'The agent', figure: line }));
 
 // In the order in which they run: those with no fleet, then from the smallest fleet to the largest.
-const SECTIONS = { packing, growth, slices, writes, failover, heap, throughput, scale };
-// The heap takes minutes and compares us with nobody, and the slices are the agent's.
-const USUAL = Object.keys(SECTIONS).filter((name) => name !== 'heap' && name !== 'slices');
+const SECTIONS = { packing, growth, slices, history, writes, failover, heap, throughput, scale };
+// The heap and the history take minutes and compare us with nobody, and the slices are the agent's.
+const USUAL = Object.keys(SECTIONS).filter((name) => !['heap', 'history', 'slices'].includes(name));
 
 function several(text: string): number {
   if (wholeNumber(text) < 2) throw new InvalidArgumentError('Write 2 or more.');
@@ -55,6 +56,8 @@ const plan = new Command('npm run bench --')
   .addOption(flag('--other-pods <n>', 'pods without GPUs added for the memory figure', wholeNumber, '50000'))
   .addOption(flag('--lifetimes <n>', 'pods that come and go for the heap figure', several, '20000'))
   .addOption(flag('--orders <n>', 'orders in each simulated workload', several, '100000'))
+  .addOption(flag('--intervals <n>', 'intervals of history in the cluster', several, '100000'))
+  .addOption(flag('--rows <n>', 'intervals of history in PostgreSQL', several, '5000000'))
   .addOption(flag('--rest <duration>', 'pause before counting writes or memory', duration, '5s'))
   .addOption(flag('--lease-duration <duration>', 'Lease of the failover section', duration, '5s'))
   .parse()

@@ -11,6 +11,8 @@ export interface Plan {
   readonly otherPods: number;
   readonly lifetimes: number;
   readonly orders: number;
+  readonly intervals: number;
+  readonly rows: number;
   readonly rest: number;
   readonly leaseDuration: number;
 }

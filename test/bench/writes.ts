@@ -37,11 +37,11 @@ export const writes: Section = async (plan, startRig) => {
       await binds.of(created);
       pods.push(...created);
     });
-    const isReport = (resource) => resource === 'events' || resource === 'gpuclasses';
+    const isReport = (resource) => ['events', 'gpuclasses', 'gpuhistories'].includes(resource);
     const share = (wanted) => resources.filter(wanted).length / size;
     return [
       atMost(limit, `API writes for ${what}`, [share((resource) => !isReport(resource))], ''),
-      { what: `Besides, for ${what}: events and class status`, figure: share(isReport).toFixed(2) },
+      { what: `Besides, for ${what}: events, class status and history`, figure: share(isReport).toFixed(2) },
     ];
   }
 

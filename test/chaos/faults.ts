@@ -58,6 +58,20 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
     await recovered();
   },
 
+  /** Scheduling goes on while it is away. */
+  async 'PostgreSQL killed and restarted'({ rig, leader, recovered }) {
+    const complaints = () => leader.log().split('cannot move or expire usage history').length;
+    const earlier = complaints();
+    await rig.postgres.kill();
+    await recovered();
+    // A leader that lost its Lease meanwhile will never miss it.
+    await eventually(async () => complaints() > earlier || !(await leader.ledger()).leader, {
+      what: `${leader.name} to miss PostgreSQL`,
+      timeout: PATIENCE_MS,
+    });
+    await rig.postgres.start();
+  },
+
   async 'connections cut'({ rig, dice, recovered }) {
     for (let cuts = 0; cuts < 5; cuts++) {
       for (const { link } of rig.replicas) link.cut();

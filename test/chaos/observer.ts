@@ -17,6 +17,7 @@ const OBSERVED: Kind[] = [
   VMS,
   VMIS,
   WORKLOADS,
+  kinds.GPU_HISTORIES,
 ];
 
 /** Every change to the kinds that the checker reads. Unlike an informer, it may never list again. */

@@ -8,6 +8,7 @@ import { installCrds, KUBEVIRT_CRDS, parseCrds } from '../../src/sandbox/crds.js
 import { startKubeletStandIn } from '../../src/sandbox/stand-ins/kubelet.js';
 import { startKubeVirtStandIn } from '../../src/sandbox/stand-ins/kubevirt.js';
 import { schedulerConfiguration } from '../../src/api/scheduler-configuration.js';
+import type { Postgres } from '../support/postgres.js';
 import { startProxy } from './proxy.js';
 import { Replica } from './replica.js';
 
@@ -21,6 +22,7 @@ export const GATED = 'gated-';
 /** What the faults are done to. */
 export interface Rig {
   readonly replicas: readonly Replica[];
+  readonly postgres: Postgres;
   restartApiServer(): Promise<void>;
   restartScheduler(): Promise<void>;
   /** Ends the scheduler's connections, and leads its next one to this replica. */
@@ -31,7 +33,7 @@ export interface Rig {
  * Our replicas and the scheduler use a second API server. The first never fails, so tenants go on while
  * we are cut off, and the checker misses no change.
  */
-export async function startRig(plane: ControlPlane): Promise<Rig> {
+export async function startRig(plane: ControlPlane, postgres: Postgres): Promise<Rig> {
   await installCrds(plane.api, [...parseCrds([...gpuCrds(), ...usageCrds()]), ...KUBEVIRT_CRDS]);
   const runtime = systemRuntime(silentLog, plane.signal);
   startKubeletStandIn(plane.api, runtime);
@@ -40,6 +42,7 @@ export async function startRig(plane: ControlPlane): Promise<Rig> {
   const apiServer = await plane.addApiServer();
   const flags = [
     '--leader-elect',
+    `--history-url=${postgres.url}`,
     `--lease-duration=${LEASE_SECONDS}s`,
     `--lost-grace=${LOST_GRACE_MS}ms`,
     `--stale-after=${STALE_AFTER_MS}ms`,
@@ -72,6 +75,7 @@ export async function startRig(plane: ControlPlane): Promise<Rig> {
 
   return {
     replicas,
+    postgres,
     async restartApiServer() {
       await apiServer.stop();
       await apiServer.start();

@@ -12,12 +12,13 @@ import { eventually } from '../../src/sandbox/eventually.js';
 import { holds, isRunning } from '../checker/accounts.js';
 import type { Checker } from '../checker/checker.js';
 import type { Json } from '../support/api/json.js';
+import { type Postgres, startPostgres } from '../support/postgres.js';
 import { Dice } from '../support/random.js';
 import { Churn } from './churn.js';
 import { FAULTS, PATIENCE_MS, shuffledFaults } from './faults.js';
 import { observe, type Observer } from './observer.js';
 import { type Rig, startRig } from './rig.js';
-import { judge, leftOver, leftWaiting, miscounted, overBudgetStill } from './verdict.js';
+import { judge, leftOver, leftWaiting, miscounted, movedIntervals, overBudgetStill } from './verdict.js';
 
 export interface ChaosOptions {
   /** Faults are begun for this long, and in any case until each kind has been done once. */
@@ -51,11 +52,14 @@ export const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
 
 export async function runChaos(options: ChaosOptions): Promise<Outcome> {
   const plane = await startControlPlane();
+  let postgres: Postgres | undefined;
   try {
-    const rig = await startRig(plane);
+    postgres = await startPostgres();
+    const rig = await startRig(plane, postgres);
     return await new Run(plane, rig, await observe(plane.api, plane.signal), options).toEnd();
   } finally {
     await plane.close();
+    await postgres?.close();
   }
 }
 
@@ -183,6 +187,7 @@ class Run {
       const checker = judge(observer);
       const earlier = checker.violations.length;
       checker.atRest();
+      checker.historyAtRest(await movedIntervals(rig.postgres));
       const problems = [
         ...(isQuiet ? [] : ['writes never cease']),
         ...checker.violations.slice(earlier).map(({ promise, message }) => `${promise}: ${message}`),

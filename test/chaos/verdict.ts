@@ -6,6 +6,7 @@ import * as read from '../checker/accounts.js';
 import { check, type Checker } from '../checker/checker.js';
 import { keyOf } from '../checker/history.js';
 import type { Json } from '../support/api/json.js';
+import type { Postgres } from '../support/postgres.js';
 import type { Observer } from './observer.js';
 import type { Replica } from './replica.js';
 import { LOST_GRACE_MS, RESOURCES, STALE_AFTER_MS } from './rig.js';
@@ -61,6 +62,17 @@ export function leftWaiting(checker: Checker): string[] {
 export function overBudgetStill(observer: Observer): string[] {
   const refused = observer.all(GPU_CLAIMS).filter((claim) => waitingReason(claim) === 'Budget');
   return refused.map((claim) => `P7: GPUClaim ${keyOf(claim)} still waits for a budget that was raised`);
+}
+
+export async function movedIntervals(postgres: Postgres): Promise<Json[]> {
+  const text = (time: Date) => time.toISOString().replace('.000', '');
+  const rows = await postgres.query('SELECT * FROM gpu_ledger_intervals');
+  return rows.map((row) => ({
+    ...row,
+    consumer: row.consumer ?? undefined,
+    start: text(row.started_at),
+    end: text(row.ended_at),
+  }));
 }
 
 export function leftOver(observer: Observer): string[] {

@@ -19,7 +19,7 @@ export function cards(name, health) {
   return { apiVersion: API_VERSION, kind: 'GPUNode', metadata: { name }, status: { devices } };
 }
 
-const TENANTS = ['tenant-acme', 'tenant-borealis', 'tenant-cobalt', 'tenant-delta'];
+export const TENANTS = ['tenant-acme', 'tenant-borealis', 'tenant-cobalt', 'tenant-delta'];
 const JOBS = ['train', 'infer', 'render', 'notebook', 'finetune', 'batch'];
 
 /** `size` nodes of eight GPUs, about two thirds given out, with a few faults and waits. */

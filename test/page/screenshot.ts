@@ -1,9 +1,11 @@
 // Writes docs/ledger.png: `npm run screenshot`. With a folder as argument, it writes there a picture of
 // an empty, a small and a 5,000-node fleet, in light and dark. The cluster is the in-memory one.
 import { join } from 'node:path';
+import { GPU_HISTORIES } from '../../src/api/kinds.js';
 import { packagePath } from '../../src/runtime/package.js';
-import { busyFleet, NEWCOMERS } from '../insight/fleet.js';
+import { busyFleet, NEWCOMERS, TENANTS } from '../insight/fleet.js';
 import { World } from '../support/world.js';
+import { manyIntervals, pagesOf } from '../usage/history/given.js';
 import { launchBrowser } from './browser.js';
 import { show } from './show.js';
 
@@ -12,6 +14,13 @@ const browser = await launchBrowser();
 
 for (const size of folder ? [0, 16, 5000] : [16]) {
   const world = new World({ kubelet: size < 100 });
+  // The clock starts on the first of a month, so the chart is of the month before.
+  const from = world.clock.now() - 31 * 86_400_000;
+  const past = [...manyIntervals(size && 900, from, { days: 31, tenants: TENANTS.length })].map((each) => ({
+    ...each,
+    namespace: TENANTS[Number(each.namespace.at(-1)) - 1],
+  }));
+  for (const page of pagesOf(past, from)) world.server.create(GPU_HISTORIES, page);
   if (size > 0) world.seed(...busyFleet(size));
   await world.clock.advance(3 * 3_600_000);
   const { core } = world.start();
@@ -23,8 +32,10 @@ for (const size of folder ? [0, 16, 5000] : [16]) {
   const shown = await show(core);
   for (const colorScheme of folder ? (['light', 'dark'] as const) : (['light'] as const)) {
     const page = await browser.newPage({ colorScheme, viewport: { width: 1440, height: 900 } });
-    await page.goto(`${shown.url}/ledger`);
+    await page.clock.setFixedTime(world.clock.now());
+    await page.goto(`${shown.url}/ledger?month=${new Date(from).toISOString().slice(0, 7)}`);
     await page.getByText(/as of/).waitFor();
+    await page.getByText('Download CSV').waitFor();
     const path = folder ? join(folder, `${size}-${colorScheme}.png`) : packagePath('docs', 'ledger.png');
     await page.screenshot({ path, fullPage: true });
     console.log(path);
