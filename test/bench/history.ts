@@ -3,16 +3,16 @@ import { GPU_HISTORIES } from '../../src/api/kinds.js';
 import { BINARY } from '../../src/sandbox/serve.js';
 import { Database } from '../../src/usage/history/database.js';
 import { run } from '../e2e/support/run.js';
-import { startPostgres } from '../support/postgres.js';
+import { type Postgres, startPostgres } from '../support/postgres.js';
 import { at, manyIntervals, pagesOf } from '../usage/history/given.js';
-import { atMost, count, type Row } from './figures.js';
+import { atMost, count, type Row, spread } from './figures.js';
 import type { Section } from './plan.js';
 import { inParallel, progress } from './rig.js';
 
 const FROM = at('2025-12-01T00:00:00Z');
 const SHAPE = { days: 30.9, longest: 7200, tenants: 200 };
-const PEAK =
-  "data:text/javascript,process.on('exit',()=>console.error('peak',process.resourceUsage().maxRSS))";
+const USAGE =
+  "data:text/javascript,process.on('exit',()=>console.error(JSON.stringify(process.resourceUsage())))";
 
 export const history: Section = async (plan, startRig) => {
   const { plane } = await startRig();
@@ -23,8 +23,9 @@ export const history: Section = async (plan, startRig) => {
   const intervals = [...manyIntervals(plan.intervals, FROM, SHAPE)];
   const whole = intervals.reduce((sum, { count, start, end }) => sum + (count * (end - start)) / 1000, 0);
 
-  async function bills(what: string, expected: number, ...flags: string[]): Promise<Row[]> {
-    const [seconds, megabytes] = [[], []] as number[][];
+  async function bills(what: string, expected: number, postgres?: Postgres): Promise<Row[]> {
+    const [seconds, megabytes, cpu] = [[], [], []] as number[][];
+    const flags = postgres ? ['--history-url', postgres.url] : [];
     for (let round = 0; round < plan.rounds; round++) {
       const args = [
         'usage',
@@ -36,23 +37,26 @@ export const history: Section = async (plan, startRig) => {
         '--kubeconfig',
         plane.kubeconfig,
       ];
-      const began = performance.now();
+      const [began, cpuBefore] = [performance.now(), postgres?.cpuSeconds() ?? 0];
       const { code, stdout, stderr } = await run(process.execPath, [
         '--import',
-        PEAK,
+        USAGE,
         BINARY,
         ...args,
         ...flags,
       ]);
       seconds.push((performance.now() - began) / 1000);
       if (code !== 0) throw new Error(stderr);
-      megabytes.push((Number(/peak (\d+)/.exec(stderr)![1]) * 1024) / 1e6);
+      const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(/^{.*/m.exec(stderr)![0]);
+      megabytes.push((maxRSS * 1024) / 1e6);
+      cpu.push((userCPUTime + systemCPUTime) / 1e6 + (postgres?.cpuSeconds() ?? 0) - cpuBefore);
       const billed = JSON.parse(stdout).rows.reduce((sum, { gpuSeconds }) => sum + gpuSeconds, 0);
       if (billed !== expected) throw new Error(`the bill has ${billed} GPU-seconds, not ${expected}`);
     }
     return [
       atMost(10, `A month's bill over ${what}`, seconds, ' s'),
       atMost(300, 'Its peak memory', megabytes, ' MB'),
+      { what: `Its CPU time${postgres ? ", with PostgreSQL's" : ''}`, figure: spread(cpu, ' s') },
     ];
   }
 
@@ -67,14 +71,21 @@ export const history: Section = async (plan, startRig) => {
     const copies = Math.ceil(plan.rows / intervals.length);
     progress(`storing ${count(copies * intervals.length)} intervals in PostgreSQL`);
     await new Database(postgres.url, plane.signal).insert(intervals);
+    // Indexes are built faster afterwards.
+    const indexes = await postgres.query(
+      "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = 'gpu_ledger_intervals'",
+    );
     await postgres.query(`
+      ALTER TABLE gpu_ledger_intervals DROP CONSTRAINT gpu_ledger_intervals_pkey;
+      DROP INDEX IF EXISTS ${indexes.map(({ indexname }) => indexname)};
       INSERT INTO gpu_ledger_intervals
       SELECT started_at, ended_at, count, estimated, merged, kind, state, namespace, class_name, node, name, uid,
         consumer, cause, uid || '.' || copy
-      FROM gpu_ledger_intervals, generate_series(1, ${copies - 1}) AS copy ORDER BY ended_at`);
+      FROM gpu_ledger_intervals, generate_series(1, ${copies - 1}) AS copy;
+      ${indexes.map(({ indexdef }) => indexdef).join(';')}`);
     await postgres.query('VACUUM ANALYZE');
     const what = `${count(copies * intervals.length)} intervals in PostgreSQL`;
-    return [...rows, ...(await bills(what, copies * whole, '--history-url', postgres.url))];
+    return [...rows, ...(await bills(what, copies * whole, postgres))];
   } finally {
     await postgres.close();
   }

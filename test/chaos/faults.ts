@@ -59,17 +59,19 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
   },
 
   /** Scheduling goes on while it is away. */
-  async 'PostgreSQL killed and restarted'({ rig, leader, recovered }) {
-    const complaints = () => leader.log().split('cannot move or expire usage history').length;
-    const earlier = complaints();
+  async 'PostgreSQL killed and restarted'({ rig, recovered }) {
+    const until = (what: string, isFailing: boolean) =>
+      eventually(
+        async () =>
+          (await Promise.all(rig.replicas.map((each) => each.failsToMoveHistory()))).includes(true) ===
+          isFailing,
+        { what, timeout: PATIENCE_MS },
+      );
     await rig.postgres.kill();
     await recovered();
-    // A leader that lost its Lease meanwhile will never miss it.
-    await eventually(async () => complaints() > earlier || !(await leader.ledger()).leader, {
-      what: `${leader.name} to miss PostgreSQL`,
-      timeout: PATIENCE_MS,
-    });
+    await until('the leader to miss PostgreSQL', true);
     await rig.postgres.start();
+    await until('the leader to find PostgreSQL again', false);
   },
 
   async 'connections cut'({ rig, dice, recovered }) {

@@ -75,6 +75,13 @@ export class Replica {
     return (await response.json()) as Report;
   }
 
+  async failsToMoveHistory(): Promise<boolean> {
+    const response = await fetch(`http://127.0.0.1:${this.port}/metrics`, {
+      signal: AbortSignal.timeout(10_000),
+    });
+    return !/^gpu_ledger_history_move_failing_seconds 0$/m.test(await response.text());
+  }
+
   /** Of what it logs as an error, only that its watches are broken is an answer to our faults. */
   unexpectedErrors(): string[] {
     const errors = this.log()

@@ -25,7 +25,7 @@ beforeAll(async () => {
   for (const kind of [GPU_CLAIMS, GPU_CLASSES, GPU_NODES]) await eventually(() => cluster.api.list(kind));
 });
 
-test('`crds` prints three CRDs that Helm keeps, and `--usage` adds two', async () => {
+test('`crds` prints four CRDs that Helm keeps, and `--usage` adds two', async () => {
   const kinds = async (...flags) =>
     parseCrds([(await gpuLedger(['crds', ...flags])).stdout])
       .map(({ spec }) => spec.names.kind)
@@ -39,7 +39,7 @@ test('`crds` prints three CRDs that Helm keeps, and `--usage` adds two', async (
     'Workload',
     'WorkloadMonitor',
   ]);
-  expect((await gpuLedger(['crds'])).stdout.match(/helm.sh\/resource-policy: keep/g)).toHaveLength(3);
+  expect((await gpuLedger(['crds'])).stdout.match(/helm.sh\/resource-policy: keep/g)).toHaveLength(4);
 });
 
 describe('GPUClass', () => {

@@ -6,6 +6,8 @@ import { isOurs } from '../support/world.js';
 import { describeFailure, simulate } from './simulate.js';
 
 const SEEDS = 250;
+/** Any change to the code deals the seeds anew, so a rare milestone may need some more. */
+const MOST_SEEDS = 1500;
 
 const newly = (is) => (write) => write.previous && is(write.object) && !is(write.previous);
 const says =
@@ -40,7 +42,8 @@ const failures = [];
 const reached = new Set();
 
 beforeAll(async () => {
-  for (let seed = 1; seed <= SEEDS; seed++) {
+  const isIncomplete = () => reached.size < Object.keys(MILESTONES).length;
+  for (let seed = 1; seed <= SEEDS || (seed <= MOST_SEEDS && isIncomplete()); seed++) {
     const outcome = await simulate(seed);
     if (outcome.failure) failures.push(describeFailure(outcome));
     let leader = '';

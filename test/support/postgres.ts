@@ -1,6 +1,6 @@
 // A real PostgreSQL on loopback, in a temporary folder.
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import pg from 'pg';
 import type { Child } from '../../src/sandbox/child.js';
@@ -90,6 +90,11 @@ export async function startPostgres(signal?: AbortSignal) {
     urlOf,
     query,
     start,
+    /** The CPU time of its connections that have ended, on Linux. */
+    cpuSeconds() {
+      const [user, system] = readFileSync(`/proc/${server!.pid}/stat`, 'utf8').split(' ').slice(15, 17);
+      return (Number(user) + Number(system)) / 100;
+    },
     kill: () => server!.stop('SIGKILL'),
     async close() {
       await server!.stop('SIGQUIT');
