@@ -5,6 +5,7 @@ import type { Claim, Consumer, NodeView, Pod } from '../../policy/model/objects.
 import type { Member } from '../../policy/model/request.js';
 import { isStillTrue } from '../../policy/model/wait.js';
 import { type StatusChange, statusPatch, waitingOf } from '../api/claim-status.js';
+import { intervalsPatch } from '../api/intervals.js';
 import { ANNOTATION, FINALIZER, RECLAIMING_TAINT } from '../api/keys.js';
 import type { Node as NodeObject, Pod as PodObject } from '../api/objects.js';
 import { templateClaim } from '../api/template-claim.js';
@@ -57,10 +58,18 @@ export function patchStatus(cluster: Cluster, claim: Claim, change: StatusChange
   const isOptional = Boolean(
     change.waiting && isStillTrue(waitingOf(claim)?.reason ?? '', change.waiting.reason),
   );
+  const status = { ...body.status, ...intervalsPatch(cluster, claim, body.status) };
   return {
-    ...patch('claims', claim, body, complete),
+    ...patch('claims', claim, { status }, complete),
     isOptional: isOptional && Object.keys(body.status).length === 1,
   };
+}
+
+/** For intervals that no longer say what the claim does: they were merged, or an earlier release wrote since. */
+export function patchIntervals(cluster: Cluster, claim: Claim): Write | undefined {
+  const status =
+    claim.intervals.length > 0 && !claim.deleting ? intervalsPatch(cluster, claim, {}) : undefined;
+  return status && { ...patch('claims', claim, { status }, 'intervals'), isOptional: true };
 }
 
 export function setFinalizer(claim: Claim, present: boolean): Write {

@@ -58,6 +58,22 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
     await recovered();
   },
 
+  /** Scheduling goes on while it is away. */
+  async 'PostgreSQL killed and restarted'({ rig, recovered }) {
+    const until = (what: string, isFailing: boolean) =>
+      eventually(
+        async () =>
+          (await Promise.all(rig.replicas.map((each) => each.failsToMoveHistory()))).includes(true) ===
+          isFailing,
+        { what, timeout: PATIENCE_MS },
+      );
+    await rig.postgres.kill();
+    await recovered();
+    await until('the leader to miss PostgreSQL', true);
+    await rig.postgres.start();
+    await until('the leader to find PostgreSQL again', false);
+  },
+
   async 'connections cut'({ rig, dice, recovered }) {
     for (let cuts = 0; cuts < 5; cuts++) {
       for (const { link } of rig.replicas) link.cut();

@@ -4,6 +4,7 @@ import { isCharged } from './budgets.js';
 import type { Decision, Finding, PromiseName } from './decision.js';
 import { History, type Horizon, keyOf } from './history.js';
 import { adopts, judgeClaim, keptByMoves, unitsOfEndedPod } from './holds.js';
+import { intervalsAtRest } from './intervals.js';
 import { judgePod, judgeVmi } from './pods.js';
 import { judgeArrival, unstartableAtRest } from './starting.js';
 import { judgeRecord, judgeRelease, recordsAtRest } from './records.js';
@@ -83,6 +84,11 @@ export class Checker {
   /** Judges what must hold once nothing has changed for half a minute. */
   longAtRest(): void {
     this.#report(unstartableAtRest(this.history), this.#version);
+  }
+
+  /** The same for the usage history, where every hold began under gpu-ledger's eyes. */
+  historyAtRest(inDatabase: readonly Json[] = []): void {
+    this.#report(intervalsAtRest(this.history, inDatabase), this.#version);
   }
 
   /** What `/ledger` should show for a node, with nothing reserved. */

@@ -26,14 +26,21 @@ beforeAll(async () => {
   for (const kind of [GPU_CLAIMS, GPU_CLASSES, GPU_NODES]) await eventually(() => cluster.api.list(kind));
 });
 
-test('`crds` prints three CRDs that Helm keeps, and `--usage` adds two', async () => {
+test('`crds` prints four CRDs that Helm keeps, and `--usage` adds two', async () => {
   const kinds = async (...flags) =>
     parseCrds([(await gpuLedger(['crds', ...flags])).stdout])
       .map(({ spec }) => spec.names.kind)
       .sort();
-  expect(await kinds()).toEqual(['GPUClaim', 'GPUClass', 'GPUNode']);
-  expect(await kinds('--usage')).toEqual(['GPUClaim', 'GPUClass', 'GPUNode', 'Workload', 'WorkloadMonitor']);
-  expect((await gpuLedger(['crds'])).stdout.match(/helm.sh\/resource-policy: keep/g)).toHaveLength(3);
+  expect(await kinds()).toEqual(['GPUClaim', 'GPUClass', 'GPUHistory', 'GPUNode']);
+  expect(await kinds('--usage')).toEqual([
+    'GPUClaim',
+    'GPUClass',
+    'GPUHistory',
+    'GPUNode',
+    'Workload',
+    'WorkloadMonitor',
+  ]);
+  expect((await gpuLedger(['crds'])).stdout.match(/helm.sh\/resource-policy: keep/g)).toHaveLength(4);
 });
 
 describe('GPUClass', () => {

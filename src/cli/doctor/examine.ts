@@ -7,6 +7,7 @@ import { type Checked, type Finding, skipped, warning } from './finding.js';
 import { checkClasses, checkNodes } from './fleet.js';
 import { checkShares } from './shares.js';
 import { findInstallation } from '../cluster/installation.js';
+import { checkHistory } from './history.js';
 import { checkLeader } from './leader.js';
 import { checkPermissions } from './permissions.js';
 import { checkWebhooks } from './webhooks.js';
@@ -31,6 +32,7 @@ export async function examine(
     run('shares', () => installation.then((found) => ofReport((read) => checkShares(read, found)))),
     run('classes', () => ofReport(checkClasses)),
     run('nodes', () => ofReport(checkNodes)),
+    run('history', () => checkHistory(api)),
     run('scheduling', async () => checkBypass(api, await installation)),
   ]);
   return [...crds, ...others.flat()];
