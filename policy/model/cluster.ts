@@ -13,8 +13,11 @@ export interface Rows<V, I extends string = never> {
   by(index: I, value: string): V[];
 }
 
-/** `consumer` is a `consumerId`; `moving` the UID of any member of the move that the claim announces. */
-export type ClaimIndex = 'uid' | 'node' | 'class' | 'lost' | 'pod' | 'consumer' | 'moving';
+/**
+ * `granted` is the namespace of a claim that is not Pending; `consumer` a `consumerId`; `moving` the UID of any
+ * member of the move that the claim announces.
+ */
+export type ClaimIndex = 'uid' | 'node' | 'class' | 'lost' | 'granted' | 'pod' | 'consumer' | 'moving';
 /** `node` is where it is bound or pinned; `claim` the key of a claim that it names as a consumer. */
 export type PodIndex = 'uid' | 'node' | 'nominated' | 'vmi' | 'claim';
 
@@ -26,7 +29,7 @@ export interface Objects {
   readonly vmis: Rows<o.Vmi, 'claim'>;
   readonly vms: Rows<o.Vm, 'claim'>;
   readonly namespaces: Rows<o.NamespaceView>;
-  readonly quotas: Rows<o.Budget, 'scope'>;
+  readonly quotas: Rows<o.Quota, 'scope'>;
   readonly tenants: Rows<o.Budget, 'scope'>;
   /** The name of each PersistentVolumeClaim's volume. */
   readonly volumeClaims: Rows<string>;

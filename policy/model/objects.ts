@@ -62,6 +62,8 @@ export interface NodeView {
   readonly maintenanceUnreadable: boolean;
   /** Who set the annotation that keeps the autoscaler away, if anyone. */
   readonly scaleDownGuard: 'ours' | 'theirs' | undefined;
+  /** The same, for Karpenter's annotation. */
+  readonly disruptionGuard?: 'ours' | 'theirs' | undefined;
   /** Changes with allocatable, taints and the Ready condition. */
   readonly digest: string;
   readonly version: string;
@@ -203,6 +205,11 @@ export interface Budget {
   readonly unreadable: readonly string[];
   /** By resource name. */
   readonly rawLimits: Readonly<Record<string, number>>;
+}
+
+export interface Quota extends Budget, Pick<Identity, 'key' | 'name' | 'namespace' | 'uid' | 'version'> {
+  /** Our keys in `spec.hard`, as they are written, each with its figure in `status.used`. */
+  readonly keys: readonly { key: string; className: string; used: number | undefined }[];
 }
 
 export function olderFirst(a: Aged, b: Aged): number {

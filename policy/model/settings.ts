@@ -6,6 +6,11 @@ export interface Settings {
   readonly managedResources: readonly string[] | undefined;
   /** The total of a namespace with no budget above it; undefined for no limit. */
   readonly defaultBudget: number | undefined;
+  /** Whether a class that no budget covers is refused, rather than unlimited. */
+  readonly strictBudgets: boolean;
+  /** Whether a pod may have GPUs that no claim covers; in `rawGpuNamespaces` it always may. */
+  readonly rawGpus: 'allowed' | 'forbidden';
+  readonly rawGpuNamespaces?: readonly string[];
   readonly lostGrace: number;
   readonly attachmentGrace: number;
   readonly refusalGrace: number;
@@ -13,7 +18,7 @@ export interface Settings {
   readonly compaction: boolean;
   /** Whether filter passes only the best node for a pod with no preferences of its own. */
   readonly narrowFilter: boolean;
-  /** Whether nodes with holds are kept from the cluster autoscaler. */
+  /** Whether nodes with holds are kept from the cluster autoscaler and Karpenter. */
   readonly guardScaleDown: boolean;
   /** How long a watch may be broken before we stop deciding. */
   readonly staleAfter: number;
@@ -25,6 +30,8 @@ export const DEFAULT_SETTINGS: Settings = {
   mode: 'enforce',
   managedResources: undefined,
   defaultBudget: undefined,
+  strictBudgets: false,
+  rawGpus: 'allowed',
   lostGrace: 300_000,
   attachmentGrace: 120_000,
   refusalGrace: 30_000,

@@ -7,6 +7,7 @@ import { isEmpty, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';
 import { checkBudgets, RAW_KEY_PREFIX, scopesAbove, TOTAL, type Usage } from './budgets.js';
 import { mixedVgpus, overMaxCount, type Share, unentitled } from './limits.js';
+import { beyondClaims } from './raw-gpus.js';
 
 interface Item extends Share {
   readonly gpuClass: GpuClass;
@@ -45,7 +46,11 @@ export function admit(
         overBudget(cluster, request, fresh));
   // An adoption leaves the rest of its pod as it runs.
   const isStart = attach !== undefined || members.length === 0;
-  return refusal ?? (isStart && !isEmpty(raw) ? overRawKey(cluster, request, fresh, raw) : undefined);
+  return (
+    refusal ??
+    (attach && beyondClaims(cluster.settings, namespace, raw)) ??
+    (isStart && !isEmpty(raw) ? overRawKey(cluster, request, fresh, raw) : undefined)
+  );
 }
 
 export function budgetsOf({ objects }: Cluster, namespace: string): Budget[] {
@@ -126,12 +131,7 @@ function overBudget(cluster: Cluster, request: Request, items: readonly Item[]):
     count,
   }));
   const budgets = budgetsOf(cluster, namespace);
-  const refusal = checkBudgets(
-    { namespace, wants },
-    budgets,
-    usageOf(cluster, request),
-    cluster.settings.defaultBudget,
-  );
+  const refusal = checkBudgets({ namespace, wants }, budgets, usageOf(cluster, request), cluster.settings);
   return refusal && { ...refusal, retryOn: refusal.reason === 'Budget' ? refunds(namespace, budgets) : [] };
 }
 

@@ -1,5 +1,6 @@
 import { quotaKey } from '../model/names.js';
 import type { Budget } from '../model/objects.js';
+import type { Settings } from '../model/settings.js';
 
 /** What counts against budgets now, leaving out the order that is being judged. */
 export interface Usage {
@@ -47,7 +48,7 @@ export function checkBudgets(
   order: BudgetOrder,
   budgets: readonly Budget[],
   usage: Usage,
-  defaultBudget: number | undefined,
+  { defaultBudget, strictBudgets }: Pick<Settings, 'defaultBudget' | 'strictBudgets'>,
 ): BudgetRefusal | undefined {
   const { namespace, wants } = order;
   if (wants.length === 0) return undefined;
@@ -58,6 +59,7 @@ export function checkBudgets(
   return (
     firstOf(applying, (budget) => unreadableKey(budget, wants)) ??
     firstOf(applying, (budget) => firstOf(wants, (want) => uncoveredRawKey(budget, want))) ??
+    (strictBudgets ? firstOf(wants, (want) => unbudgeted(namespace, applying, want)) : undefined) ??
     firstOf(applying, (budget) => firstOf(wants, (want) => exceeded(budget, want, wants, usage)))
   );
 }
@@ -73,16 +75,35 @@ function unreadableKey(
 ): BudgetRefusal | undefined {
   // A quota on some other resource is not ours to judge.
   const key = unreadable.find(
-    (name) => !name.startsWith(RAW_KEY_PREFIX) || wants.some((want) => name === rawKey(want)),
+    (name) =>
+      [quotaKey(''), RAW_KEY_PREFIX + quotaKey('')].some((ours) => name.startsWith(ours)) ||
+      wants.some((want) => name === rawKey(want)),
   );
   if (key === undefined) return undefined;
   return { reason: 'BudgetsUnavailable', message: `${key} of ${owner} is not a whole number; correct it` };
 }
 
+function covers({ limits }: Budget, { className }: OrderItem): boolean {
+  return Object.hasOwn(limits, className) || Object.hasOwn(limits, TOTAL);
+}
+
+function unbudgeted(
+  namespace: string,
+  budgets: readonly Budget[],
+  want: OrderItem,
+): BudgetRefusal | undefined {
+  if (budgets.some((budget) => covers(budget, want))) return undefined;
+  return {
+    reason: 'Budget',
+    message:
+      `no budget of namespace ${namespace} covers the class ${want.className}, and budgets are strict; ` +
+      `add ${quotaKey(want.className)} or ${quotaKey(TOTAL)} to a ResourceQuota there`,
+  };
+}
+
 function uncoveredRawKey(budget: Budget, want: OrderItem): BudgetRefusal | undefined {
   const limit = limitOf(budget.rawLimits, want.resource);
-  const covered = Object.hasOwn(budget.limits, want.className) || Object.hasOwn(budget.limits, TOTAL);
-  if (limit === undefined || covered) return undefined;
+  if (limit === undefined || covers(budget, want)) return undefined;
   return {
     reason: 'RawKey',
     message:

@@ -1,4 +1,4 @@
-import type { Budget } from '../../policy/model/objects.js';
+import type { Budget, Quota } from '../../policy/model/objects.js';
 import { RAW_KEY_PREFIX, ROOT_TENANT, TENANT_PREFIX } from '../../policy/quota/budgets.js';
 import { LABEL, quotaKey } from './keys.js';
 import { isDnsLabel } from './names.js';
@@ -9,17 +9,35 @@ import { wholeUnits } from './quantity.js';
 type Keys = Pick<Budget, 'limits' | 'unreadable' | 'rawLimits'>;
 
 const GPU_KEY_PREFIX = quotaKey('');
+const NO_KEYS: Keys = { limits: {}, unreadable: [], rawLimits: {} };
 
 /** The budget in a ResourceQuota, or undefined when it has no key that could concern GPUs. */
 export function quotaBudget({ metadata, spec }: ResourceQuota): Budget | undefined {
   const keys = readKeys(entriesOf(spec?.hard));
   if (!keys || !metadata?.namespace) return undefined;
-  return {
-    owner: `ResourceQuota ${metadata.name ?? ''}`,
-    scope: metadata.namespace,
-    subtree: false,
-    ...keys,
-  };
+  return namespaceBudget(metadata.name ?? '', metadata.namespace, keys);
+}
+
+/** A ResourceQuota with any key of ours, be it one that limits nothing. */
+export function quotaView(object: ResourceQuota): Quota | undefined {
+  const {
+    metadata: { name = '', namespace = '', uid = '', resourceVersion = '' } = {},
+    spec,
+    status,
+  } = object;
+  const keys = Object.keys(spec?.hard ?? {}).flatMap((key) => {
+    const className = classNameIn(key);
+    return className === undefined ? [] : { key, className, used: wholeUnits(status?.used?.[key]) };
+  });
+  const budget =
+    quotaBudget(object) ?? (keys.length > 0 ? namespaceBudget(name, namespace, NO_KEYS) : undefined);
+  return (
+    budget && { ...budget, key: `${namespace}/${name}`, name, namespace, uid, version: resourceVersion, keys }
+  );
+}
+
+function namespaceBudget(name: string, namespace: string, keys: Keys): Budget {
+  return { owner: `ResourceQuota ${name}`, scope: namespace, subtree: false, ...keys };
 }
 
 /** The budget of a Cozystack tenant, or undefined when the release is no tenant or has no such key. */
@@ -52,13 +70,18 @@ function readKeys(entries: readonly (readonly [string, unknown])[]): Keys | unde
     else into[name] = Math.min(limit, Object.hasOwn(into, name) ? (into[name] ?? limit) : limit);
   };
   for (const [key, value] of entries) {
-    const className = after(GPU_KEY_PREFIX, key);
+    const className = classNameIn(key);
     const resource = after(RAW_KEY_PREFIX, key);
     if (isDnsLabel(className)) keep(limits, className, key, value);
-    else if (isExtendedResource(resource)) keep(rawLimits, resource, key, value);
+    else if (className === undefined && isExtendedResource(resource)) keep(rawLimits, resource, key, value);
   }
   const found = Object.keys(limits).length + Object.keys(rawLimits).length + unreadable.length;
   return found > 0 ? { limits, unreadable, rawLimits } : undefined;
+}
+
+/** What one of our keys names, rightly or not. Cozystack writes them with `requests.` in front. */
+function classNameIn(key: string): string | undefined {
+  return after(GPU_KEY_PREFIX, key) || after(RAW_KEY_PREFIX + GPU_KEY_PREFIX, key) || undefined;
 }
 
 function after(prefix: string, key: string): string {

@@ -9,6 +9,8 @@ export const ANNOTATION = {
   claims: `${GROUP}/claims`,
   /** On a claim: `vmi/NAME` or `pod/NAME`, the running consumer whose GPUs it takes over. */
   adopt: `${GROUP}/adopt`,
+  /** On a claim: the only VM that it serves. */
+  vm: `${GROUP}/vm`,
   /** On a node: until this RFC 3339 time it takes nothing new and loses nothing. */
   maintenanceUntil: `${GROUP}/maintenance-until`,
   /** On a waiting pod: changed to make kube-scheduler try it again, and to fence an earlier leader. */
@@ -22,6 +24,15 @@ export const ANNOTATION = {
   /** On a node: the autoscaler annotation beside it is ours to remove. */
   scaleDownGuard: `${GROUP}/scale-down-guard`,
   scaleDownDisabled: 'cluster-autoscaler.kubernetes.io/scale-down-disabled',
+  /** On a node: Karpenter's annotation beside it is ours to remove. */
+  disruptionGuard: `${GROUP}/disruption-guard`,
+  doNotDisrupt: 'karpenter.sh/do-not-disrupt',
+} as const;
+
+/** For each autoscaler: our mark, and the annotation that keeps it from a node. */
+export const GUARDS = {
+  scaleDownGuard: [ANNOTATION.scaleDownGuard, ANNOTATION.scaleDownDisabled],
+  disruptionGuard: [ANNOTATION.disruptionGuard, ANNOTATION.doNotDisrupt],
 } as const;
 
 export const LABEL = {
@@ -30,6 +41,7 @@ export const LABEL = {
   vgpuEntitlement: VGPU_LABEL,
   applicationKind: 'apps.cozystack.io/application.kind',
   migrationTarget: 'kubevirt.io/migrationJobUID',
+  karpenterPool: 'karpenter.sh/nodepool',
   excludeFromBackup: 'velero.io/exclude-from-backup',
 } as const;
 

@@ -88,6 +88,7 @@ export function allKeys({ cluster: { objects } }: Controllers): string[] {
   const unbound = [...objects.pods.values()].filter((pod) => pod.claimRefs ?? pod.node === undefined);
   return [
     ...Array.from(objects.nodes.values(), ({ name }) => KEY.node(name)),
+    ...Array.from(objects.quotas.values(), ({ key }) => KEY.quota(key)),
     ...Array.from(objects.claims.values(), ({ key }) => KEY.claim(key)),
     ...[...[...objects.vmis.values()].filter((vmi) => vmi.claimRefs), ...unbound].map(KEY.consumer),
   ];

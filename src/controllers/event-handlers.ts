@@ -53,10 +53,10 @@ export function handleEvent(context: Controllers, event: LedgerEvent): void {
     case 'namespaces':
       return queue.notify(ON.namespace(event.key));
     case 'quotas':
+      queue.add(KEY.quota(event.key));
+      return onBudget(context, event);
     case 'tenants':
-      return [event.previous, event.next].forEach(
-        (budget) => budget && queue.notify(ON.namespace(budget.scope)),
-      );
+      return onBudget(context, event);
     case 'refund':
       return [event.namespace, ...scopesAbove(event.namespace)].forEach((scope) =>
         queue.notify(ON.refund(scope)),
@@ -76,6 +76,12 @@ export function handleEvent(context: Controllers, event: LedgerEvent): void {
   }
 }
 
+function onBudget({ queue }: Controllers, update: Update<o.Budget>): void {
+  // Most updates of a quota are of its status.
+  if (!differs(update, (budget) => [budget?.limits, budget?.rawLimits, budget?.unreadable])) return;
+  for (const budget of [update.previous, update.next]) if (budget) queue.notify(ON.namespace(budget.scope));
+}
+
 function onClaim(context: Controllers, update: Update<o.Claim>): void {
   const { key, previous, next } = update;
   enqueueClaim(context, key);
@@ -85,6 +91,9 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
       enqueueConsumer(context, { kind: attachedTo.kind, key: `${namespace}/${attachedTo.name}` }, []);
   }
   if (previous?.phase !== next?.phase) context.enqueueClasses();
+  if (differs(update, (claim) => claim && claim.phase !== 'Pending' && [claim.className, claim.count]))
+    for (const quota of context.cluster.objects.quotas.by('scope', (next ?? previous)?.namespace ?? ''))
+      context.queue.add(KEY.quota(quota.key));
   if (differs(update, (claim) => [claim?.phase, claim?.deleting, claim?.rejections.length]))
     enqueueForMovable(context, withPeers(context, key));
 }

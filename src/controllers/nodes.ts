@@ -2,7 +2,7 @@
 import { graceEnd } from '../../policy/claim/health.js';
 import { isGpu } from '../../policy/model/cluster.js';
 import type { NodeView } from '../../policy/model/objects.js';
-import { ANNOTATION } from '../api/keys.js';
+import { ANNOTATION, GUARDS, LABEL } from '../api/keys.js';
 import { NODES } from '../api/kinds.js';
 import { targetOf } from '../api/targets.js';
 import type { Effect } from '../commit/executor.js';
@@ -44,10 +44,17 @@ export function reconcileNode(context: Controllers, timers: Timers, node: NodeVi
   ];
 }
 
-/** A node with only idle holds looks empty to the cluster autoscaler. We remove only what we set. */
+/** A node with only idle holds looks empty to an autoscaler. We remove only what we set. */
 function guard(node: NodeView, wanted: boolean): Effect[] {
-  if (node.scaleDownGuard === 'theirs' || wanted === (node.scaleDownGuard === 'ours')) return [];
-  const value = wanted ? 'true' : null;
-  const annotations = { [ANNOTATION.scaleDownDisabled]: value, [ANNOTATION.scaleDownGuard]: value };
+  const change = (which: keyof typeof GUARDS, on: boolean): [string, string | null][] =>
+    node[which] === 'theirs' || on === (node[which] === 'ours')
+      ? []
+      : GUARDS[which].map((key) => [key, on ? 'true' : null]);
+  const changes = [
+    ...change('scaleDownGuard', wanted),
+    ...change('disruptionGuard', wanted && LABEL.karpenterPool in node.labels),
+  ];
+  if (changes.length === 0) return [];
+  const annotations = Object.fromEntries(changes);
   return [{ do: 'write', write: patch('nodes', node, { metadata: { annotations } }) }];
 }

@@ -8,11 +8,12 @@ import { reconcileClass } from './classes.js';
 import { reconcileConsumer } from './consumers.js';
 import type { Controllers } from './context.js';
 import { reconcileNode } from './nodes.js';
+import { reconcileQuota } from './quotas.js';
 import { reconcileRawPod, ungate } from './raw-pods.js';
 
 export function reconcilerOf(context: Controllers, executor: Executor): Reconciler {
   const { cluster } = context;
-  const { nodes, classes, claims, vmis, pods } = cluster.objects;
+  const { nodes, classes, quotas, claims, vmis, pods } = cluster.objects;
   const split = (key: string): [kind: string, name: string] => [
     key.slice(0, key.indexOf('/')),
     key.slice(key.indexOf('/') + 1),
@@ -29,9 +30,11 @@ export function reconcilerOf(context: Controllers, executor: Executor): Reconcil
     const [kind, name] = split(key);
     const node = kind === 'node' ? nodes.get(name) : undefined;
     const gpuClass = kind === 'class' ? classes.get(name) : undefined;
+    const quota = kind === 'quota' ? quotas.get(name) : undefined;
     const object = objectAt(kind, name);
     if (node) return reconcileNode(context, timers, node);
     if (gpuClass) return reconcileClass(cluster, timers, gpuClass);
+    if (quota) return reconcileQuota(cluster, timers, quota);
     if (!object) return [];
     return 'kind' in object ? ofConsumer(timers, object) : reconcileClaim(context, timers, object);
   };

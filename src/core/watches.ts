@@ -1,5 +1,5 @@
 import type { Identity } from '../../policy/model/objects.js';
-import { quotaBudget, tenantBudget } from '../api/budgets.js';
+import { quotaView, tenantBudget } from '../api/budgets.js';
 import { LABEL } from '../api/keys.js';
 import * as kinds from '../api/kinds.js';
 import { claimView, classView } from '../api/views/claim.js';
@@ -68,7 +68,7 @@ export function startWatches(api: KubeApi, runtime: Runtime, ledger: Ledger, onS
     claims: watchAged('claims', kinds.GPU_CLAIMS, 'required', claimView),
     pods: watchAged('pods', kinds.PODS, 'required', podView),
     namespaces: watch('namespaces', kinds.NAMESPACES, 'required', namespaceView),
-    quotas: watch('quotas', kinds.RESOURCE_QUOTAS, 'required', quotaBudget),
+    quotas: watch('quotas', kinds.RESOURCE_QUOTAS, 'required', quotaView),
     volumeClaims: watch('volumeClaims', kinds.VOLUME_CLAIMS, 'required', boundVolume),
     volumes: watch('volumes', kinds.VOLUMES, 'required', volumeTerms),
     inventories: watch('inventories', kinds.GPU_NODES, 'optional', inventoryView),

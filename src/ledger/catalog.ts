@@ -14,6 +14,7 @@ export class Catalog implements Objects {
     node: (claim) => claim.node,
     class: (claim) => claim.className,
     lost: (claim) => (claim.phase === 'Lost' ? claim.className : undefined),
+    granted: (claim) => (claim.phase === 'Pending' ? undefined : claim.namespace),
     pod: (claim) => claim.attachedTo?.podUid,
     consumer: (claim) => claim.attachedTo && o.consumerId(claim.namespace, claim.attachedTo),
     moving: (claim) => claim.move?.members.map((member) => member.uid),
@@ -29,7 +30,7 @@ export class Catalog implements Objects {
   readonly vmis = new Table<o.Vmi, 'claim'>({ claim: o.claimKeysOf });
   readonly vms = new Table<o.Vm, 'claim'>({ claim: o.claimKeysOf });
   readonly namespaces = new Table<o.NamespaceView>({});
-  readonly quotas = new Table<o.Budget, 'scope'>({ scope: (budget) => budget.scope });
+  readonly quotas = new Table<o.Quota, 'scope'>({ scope: (budget) => budget.scope });
   readonly tenants = new Table<o.Budget, 'scope'>({ scope: (budget) => budget.scope });
   readonly volumeClaims = new Table<string>({});
   readonly volumes = new Table<readonly NodeSelectorTerm[]>({});

@@ -5,5 +5,6 @@ export const KEY = {
   claim: (key: string): string => `claim/${key}`,
   consumer: ({ kind, key }: Pick<Consumer, 'kind' | 'key'>): string => `${kind}/${key}`,
   class: (name: string): string => `class/${name}`,
+  quota: (key: string): string => `quota/${key}`,
   node: (name: string): string => `node/${name}`,
 };

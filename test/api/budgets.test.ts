@@ -83,3 +83,10 @@ test('values of any shape give whole limits or none', () => {
     SEEDED,
   );
 });
+
+test('the `requests.` form of our keys is ours, and the lower of the two forms holds', () => {
+  const hard = { [`requests.${L40S}`]: '4', [`limits.${L40S}`]: '1', [`requests.${GPU}`]: '4' };
+  expect(quota(hard)).toEqual({ ...quota({ [L40S]: '4', [`requests.${GPU}`]: '4' }) });
+  expect(quota({ [`requests.${L40S}`]: '4', [L40S]: '6' }).limits).toEqual({ l40s: 4 });
+  expect(tenant({ [`requests.${L40S}`]: 4 })).toEqual(tenant({ [L40S]: 4 }));
+});

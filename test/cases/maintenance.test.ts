@@ -130,6 +130,23 @@ describe('the scale-down guard', () => {
     expect(guarded(world)).toEqual(['n1']);
   });
 
+  test("covers Karpenter on its own nodes, and leaves an operator's annotation", async () => {
+    const pooled = (name) => node(name, 1).labelled({ 'karpenter.sh/nodepool': 'gpus' });
+    const world = await given(
+      guarding,
+      [pooled('n1'), pooled('n2').annotated({ 'karpenter.sh/do-not-disrupt': 'true' }), node('n3', 1)],
+      ['n1', 'n2', 'n3'].map((name) => claim(name).on(name)),
+    );
+    const undisturbed = () =>
+      world.server
+        .list(NODES)
+        .filter(({ metadata }) => metadata.annotations?.['karpenter.sh/do-not-disrupt'] === 'true')
+        .map(({ metadata }) => metadata.name);
+    expect(undisturbed()).toEqual(['n1', 'n2']);
+    for (const name of ['n1', 'n2', 'n3']) await world.remove(claim(name));
+    expect([undisturbed(), guarded(world)]).toEqual([['n2'], []]);
+  });
+
   test('is off by default', async () => {
     expect(guarded(await given(node('n1', 1), claim('a').on('n1')))).toEqual([]);
   });

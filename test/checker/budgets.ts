@@ -4,6 +4,8 @@ import type { History, Horizon } from './history.js';
 
 export const isCharged = (claim: Json) => holds(claim) || isLost(claim);
 
+const KEY_FORMS = [`${GROUP}/`, `requests.${GROUP}/`];
+
 interface Source {
   readonly kind: string;
   readonly limits: (object: Json) => Record<string, unknown> | undefined;
@@ -52,7 +54,8 @@ export function exceededBudget(
       for (const scope of scopes) {
         const used = countOf(below.filter((claim) => scope === 'total' || claim.spec.className === scope));
         // A limit that is no number allows nothing.
-        const limitIn = (object: Json) => Number(limits(object)?.[`${GROUP}/${scope}`] ?? Infinity) || 0;
+        const limitIn = (object: Json) =>
+          Math.min(...KEY_FORMS.map((form) => Number(limits(object)?.[form + scope] ?? Infinity) || 0));
         const limit = Math.max(...history.believable(kind, key, horizon).map(limitIn));
         if (used > limit) return `${kind} ${key} allows ${limit} of ${scope}, and ${used} are taken`;
       }

@@ -2,7 +2,7 @@
 // ledger. There is no API server, and time stands still at NOW.
 import type { Cluster } from '../../policy/model/cluster.js';
 import { DEFAULT_SETTINGS, type Settings } from '../../policy/model/settings.js';
-import { quotaBudget, tenantBudget } from '../../src/api/budgets.js';
+import { quotaView, tenantBudget } from '../../src/api/budgets.js';
 import { ANNOTATION } from '../../src/api/keys.js';
 import { GPU_CLAIMS, PODS, VMIS, VMS } from '../../src/api/kinds.js';
 import { claimView, classView } from '../../src/api/views/claim.js';
@@ -29,7 +29,7 @@ const VIEWS = {
   VirtualMachineInstance: ['vmis', vmiView],
   VirtualMachine: ['vms', vmView],
   Namespace: ['namespaces', views.namespaceView],
-  ResourceQuota: ['quotas', quotaBudget],
+  ResourceQuota: ['quotas', quotaView],
   HelmRelease: ['tenants', tenantBudget],
   PersistentVolumeClaim: ['volumeClaims', views.boundVolume],
   PersistentVolume: ['volumes', views.volumeTerms],

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { NodeView } from '../../../policy/model/objects.js';
 import type { Taint } from '../../../policy/model/node-rules.js';
 import { sumUnits, type Units } from '../../../policy/model/units.js';
-import { ANNOTATION } from '../keys.js';
+import { ANNOTATION, GUARDS } from '../keys.js';
 import type { GpuDevice, GpuNodeObject, Node } from '../objects.js';
 import { isExtendedResource } from '../pod-units.js';
 import { wholeUnits } from '../quantity.js';
@@ -29,7 +29,8 @@ export function nodeView({ metadata = {}, spec = {}, status = {} }: Node): NodeV
     ...readinessOf(ready?.status === 'True', ready?.lastTransitionTime, metadata.creationTimestamp),
     cordoned: spec.unschedulable === true,
     ...maintenanceOf(annotations[ANNOTATION.maintenanceUntil]?.trim()),
-    scaleDownGuard: guardOf(annotations),
+    scaleDownGuard: guardOf(annotations, GUARDS.scaleDownGuard),
+    disruptionGuard: guardOf(annotations, GUARDS.disruptionGuard),
     digest: createHash('sha256').update(JSON.stringify(state)).digest('hex').slice(0, 12),
     version: metadata.resourceVersion ?? '',
   };
@@ -58,9 +59,12 @@ function extendedUnits(quantities: Record<string, string> = {}): Units {
   return Object.fromEntries(extended.map(([name, quantity]) => [name, wholeUnits(quantity) ?? 0]));
 }
 
-function guardOf(annotations: Record<string, string>): NodeView['scaleDownGuard'] {
-  if (ANNOTATION.scaleDownGuard in annotations) return 'ours';
-  return ANNOTATION.scaleDownDisabled in annotations ? 'theirs' : undefined;
+function guardOf(
+  annotations: Record<string, string>,
+  [mark, guard]: readonly [string, string],
+): NodeView['scaleDownGuard'] {
+  if (mark in annotations) return 'ours';
+  return guard in annotations ? 'theirs' : undefined;
 }
 
 /** What a node's agent reports. */

@@ -35,8 +35,8 @@ function usageOf(holdings) {
   };
 }
 
-const check = (wants, budgets, holdings: unknown[] = [], defaultBudget?) =>
-  checkBudgets({ namespace: DEV, wants }, budgets, usageOf(holdings), defaultBudget);
+const check = (wants, budgets, holdings: unknown[] = [], defaultBudget?, strictBudgets = false) =>
+  checkBudgets({ namespace: DEV, wants }, budgets, usageOf(holdings), { defaultBudget, strictBudgets });
 const over = (key, owner, limit) => ({
   reason: 'Budget',
   message: `this order would exceed ${key} of ${owner}, whose limit is ${limit}`,
@@ -149,4 +149,22 @@ test('an order is refused exactly when granting it would break a limit', () => {
     }),
     SEEDED,
   );
+});
+
+test.each([
+  ['no budget', [], undefined, 'Budget'],
+  ['a key for another class', [quota({ l40s: 4 })], undefined, 'Budget'],
+  ['a key for another class, which turns the default off', [quota({ l40s: 4 })], 8, 'Budget'],
+  ['its own key', [quota({ h100: 1 })], undefined, undefined],
+  ['a total', [quota({ total: 1 })], undefined, undefined],
+  ["an ancestor's key", [quota({ l40s: 4 }), tenant('tenant-acme', { h100: 1 })], undefined, undefined],
+  ['the default budget', [], 1, undefined],
+])('strict budgets, and an order of h100 under %s', (_, budgets, defaultBudget, reason) => {
+  expect(check([want('h100')], budgets, [], defaultBudget, true)?.reason).toBe(reason);
+  expect(check([want('h100')], budgets, [], defaultBudget, false)).toBeUndefined();
+});
+
+test('an unreadable key of ours refuses in its `requests.` form too', () => {
+  const unreadable = ['requests.gpu.cozystack.io/l40s'];
+  expect(check([want('l40s')], [quota({}, { unreadable })])?.reason).toBe('BudgetsUnavailable');
 });
