@@ -5,14 +5,15 @@ import { orderRequest } from '../../policy/plan/requests.js';
 import { schedule } from '../../policy/plan/schedule.js';
 import { isPermitted } from '../../policy/supply.js';
 import { ANNOTATION } from '../api/keys.js';
-import { GPU_CLASSES } from '../api/kinds.js';
-import { type KubeApi, unlessMissing } from '../kube/api.js';
+import { GPU_CLAIMS, GPU_CLASSES } from '../api/kinds.js';
+import { type KubeApi, listAll, unlessMissing } from '../kube/api.js';
 import type { KubeObject } from '../kube/objects.js';
 import { liveLookup } from './live-lookup.js';
 import type { Lookup } from './lookup.js';
 import { reviewPod } from './pod.js';
 import type { Rules } from './rules.js';
 import { isClean, type Verdict } from './verdict.js';
+import { nameVmClaims } from './vm-claims.js';
 import { reviewVmi } from './vmi.js';
 
 export interface Cache {
@@ -25,7 +26,11 @@ export type Judge = (object: KubeObject, namespace: string) => Promise<Verdict>;
 
 const order = z.object({ spec: z.object({ className: z.string(), count: z.int().positive() }) });
 
-export function judgesOf(api: KubeApi, cache: Cache, rules: Rules): Record<'pod' | 'vmi' | 'claim', Judge> {
+export function judgesOf(
+  api: KubeApi,
+  cache: Cache,
+  rules: Rules,
+): Record<'pod' | 'vmi' | 'vmClaims' | 'claim', Judge> {
   const consumers =
     (review: (consumer: KubeObject, lookup: Lookup, rules: Rules) => Verdict): Judge =>
     async (consumer, namespace) => {
@@ -39,6 +44,8 @@ export function judgesOf(api: KubeApi, cache: Cache, rules: Rules): Record<'pod'
   return {
     pod: consumers(reviewPod),
     vmi: consumers(reviewVmi),
+    // Never the ledger: if it were a moment behind, the VM would boot without its GPUs.
+    vmClaims: async (vmi, namespace) => nameVmClaims(vmi, await listAll(api, GPU_CLAIMS, { namespace })),
     claim: async (claim, namespace) =>
       cache.freshness.isTrusted ? judgeOrder(api, cache.cluster, claim, namespace) : {},
   };

@@ -6,6 +6,7 @@ import { VMIS } from '../api/kinds.js';
 import type { Pod } from '../api/objects.js';
 import { ourPin, ownTerms } from '../api/pin.js';
 import { podUnits } from '../api/pod-units.js';
+import { billOnce } from './bill-once.js';
 import { classFault, type Claimed, claimedBy, excess, isGpu } from './claimed.js';
 import type { Lookup } from './lookup.js';
 import type { Rules } from './rules.js';
@@ -31,7 +32,12 @@ export function reviewPod(pod: Pod, lookup: Lookup, rules: Rules): Verdict {
   const gated = rules.gate && claims.entries.length > 0 && (launcher || ourPin(pod) !== undefined);
   return {
     ...(launcher ? {} : judgePlainConsumer(units, claimed, lookup, rules)),
-    patch: [...routed, ...tolerate(pod, units, claimed, lookup), ...(gated ? gate(pod, rules) : [])],
+    patch: [
+      ...routed,
+      ...tolerate(pod, units, claimed, lookup),
+      ...billOnce(pod, units, claimed, rules),
+      ...(gated ? gate(pod, rules) : []),
+    ],
   };
 }
 
@@ -59,9 +65,11 @@ function judgePlainConsumer(units: Units, claimed: Claimed, lookup: Lookup, rule
   return { warnings: fault ? [`this pod will wait: ${fault}`] : [] };
 }
 
-function route(pod: Pod, { enforce, scheduler }: Rules): Operation[] {
-  const byDefault = (pod.spec?.schedulerName ?? 'default-scheduler') === 'default-scheduler';
-  return enforce && scheduler && byDefault ? [set(pod, ['spec', 'schedulerName'], scheduler)] : [];
+function route(pod: Pod, { enforce, scheduler, takesOver }: Rules): Operation[] {
+  const isTaken = ['default-scheduler', ...takesOver].includes(
+    pod.spec?.schedulerName ?? 'default-scheduler',
+  );
+  return enforce && scheduler && isTaken ? [set(pod, ['spec', 'schedulerName'], scheduler)] : [];
 }
 
 /** A restored or copied pod still carries where we put the original, and a pin can never be undone. */

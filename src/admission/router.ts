@@ -51,6 +51,7 @@ export function admissionRouter({ api, log, core, settings, flags }: AdmissionPa
     .use(express.json({ limit: MAX_BODY }))
     .post('/pods', answer(judges.pod))
     .post('/vmis', answer(judges.vmi))
+    .post('/vm-claims', answer(judges.vmClaims))
     .post('/claims', answer(judges.claim))
     .use(fail);
   return Router().use('/admission', hooks);

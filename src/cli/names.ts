@@ -19,6 +19,10 @@ export function objectName(text: string): string {
   throw new InvalidArgumentError('Write a name of lower-case letters, digits, hyphens and dots.');
 }
 
+export function objectNames(text: string, earlier?: readonly string[]): string[] {
+  return list(text, earlier).map(objectName);
+}
+
 /** kube-scheduler knows no wildcards, and the names under our own group are those of budgets. */
 export function resourceNames(text: string, earlier?: readonly string[]): string[] {
   const names = list(text, earlier);

@@ -27,6 +27,8 @@ export const rules = (changes: Partial<Rules> = {}): Rules => ({
   enforce: true,
   gate: false,
   scheduler: undefined,
+  takesOver: [],
+  workloadOverrides: false,
   managedResources: [L40S, 'amd.com/gpu'],
   allowsRaw: () => true,
   ...changes,

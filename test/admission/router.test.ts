@@ -22,7 +22,7 @@ async function given({ isTrusted = true, reachable = true } = {}) {
   const api = reachable ? new ApiServer(clock).client('us') : { get: down, list: down };
   const { ledger, cluster } = emptyCluster();
   const core = { cluster, freshness: { isTrusted } };
-  const router = admissionRouter({ api, log: silentLog, core, settings, flags: { rawGpus: 'allowed' } });
+  const router = admissionRouter({ api, log: silentLog, core, settings, flags: {} });
   listener = express().use(router).listen(0, '127.0.0.1');
   await once(listener, 'listening');
   const post = (path, body) =>

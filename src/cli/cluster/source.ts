@@ -47,6 +47,9 @@ function settingsOf(installation: Installation | undefined): Settings {
     mode: last('mode') === 'observe' ? 'observe' : 'enforce',
     managedResources: installation.managedResources,
     defaultBudget: /^\d+$/.test(last('default-budget')) ? Number(last('default-budget')) : undefined,
+    strictBudgets: Boolean(last('strict-budgets')),
+    rawGpus: last('raw-gpus') === 'forbidden' ? 'forbidden' : 'allowed',
+    rawGpuNamespaces: installation.flag('raw-gpu-namespaces').flatMap((list) => list.split(',')),
     lostGrace: parseDuration(last('lost-grace')) ?? DEFAULT_SETTINGS.lostGrace,
     compaction: !last('no-compaction'),
   };

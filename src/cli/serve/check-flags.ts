@@ -38,8 +38,15 @@ function replicaMistake(flags: ServeFlags): string | undefined {
     : '--advertise-url is plain HTTP beyond loopback: use https, or add --insecure';
 }
 
+function routingMistake({ routeFromSchedulers, routeToScheduler }: ServeFlags): string | undefined {
+  return routeFromSchedulers && !routeToScheduler
+    ? '--route-from-schedulers needs --route-to-scheduler'
+    : undefined;
+}
+
 /** Refuses flags that are each well formed but do not go together. */
 export function checkFlags(flags: ServeFlags): void {
-  const mistake = listenerMistake(flags) ?? replicaMistake(flags) ?? bucketMetricsMistake(flags);
+  const mistake =
+    listenerMistake(flags) ?? replicaMistake(flags) ?? bucketMetricsMistake(flags) ?? routingMistake(flags);
   if (mistake !== undefined) throw new UsageError(mistake);
 }

@@ -3,7 +3,7 @@ import { isIPv6 } from 'node:net';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { wholeUnits } from '../../api/quantity.js';
 import { address, duration, list, logLevelFlag, wholeNumber } from '../flags.js';
-import { dnsLabel, dnsLabels, objectName, resourceNames } from '../names.js';
+import { dnsLabel, dnsLabels, objectName, objectNames, resourceNames } from '../names.js';
 import { DEFAULT_SETTINGS } from '../../../policy/model/settings.js';
 
 function size(text: string): number {
@@ -76,6 +76,7 @@ export function withServeFlags(command: Command): Command {
       'total of a namespace with no budget (default: no limit)',
       wholeNumber,
     )
+    .option('--strict-budgets', 'give none of a class that no budget covers', false)
     .addOption(period('--lost-grace <duration>', 'how long a node may be down or short', lostGrace))
     .addOption(
       period(
@@ -92,7 +93,7 @@ export function withServeFlags(command: Command): Command {
     )
     .option('--no-compaction', 'never move idle holds to make room')
     .option('--no-narrow-filter', 'pass every node that fits, not only the best')
-    .option('--guard-scale-down', 'keep nodes with holds from the cluster autoscaler', false)
+    .option('--guard-scale-down', 'keep nodes with holds from the cluster autoscaler and Karpenter', false)
 
     .optionsGroup('Usage records:')
     .option('--usage-monitor <name>', "WorkloadMonitor to label claims' records with", dnsLabel)
@@ -102,6 +103,8 @@ export function withServeFlags(command: Command): Command {
     .optionsGroup('Admission:')
     .option('--admission-gate', 'give launcher pods the scheduling gate')
     .option('--route-to-scheduler <name>', 'send GPU pods of the default scheduler to this one', objectName)
+    .option('--route-from-schedulers <names>', 'also send it the GPU pods of these schedulers', objectNames)
+    .option('--workload-overrides', "take claimed GPUs out of Cozystack's usage records of pods")
     .addOption(
       new Option('--raw-gpus <policy>', 'whether a pod may ask for more GPUs than its claims hold')
         .choices(['allowed', 'forbidden'])

@@ -76,7 +76,7 @@ function readOverrides(text: string | undefined): { overrides: Map<string, Quant
   };
 }
 
-function parseMap(text: string): object | undefined {
+export function parseMap(text: string): object | undefined {
   try {
     const value: unknown = JSON.parse(text);
     return typeof value === 'object' && value !== null && !Array.isArray(value) ? value : undefined;
