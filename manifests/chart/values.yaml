@@ -9,7 +9,7 @@ mode: enforce
 rawGpus: allowed
 rawGpuNamespaces: []
 
-# No image is published: build the Dockerfile and push it.
+# A released chart names its image here. With the chart of a clone, build the Dockerfile and push it.
 image:
   repository: gpu-ledger
   # Empty for the chart's appVersion.
@@ -23,9 +23,11 @@ scheduler:
   mode: bundled
   # Further schedulers that call the extender. A GPU pod that names any other is refused.
   otherNames: []
+  # Schedulers whose GPU pods are routed to the bundled one, as those of the default scheduler are.
+  takeOverFrom: []
   image:
     repository: registry.k8s.io/kube-scheduler
-    # Empty for the cluster's version at the time of the install or upgrade.
+    # Empty for the cluster's version at the time of the install or upgrade. `helm template` must be told.
     tag: ''
     pullPolicy: IfNotPresent
   replicas: 2
@@ -40,9 +42,16 @@ admission:
   # Pods and VMIs here skip admission, and so can take held GPUs.
   exemptNamespaces: []
   timeoutSeconds: 10
+  # A label selector of namespaces. There a VM also uses the claims that are annotated gpu.cozystack.io/vm
+  # with its name, and every VMI, with GPUs or not, waits for our webhook. Empty for none.
+  vmClaimNamespaces: {}
+  # Take claimed GPUs out of the Workload that Cozystack keeps for a pod, so that they are billed once.
+  workloadOverrides: false
 
 # The most GPUs of a namespace with no budget above it; null for no limit.
 defaultBudget: null
+# Give none of a class that no budget covers.
+strictBudgets: false
 # How long a node may be NotReady or short of GPUs before its claims move or are Lost.
 lostGrace: 5m
 # How long a claim may stay attached to a consumer that does not exist.
@@ -56,7 +65,7 @@ leaseDuration: 15s
 compaction: true
 # Pass only the best node for a pod with no preferences of its own.
 narrowFilter: true
-# Keep the cluster autoscaler off nodes with holds.
+# Keep the cluster autoscaler and Karpenter off nodes with holds.
 guardScaleDown: false
 logLevel: info
 
@@ -88,6 +97,16 @@ service:
 
 # Add claims to the built-in `admin` and `view` roles, and let every user read classes.
 tenantRoles: true
+# Further labels of those two roles, for a platform that aggregates roles of its own.
+tenantRoleLabels:
+  admin: {}
+  view: {}
+
+networkPolicy:
+  # Let nothing reach our pods but on the ports of the webhooks, the extender and the metrics.
+  enabled: false
+  # Peers that may reach those, beside our own pods. They must include the API server. Empty for any.
+  from: []
 
 monitoring:
   serviceMonitor: false
@@ -101,12 +120,24 @@ resources:
   requests: { cpu: 100m, memory: 256Mi }
 extraArgs: []
 extraEnv: []
-# These five apply to the ledger, the bundled scheduler and the pools publisher.
+# Give our pods a high priority that preempts nobody, unless priorityClassName names another.
+priorityClass: true
+# These seven apply to the ledger, the bundled scheduler and the pools publisher.
 priorityClassName: ''
 nodeSelector: {}
 tolerations: []
 affinity: {}
 podAnnotations: {}
+# On OpenShift, which assigns the user, set runAsUser and runAsGroup to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: { type: RuntimeDefault }
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
 
 agent:
   # Report each node's cards in a GPUNode.
@@ -122,6 +153,16 @@ agent:
   pciIds: ''
   nodeSelector: {}
   tolerations: [{ operator: Exists }]
+  # Empty for the chart's own class.
+  priorityClassName: ''
+  # kubelet's socket is root's. No capability is needed to open it.
+  podSecurityContext:
+    runAsUser: 0
+    seccompProfile: { type: RuntimeDefault }
+  securityContext:
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities: { drop: [ALL] }
   resources:
     requests: { cpu: 10m, memory: 96Mi }
 

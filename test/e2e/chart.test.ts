@@ -1,5 +1,5 @@
 // One release's life, in order: install, use, upgrade to each mode, uninstall.
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { get } from 'node:https';
 import { tmpdir } from 'node:os';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
@@ -96,7 +96,9 @@ describe('installed with the bundled scheduler', () => {
     const leader = await release.runDeployment('gpu-ledger', await freePort());
     await eventually(() => leader.output().includes('"deciding"'));
     await Promise.all([release.runDeployment(), release.runScheduler()]);
-    const applied = await cluster.kubectl(['apply', '-f', packagePath('manifests', 'examples')]);
+    const examples = readdirSync(packagePath('manifests', 'examples')).filter((name) => /^\d/.test(name));
+    const files = examples.map((name) => `--filename=${packagePath('manifests', 'examples', name)}`);
+    const applied = await cluster.kubectl(['apply', ...files]);
     expect(applied).toMatchObject({ code: 0 });
 
     const notebook = await bound('notebook');

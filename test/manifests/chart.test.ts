@@ -13,7 +13,7 @@ beforeAll(async () => void (helm = await findProgram('helm')), 600_000);
 // Making RSA keys is most of a render's time.
 const certificates = { source: 'cert-manager' };
 const render = (values, ...flags) =>
-  run(helm, ['template', 'gpu-ledger', CHART, '-n', 'gpu', '-f', '-', ...flags], {
+  run(helm, ['template', 'gpu-ledger', CHART, '-n', 'gpu', '-f', '-', '--kube-version=1.34.3', ...flags], {
     input: JSON.stringify({ certificates, ...values }),
   });
 
@@ -96,6 +96,13 @@ test.each([
   [{ scheduler: { mode: 'both' } }, 'scheduler/mode'],
   [{ lostGrace: '5 minutes' }, 'lostGrace'],
   [{ rawGPUs: 'forbidden' }, 'rawGPUs'],
+  [{ strictBudgets: 'yes' }, 'strictBudgets'],
+  [{ podSecurityContext: { runAsUsr: 1 } }, 'runAsUsr'],
+  [{ agent: { podSecurityContext: { runAsUser: 'root' } } }, 'runAsUser'],
+  [{ admission: { vmClaimNamespaces: { tenant: 'true' } } }, 'vmClaimNamespaces'],
+  [{ networkPolicy: { from: [{ cidr: '10.0.0.0/8' }] } }, 'networkPolicy'],
+  [{ scheduler: { mode: 'external', takeOverFrom: ['a'] } }, 'scheduler.takeOverFrom'],
+  [{ scheduler: { otherNames: ['a'], takeOverFrom: ['a'] } }, 'scheduler.takeOverFrom'],
   [{ fabric: { pools: { a: {} } } }, 'fabric.driver'],
 ])('%j is refused by name', async (values, name) => {
   expect(await render(values)).toMatchObject({ code: 1, stderr: expect.stringContaining(name) });

@@ -121,7 +121,7 @@ export async function chartSurface(build: Build, release: string) {
   };
   const facts: Fact[] = [];
   for (const [name, values] of Object.entries(cases)) {
-    const args = ['template', 'gpu-ledger', build.chart, '-n', 'gpu', '-f', '-'];
+    const args = ['template', 'gpu-ledger', build.chart, '-n', 'gpu', '-f', '-', '--kube-version=1.34.3'];
     const { code, stdout, stderr } = await run(helm, args, { input: JSON.stringify(values) });
     if (code !== 0) throw new Error(`the chart refuses the ${name} values: ${stderr}`);
     for (const object of parseAllDocuments(stdout).map((document) => document.toJS())) {

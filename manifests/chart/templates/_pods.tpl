@@ -3,21 +3,34 @@ image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- end -}}
 
+{{/*
+Takes the values that hold a security context. `helm upgrade --reuse-values` from a release that had no such
+values leaves them out, and must not loosen the pods: hence the defaults here.
+*/}}
 {{- define "gpu-ledger.containerSecurity" -}}
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: { drop: [ALL] }
+{{- $strict := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) -}}
+securityContext: {{ .securityContext | default $strict | toJson }}
+{{- end -}}
+
+{{/* Takes those values, and the default less its seccomp profile. */}}
+{{- define "gpu-ledger.podSecurity" -}}
+{{- $strict := set (last .) "seccompProfile" (dict "type" "RuntimeDefault") -}}
+securityContext: {{ (first .).podSecurityContext | default $strict | toJson }}
+{{- end -}}
+
+{{/* Takes the root and the values that may name a class. */}}
+{{- define "gpu-ledger.priority" -}}
+{{- $own := and (first .).Values.priorityClass (include "gpu-ledger.name" (first .)) -}}
+{{- with (last .).priorityClassName | default $own -}}
+priorityClassName: {{ quote . }}
+{{- end -}}
 {{- end -}}
 
 {{/* What the pods of every Deployment share. Takes the root and a component. */}}
 {{- define "gpu-ledger.podSpec" -}}
 {{- $values := (first .).Values -}}
-securityContext:
-  runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
-  seccompProfile: { type: RuntimeDefault }
+{{ include "gpu-ledger.podSecurity" (list $values (dict "runAsNonRoot" true "runAsUser" 65532 "runAsGroup" 65532)) }}
+{{ include "gpu-ledger.priority" (list (first .) $values) }}
 topologySpreadConstraints:
   - topologyKey: kubernetes.io/hostname
     maxSkew: 1
@@ -26,7 +39,7 @@ topologySpreadConstraints:
     labelSelector:
       matchLabels:
         {{- include "gpu-ledger.selector" . | nindent 8 }}
-{{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+{{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
 {{- with get $values $key }}
 {{ $key }}: {{ toJson . }}
 {{- end }}

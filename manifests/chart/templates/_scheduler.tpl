@@ -35,3 +35,20 @@ extenders:
       - { name: {{ . }}, ignoredByScheduler: false }
       {{- end }}
 {{- end -}}
+
+{{/*
+A managed cluster's version has a suffix, such as -eks-4f2d1c7, that no image has. With no cluster to ask, Helm
+gives the version that it was built for, and Argo CD only a minor one; both end in .0.
+*/}}
+{{- define "gpu-ledger.schedulerTag" -}}
+{{- $version := regexFind "^v[0-9]+[.][0-9]+[.][0-9]+" .Capabilities.KubeVersion.Version -}}
+{{- if .Values.scheduler.image.tag -}}
+{{ .Values.scheduler.image.tag }}
+{{- else if and $version (not (hasSuffix ".0" $version)) -}}
+{{ $version }}
+{{- else if and $version (lookup "v1" "Namespace" "" "kube-system") -}}
+{{ $version }}
+{{- else -}}
+{{- fail "the cluster's version is not known here; set scheduler.image.tag to it, such as v1.34.3" -}}
+{{- end -}}
+{{- end -}}

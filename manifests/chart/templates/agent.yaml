@@ -18,10 +18,8 @@ spec:
         {{- include "gpu-ledger.selector" (list . "agent") | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
-      securityContext:
-        # kubelet's socket is root's. No capability is needed to open it.
-        runAsUser: 0
-        seccompProfile: { type: RuntimeDefault }
+      {{- include "gpu-ledger.podSecurity" (list .Values.agent (dict "runAsUser" 0)) | nindent 6 }}
+      {{- include "gpu-ledger.priority" (list . .Values.agent) | nindent 6 }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.agent.nodeSelector }}
       tolerations: {{ toJson .Values.agent.tolerations }}
@@ -48,7 +46,7 @@ spec:
                 fieldRef: { fieldPath: spec.nodeName }
           {{- include "gpu-ledger.agentProbes" . | nindent 10 }}
           resources: {{ toJson .Values.agent.resources }}
-          {{- include "gpu-ledger.containerSecurity" . | nindent 10 }}
+          {{- include "gpu-ledger.containerSecurity" .Values.agent | nindent 10 }}
           volumeMounts:
             - { name: sys, mountPath: /host/sys, readOnly: true }
             - { name: pod-resources, mountPath: /host/pod-resources, readOnly: true }

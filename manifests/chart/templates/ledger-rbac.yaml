@@ -26,6 +26,8 @@ rules:
   - { apiGroups: [cozystack.io], resources: [workloads], verbs: [get, list, watch, create, patch, delete] }
   # The scale-down guard, which must also be lifted once it is turned off. A policy narrows this.
   - { apiGroups: [''], resources: [nodes], verbs: [patch] }
+  # What a quota shows as used of our keys. A policy narrows this.
+  - { apiGroups: [''], resources: [resourcequotas/status], verbs: [patch] }
   # Who may read /ledger and /metrics.
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
   - { apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create] }

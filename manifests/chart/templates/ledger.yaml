@@ -47,6 +47,12 @@ spec:
             {{- end }}
             {{- if eq .Values.scheduler.mode "bundled" }}
             - --route-to-scheduler={{ $name }}-scheduler
+            {{- with .Values.scheduler.takeOverFrom }}
+            - --route-from-schedulers={{ join "," . }}
+            {{- end }}
+            {{- end }}
+            {{- if .Values.admission.workloadOverrides }}
+            - --workload-overrides
             {{- end }}
             {{- if .Values.admission.gate }}
             - --admission-gate
@@ -54,6 +60,9 @@ spec:
             {{- /* Zero is a budget. */}}
             {{- if not (kindIs "invalid" .Values.defaultBudget) }}
             - --default-budget={{ int64 .Values.defaultBudget }}
+            {{- end }}
+            {{- if .Values.strictBudgets }}
+            - --strict-budgets
             {{- end }}
             {{- if not .Values.compaction }}
             - --no-compaction
@@ -103,7 +112,7 @@ spec:
             preStop:
               sleep: { seconds: 3 }
           resources: {{ toJson .Values.resources }}
-          {{- include "gpu-ledger.containerSecurity" . | nindent 10 }}
+          {{- include "gpu-ledger.containerSecurity" .Values | nindent 10 }}
           volumeMounts:
             - { name: tls, mountPath: /etc/gpu-ledger/tls, readOnly: true }
       volumes:

@@ -1,4 +1,4 @@
-# RBAC cannot limit a patch to two annotations, and a node's labels and taints decide what runs there.
+# RBAC cannot limit a patch to some annotations, and a node's labels and taints decide what runs there.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -18,7 +18,8 @@ spec:
         object.metadata.?finalizers == oldObject.metadata.?finalizers &&
         object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
         [object, oldObject].all(version, version.metadata.?annotations.orValue({}).all(key,
-        key in ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'gpu.cozystack.io/scale-down-guard'] ||
+        key in ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'gpu.cozystack.io/scale-down-guard',
+        'karpenter.sh/do-not-disrupt', 'gpu.cozystack.io/disruption-guard'] ||
         object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key]))
       reason: Forbidden
       message: gpu-ledger may change only a node's scale-down annotations

@@ -1,10 +1,18 @@
 {{- $schedulers := .Values.scheduler.otherNames | default list -}}
+{{- $takenOver := .Values.scheduler.takeOverFrom | default list -}}
+{{- range $takenOver -}}
+{{- if ne $.Values.scheduler.mode "bundled" -}}
+{{- fail "scheduler.takeOverFrom needs scheduler.mode: bundled" -}}
+{{- else if has . $schedulers -}}
+{{- fail (print . " is in both scheduler.takeOverFrom and scheduler.otherNames; choose one") -}}
+{{- end -}}
+{{- end -}}
 {{- if eq .Values.scheduler.mode "bundled" -}}
 {{- $schedulers = prepend $schedulers (print (include "gpu-ledger.name" .) "-scheduler") -}}
 {{- end -}}
 {{- /* Observe mode reroutes nothing, and enforce mode would have rerouted these, not refused them. */ -}}
 {{- if or (eq .Values.scheduler.mode "external") (eq .Values.mode "observe") -}}
-{{- $schedulers = prepend $schedulers "default-scheduler" -}}
+{{- $schedulers = concat (list "default-scheduler") $schedulers $takenOver -}}
 {{- end -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -44,7 +44,7 @@ spec:
             - --log-level={{ .Values.logLevel }}
           {{- include "gpu-ledger.agentProbes" . | nindent 10 }}
           resources: {{ toJson .Values.fabric.resources }}
-          {{- include "gpu-ledger.containerSecurity" . | nindent 10 }}
+          {{- include "gpu-ledger.containerSecurity" .Values | nindent 10 }}
           volumeMounts:
             - { name: pools, mountPath: /etc/gpu-ledger/pools, readOnly: true }
       volumes:

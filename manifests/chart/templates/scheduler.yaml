@@ -5,8 +5,6 @@
 {{- if eq .Values.certificates.source "helm" -}}
 {{- $readAtStart = print $configuration (include "gpu-ledger.certificates" .) -}}
 {{- end -}}
-{{- /* A managed cluster's version has a suffix, such as -eks-4f2d1c7, that no image has. */ -}}
-{{- $tag := .Values.scheduler.image.tag | default (regexFind "^v[0-9]+[.][0-9]+[.][0-9]+" .Capabilities.KubeVersion.Version) -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -34,7 +32,7 @@ spec:
       {{- include "gpu-ledger.podSpec" (list . "scheduler") | nindent 6 }}
       containers:
         - name: kube-scheduler
-          image: {{ printf "%s:%s" .Values.scheduler.image.repository (required "set scheduler.image.tag" $tag) | quote }}
+          image: {{ printf "%s:%s" .Values.scheduler.image.repository (include "gpu-ledger.schedulerTag" .) | quote }}
           imagePullPolicy: {{ .Values.scheduler.image.pullPolicy }}
           command: [kube-scheduler]
           args:
@@ -52,7 +50,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           resources: {{ toJson .Values.scheduler.resources }}
-          {{- include "gpu-ledger.containerSecurity" . | nindent 10 }}
+          {{- include "gpu-ledger.containerSecurity" .Values | nindent 10 }}
           volumeMounts:
             - { name: configuration, mountPath: /etc/gpu-ledger/scheduler, readOnly: true }
             - { name: tls, mountPath: /etc/gpu-ledger/tls, readOnly: true }

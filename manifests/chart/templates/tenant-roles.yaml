@@ -1,9 +1,11 @@
 {{- if .Values.tenantRoles -}}
+{{- $labels := .Values.tenantRoleLabels | default dict -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   {{- include "gpu-ledger.clusterMetadata" (list . "-admin") | nindent 2 }}
     rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+    {{- with $labels.admin }}{{ toYaml . | nindent 4 }}{{ end }}
 rules:
   # Not gpuclaims/status: the status is the hold.
   - apiGroups: [gpu.cozystack.io]
@@ -15,6 +17,7 @@ kind: ClusterRole
 metadata:
   {{- include "gpu-ledger.clusterMetadata" (list . "-view") | nindent 2 }}
     rbac.authorization.k8s.io/aggregate-to-view: 'true'
+    {{- with $labels.view }}{{ toYaml . | nindent 4 }}{{ end }}
 rules:
   - { apiGroups: [gpu.cozystack.io], resources: [gpuclaims], verbs: [get, list, watch] }
   {{- if .Values.crds.usage }}

@@ -21,6 +21,19 @@ webhooks:
           {{ include "gpu-ledger.cel.marks" . }}.exists(key, key in object.metadata.?annotations.orValue({})) &&
           {{- end }}
           {{- include "gpu-ledger.cel.asksForGpus" . | nindent 10 }}
+  {{- $selector := .Values.admission.vmClaimNamespaces | default dict }}
+  {{- if or $selector.matchLabels $selector.matchExpressions }}
+  # It comes first, so that the next one finds the claims that it adds.
+  - {{ include "gpu-ledger.webhook" (list . "vm-claims") | indent 4 | trim }}
+    {{- include "gpu-ledger.failurePolicy" . | nindent 4 }}
+    {{- $exempt := include "gpu-ledger.namespaceSelector" . | fromYaml | dig "namespaceSelector" "matchExpressions" list }}
+    namespaceSelector:
+      matchLabels: {{ $selector.matchLabels | default dict | toJson }}
+      matchExpressions: {{ concat ($selector.matchExpressions | default list) $exempt | default list | toJson }}
+    timeoutSeconds: {{ .Values.admission.timeoutSeconds }}
+    rules:
+      - { apiGroups: [kubevirt.io], apiVersions: [v1], resources: [virtualmachineinstances], operations: [CREATE] }
+  {{- end }}
   - {{ include "gpu-ledger.webhook" (list . "vmis") | indent 4 | trim }}
     {{- include "gpu-ledger.failurePolicy" . | nindent 4 }}
     {{- include "gpu-ledger.namespaceSelector" . | nindent 4 }}
