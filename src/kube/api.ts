@@ -56,6 +56,8 @@ export interface KubeApi {
   delete(kind: Kind, ref: Ref, options?: DeleteOptions): Promise<void>;
   /** POSTs to a subresource, such as a pod's `binding` or a ServiceAccount's `token`. */
   post(kind: Kind, ref: Ref, subresource: string, body: object): Promise<unknown>;
+  /** Such as `v1.34.3`, with a suffix on a managed cluster. */
+  version(): Promise<string>;
 }
 
 export class ApiError extends Error {

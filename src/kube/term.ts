@@ -28,6 +28,7 @@ export function during(term: Term, api: KubeApi): KubeApi {
     replace: (kind, object, subresource) => guarded(() => api.replace(kind, object, subresource)),
     patch: (kind, ref, patch, subresource) => guarded(() => api.patch(kind, ref, patch, subresource)),
     delete: (kind, ref, options) => guarded(() => api.delete(kind, ref, options)),
+    version: () => api.version(),
     post: (kind, ref, subresource, body) => guarded(() => api.post(kind, ref, subresource, body)),
   };
 }

@@ -61,6 +61,8 @@ export function createApi(endpoint: Endpoint, signal?: AbortSignal): KubeApi {
     },
     post: async (kind, ref, subresource, body) =>
       transport.call({ method: 'POST', path: objectPath(kind, ref, subresource), body }),
+    version: async () =>
+      (await transport.call<{ gitVersion: string }>({ method: 'GET', path: '/version' })).gitVersion,
   };
 }
 

@@ -1,5 +1,6 @@
 import type { Report } from '../../insight/report.js';
 import { hasStatus, type KubeApi } from '../../kube/api.js';
+import { checkBudgets } from './budgets.js';
 import { checkBypass } from './bypass.js';
 import { checkCertificates } from './certificates.js';
 import { checkCrds } from './crds.js';
@@ -8,6 +9,7 @@ import { checkClasses, checkNodes } from './fleet.js';
 import { findInstallation } from '../cluster/installation.js';
 import { checkLeader } from './leader.js';
 import { checkPermissions } from './permissions.js';
+import { checkSchedulers } from './schedulers.js';
 import { checkWebhooks } from './webhooks.js';
 
 /** Runs every check. It writes nothing. */
@@ -29,6 +31,8 @@ export async function examine(
     run('certificates', async () => checkCertificates(api, now, await installation)),
     run('classes', () => ofReport(checkClasses)),
     run('nodes', () => ofReport(checkNodes)),
+    run('budgets', async () => checkBudgets(api, await installation)),
+    run('schedulers', async () => checkSchedulers(api, await installation)),
     run('scheduling', async () => checkBypass(api, await installation)),
   ]);
   return [...crds, ...others.flat()];

@@ -38,6 +38,7 @@ function needsOf({ lease, flag }: Installation): Need[] {
     ...need(kinds.GPU_CLAIMS, ['patch'], { subresource: 'status' }),
     ...need(kinds.GPU_CLASSES, ['patch']),
     ...need(kinds.GPU_CLASSES, ['patch'], { subresource: 'status' }),
+    ...need(kinds.RESOURCE_QUOTAS, ['patch'], { subresource: 'status' }),
     ...need(WORKLOADS, ['create', 'delete']),
     ...need(kinds.namespacedKind('v1', 'Event'), ['create']),
     ...(lease ? need(LEASES, ['get', 'update'], lease) : []),

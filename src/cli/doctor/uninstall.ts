@@ -1,7 +1,8 @@
 // What depends on gpu-ledger, and the commands that free it.
 import { isDeepStrictEqual } from 'node:util';
+import { claimsFor } from '../../admission/vm-claims.js';
 import { type Entry, parseClaims } from '../../api/claims-annotation.js';
-import { ANNOTATION, FINALIZER, LABEL, SCHEDULING_GATE } from '../../api/keys.js';
+import { ANNOTATION, FINALIZER, GUARDS, LABEL, SCHEDULING_GATE } from '../../api/keys.js';
 import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS, VMS } from '../../api/kinds.js';
 import type { GpuClaimObject, GpuClassObject, Pod, VmObject } from '../../api/objects.js';
 import { listDevicePods, listIfServed } from '../cluster/lists.js';
@@ -37,7 +38,6 @@ export async function findDependants(api: KubeApi): Promise<Dependants[]> {
     listAll(api, NODES),
   ]);
   const orders = new Map(claims.map((claim) => [keyOf(claim.metadata ?? {}), claim]));
-  const unguard = { [ANNOTATION.scaleDownGuard]: null, [ANNOTATION.scaleDownDisabled]: null };
   return [
     { title: 'VMs that name claims', steps: vms.flatMap((vm) => freeVm(vm, orders, classes)) },
     { title: 'Pods that depend on gpu-ledger', steps: pods.flatMap(freePod) },
@@ -50,11 +50,7 @@ export async function findDependants(api: KubeApi): Promise<Dependants[]> {
     },
     {
       title: 'Nodes that gpu-ledger keeps from the cluster autoscaler',
-      steps: nodes
-        .filter(({ metadata }) => metadata?.annotations?.[ANNOTATION.scaleDownGuard] !== undefined)
-        .map(({ metadata }) => ({
-          command: mergePatch(NODES, metadata, { metadata: { annotations: unguard } }),
-        })),
+      steps: nodes.flatMap(unguard),
     },
   ].filter(({ steps }) => steps.length > 0);
 }
@@ -82,18 +78,24 @@ function freeVm(
   claims: ReadonlyMap<string, GpuClaimObject>,
   classes: readonly GpuClassObject[],
 ): Step[] {
-  const parsed = parseClaims(spec?.template?.metadata);
+  const neighbours = [...claims.values()].filter((claim) => claim.metadata?.namespace === metadata.namespace);
+  const naming = claimsFor(metadata.name, neighbours);
+  const parsed = parseClaims(spec?.template?.metadata) ?? (naming.length > 0 ? { entries: [] } : undefined);
   if (!parsed) return [];
   const vm = `VM ${keyOf(metadata)}`;
   if ('error' in parsed) return [{ note: `${vm} must be edited by hand: its ${parsed.error}` }];
 
   const orderOf = (entry: Entry): GpuClaimObject['spec'] | undefined =>
     'claim' in entry ? claims.get(keyOf({ ...metadata, name: entry.claim }))?.spec : entry.template;
-  const wants = parsed.entries.map(orderOf).flatMap((order) => {
+  const unnamed = naming.filter(
+    (name) => !parsed.entries.some((entry) => 'claim' in entry && entry.claim === name),
+  );
+  const entries = [...parsed.entries, ...unnamed.map((claim) => ({ claim }))];
+  const wants = entries.map(orderOf).flatMap((order) => {
     const gpuClass = classes.find((candidate) => order && candidate.metadata?.name === order.className);
     return order && gpuClass && order.count <= MOST_GPUS ? [{ ...gpuClass.spec, count: order.count }] : [];
   });
-  if (wants.length < parsed.entries.length)
+  if (wants.length < entries.length)
     return [{ note: `${vm} must be edited by hand: a claim or class that it names is missing or unusable` }];
 
   const { domain, tolerations: own = [] } = spec?.template?.spec ?? {};
@@ -157,6 +159,12 @@ function freePod({ metadata = {}, spec }: Pod): Step[] {
   if (MAYBE_BUNDLED.test(scheduler))
     steps.push({ note: `${pod} waits for ${scheduler}. If that is the chart's, create the pod again.` });
   return steps;
+}
+
+function unguard({ metadata }: KubeObject): Step[] {
+  const ours = Object.values(GUARDS).filter(([mark]) => metadata?.annotations?.[mark] !== undefined);
+  const annotations = Object.fromEntries(ours.flat().map((key) => [key, null]));
+  return ours.length > 0 ? [{ command: mergePatch(NODES, metadata, { metadata: { annotations } }) }] : [];
 }
 
 /** The test makes the patch fail, rather than remove another's finalizer, if the list has changed. */

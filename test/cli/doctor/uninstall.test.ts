@@ -78,3 +78,21 @@ test("a pod of a scheduler that may be the chart's under another name is named, 
 test('an empty cluster needs no script', () => {
   expect(uninstallScript([], {})).toBe('# Nothing depends on gpu-ledger.\n');
 });
+
+test('a VM gets the devices of a claim that names it', async () => {
+  const naming = claim('a', 2, { annotations: { [ANNOTATION.vm]: 'web' } });
+  const steps = await stepsFor(gpuClass(), naming, vm('web'), vm('web', { namespace: 'other' }));
+  expect(steps).toMatchObject([{ note: 'VM default/web would boot without 2 GPUs' }]);
+});
+
+test("Karpenter's annotation is removed only where we set it", async () => {
+  const theirs = { [ANNOTATION.doNotDisrupt]: 'true' };
+  const ours = { ...theirs, [ANNOTATION.disruptionGuard]: 'true' };
+  const steps = await stepsFor(
+    node('ours', 1, { annotations: ours }),
+    node('theirs', 1, { annotations: theirs }),
+  );
+  expect(steps.map(patchOf)).toEqual([
+    { metadata: { annotations: { [ANNOTATION.doNotDisrupt]: null, [ANNOTATION.disruptionGuard]: null } } },
+  ]);
+});
