@@ -1,4 +1,4 @@
-ARG NODE_IMAGE=node:22-bookworm-slim
+ARG NODE_IMAGE=node:24-trixie-slim
 
 # Nothing that we depend on is native code, so one build serves every platform.
 FROM --platform=$BUILDPLATFORM ${NODE_IMAGE} AS build

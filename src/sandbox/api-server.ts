@@ -30,7 +30,7 @@ export function etcdFlags(folder: string, clientPort: number, peerPort: number):
 
 /** Writes the API server's keys and tokens into the workspace, and returns the flags that name them. */
 export function apiServerFlags(
-  workspace: Workspace,
+  workspace: Pick<Workspace, 'write'>,
   server: { etcdPort: number; serving: Credentials; users: readonly User[] },
 ): string[] {
   const signingKey = generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey;
