@@ -3,9 +3,10 @@ import { dirname, resolve } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { packagePath } from '../src/runtime/package.js';
 
-const PAGES = ['README.md', ...readdirSync(packagePath('docs')).map((file) => `docs/${file}`)].filter(
-  (file) => file.endsWith('.md'),
-);
+const PAGES = [
+  ...readdirSync(packagePath()),
+  ...readdirSync(packagePath('docs')).map((file) => `docs/${file}`),
+].filter((file) => file.endsWith('.md'));
 
 const proseOf = (file: string) => readFileSync(file, 'utf8').replace(/```.*?```/gs, '');
 
