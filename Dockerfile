@@ -6,7 +6,8 @@ WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY . .
-RUN npm run build && npm prune --omit=dev --ignore-scripts
+# The image's user owns nothing, and a checkout may be readable only by its owner.
+RUN npm run build && npm prune --omit=dev --ignore-scripts && chmod -R a+rX .
 
 FROM ${NODE_IMAGE}
 ENV NODE_ENV=production

@@ -26,7 +26,7 @@ test('a status that somebody resets is written again', async () => {
 test('a key that names no class is warned of once, and one whose class follows at once is not', async () => {
   const world = await given();
   world.put(budget({ H100: 4, l40s: 4, total: 8, late: 1 }));
-  await world.pass(2000);
+  await world.clock.advance(2000);
   await world.apply(gpuClass('late'));
   await world.pass(10 * MINUTE);
   expect(world.events('gpus')).toMatchObject([

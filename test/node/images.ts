@@ -6,18 +6,23 @@ import { packagePath } from '../../src/runtime/package.js';
 import { findProgram } from '../../src/sandbox/programs/find.js';
 import type { Workspace } from '../../src/sandbox/workspace.js';
 import { hold } from './namespaces.js';
-import { copyProgram, IN_CLONE, RELEASE } from './programs.js';
+import { copyProgram, IN_CLONE, librariesOf, RELEASE } from './programs.js';
 
 const BASE = 'localhost/node';
 
 const npmConfig = (key: string) => execFileSync('npm', ['config', 'get', key], { encoding: 'utf8' }).trim();
 
+/** ldd does not name the loader of a program that has no library, so the shell's is taken too. */
+function fillProgram(root: string, program: string): void {
+  for (const library of [...copyProgram(program, `${root}/usr/local`), ...librariesOf('/bin/sh')])
+    fs.cpSync(fs.realpathSync(library), root + library);
+}
+
 /** Stands in for the Dockerfile's base image: the same major version of Node, with npm and a shell. */
 async function fillBase(root: string, busybox: string): Promise<void> {
   const [, major] = /NODE_IMAGE=node:(\d+)/.exec(fs.readFileSync(packagePath('Dockerfile'), 'utf8'));
   const node = await findProgram({ program: 'node', conda: `nodejs=${major}`, exact: true });
-  for (const library of copyProgram(node, `${root}/usr/local`))
-    fs.cpSync(fs.realpathSync(library), root + library);
+  fillProgram(root, node);
   const npm = 'lib/node_modules/npm';
   fs.cpSync(join(dirname(node), '..', npm), `${root}/usr/local/${npm}`, { recursive: true });
   fs.symlinkSync(`../${npm}/bin/npm-cli.js`, `${root}/usr/local/bin/npm`);
@@ -74,7 +79,7 @@ async function buildAll(workspace: Workspace, inside: string[]): Promise<void> {
   const [version] = /v[\d.]+/.exec(execFileSync(scheduler, ['--version'], { encoding: 'utf8' }));
   const standIns: Parameters<typeof fromFiles>[] = [
     ['localhost/shell:1', (root) => fillShell(root, busybox), 'ENTRYPOINT ["sleep", "1000000"]'],
-    [`registry.k8s.io/kube-scheduler:${version}`, (root) => copyProgram(scheduler, root)],
+    [`registry.k8s.io/kube-scheduler:${version}`, (root) => fillProgram(root, scheduler)],
   ];
   for (const image of standIns) await fromFiles(...image).then(() => save(image[0]));
 

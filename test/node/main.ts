@@ -10,6 +10,8 @@ import { createNamespaces, NODE_ROOT } from './namespaces.js';
 import { gatherPrograms, unmetNeeds } from './programs.js';
 
 process.env.PATH += ':/usr/sbin:/sbin';
+// The node's root is nobody here, and must be able to reach its folder.
+process.env.TMPDIR = '/tmp';
 process.umask(0o022);
 const needs = unmetNeeds();
 if (needs.length > 0) {
@@ -30,10 +32,13 @@ try {
 
   console.log('Starting the node');
   node = await createNamespaces(folder);
-  const jest = ['npm', 'run', '--silent', 'jest', '--', '--testMatch=**/test/node/*.node.ts', '--verbose'];
-  // What a failed step leaves open must not keep the node alive.
-  jest.push('--runInBand', '--forceExit');
-  const tests = spawn('nsenter', [`--target=${node.pid}`, '--net', ...jest, ...process.argv.slice(2)], {
+  const jest = [
+    ...['--experimental-vm-modules', '--disable-warning=ExperimentalWarning', 'node_modules/jest/bin/jest.js'],
+    // What a failed step leaves open must not keep the node alive.
+    ...['--testMatch=**/test/node/*.node.ts', '--verbose', '--runInBand', '--forceExit'],
+  ];
+  const inNetwork = ['nsenter', `--target=${node.pid}`, '--net', process.execPath, ...jest];
+  const tests = spawn('setpriv', ['--pdeathsig=KILL', ...inNetwork], {
     cwd: packagePath(),
     env: { ...process.env, TEST_NODE_PID: String(node.pid), TEST_NODE_FOLDER: folder },
     stdio: 'inherit',

@@ -12,7 +12,7 @@ export const RELEASE = '1d02672';
 /** For git, which would refuse root a clone that is another user's. */
 export const IN_CLONE = ['-c', 'safe.directory=*', '-C', packagePath()];
 
-const DEBIAN = ['containerd', 'containernetworking-plugins', 'busybox-static'];
+const DEBIAN = ['containerd', 'runc', 'containernetworking-plugins', 'busybox-static'];
 const KUBERNETES = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kube-proxy', 'kubelet'];
 
 const succeeds = (file: string, ...args: string[]) => spawnSync(file, args).status === 0;
@@ -22,7 +22,7 @@ export function unmetNeeds(): string[] {
   if (process.platform !== 'linux') return ['Linux'];
   const needs: [met: boolean, need: string][] = [
     [process.getuid() === 0, 'root, to map a range of user IDs and to build images'],
-    [succeeds('unshare', '--user', 'true'), 'user namespaces, and unshare and nsenter from util-linux'],
+    [succeeds('unshare', '--user', 'true'), 'user namespaces, and unshare, nsenter and setpriv from util-linux'],
     [succeeds('ip', '-V'), 'ip, from the package iproute2'],
     [succeeds('nft', '--version'), 'nft, from the package nftables'],
     [succeeds('buildah', '--version'), 'buildah, from the package of that name'],
@@ -52,6 +52,9 @@ function debianPackages(): string {
   return folder;
 }
 
+export const librariesOf = (file: string): string[] =>
+  spawnSync('ldd', [file], { encoding: 'utf8' }).stdout.match(/\/\S+(?= \(0x)/g) ?? [];
+
 /** Copies a program to `prefix/bin`, and the libraries of its own package to `prefix/lib`. Returns the others. */
 export function copyProgram(file: string, prefix: string): string[] {
   const copy = (from: string, folder: string) => {
@@ -60,7 +63,7 @@ export function copyProgram(file: string, prefix: string): string[] {
     fs.chmodSync(join(prefix, folder, basename(from)), 0o755);
   };
   copy(file, 'bin');
-  const libraries = spawnSync('ldd', [file], { encoding: 'utf8' }).stdout.match(/\/\S+(?= \(0x)/g) ?? [];
+  const libraries = librariesOf(file);
   const isSystem = (library: string) => /^(\/usr)?\/lib(64)?\//.test(library);
   for (const library of libraries) if (!isSystem(library)) copy(library, 'lib');
   return libraries.filter(isSystem);
@@ -72,11 +75,9 @@ export const helm3 = () => findProgram({ program: 'helm', conda: 'kubernetes-hel
 export async function gatherPrograms(folder: string): Promise<void> {
   const debian = debianPackages();
   const unpacked = (...paths: string[]) => paths.map((path) => join(debian, path)).find(fs.existsSync);
-  for (const name of ['etcd', ...KUBERNETES]) copyProgram(await findProgram(name), folder);
-  for (const program of ['runc', 'coredns'])
-    copyProgram(await findProgram({ program, conda: program, exact: true }), folder);
-  for (const name of ['containerd', 'containerd-shim-runc-v2', 'ctr', 'busybox'])
-    copyProgram(unpacked(`usr/bin/${name}`, `bin/${name}`), folder);
+  for (const name of ['etcd', 'coredns', ...KUBERNETES]) copyProgram(await findProgram(name), folder);
+  for (const name of ['containerd', 'containerd-shim-runc-v2', 'ctr', 'runc', 'busybox'])
+    copyProgram(unpacked(`usr/bin/${name}`, `usr/sbin/${name}`, `bin/${name}`), folder);
   for (const name of ['ptp', 'host-local', 'loopback'])
     fs.cpSync(unpacked(`usr/lib/cni/${name}`), join(folder, 'cni', name));
   await Promise.all([findProgram('helm'), findProgram('kubectl'), helm3()]);

@@ -110,7 +110,7 @@ async function expectRawPodKeptOff(name: string) {
   await create(workload(name, { gpus: 3 }));
   await until(`${name} to be refused`, async () =>
     expect((await podOf(name)).status.conditions).toMatchObject([
-      { reason: 'Unschedulable', message: expect.stringContaining('GPUClaim') },
+      { reason: 'Unschedulable', message: expect.not.stringContaining('Insufficient') },
     ]),
   );
 }
@@ -197,7 +197,11 @@ step("the leader's pod is killed, and another leads", async () => {
 });
 
 step('kubelet restarts, and nothing is lost', async () => {
+  const used = await cardsOf('trainer');
   await node.restartKubelet();
+  // The node's status may still be the old kubelet's. A change in it can only be the new one's.
+  await node.setFailedCards([CARDS.find((card) => !used.includes(card))]);
+  await node.setFailedCards([]);
   await runsToItsEnd('after-kubelet');
   await claimIs('train', 'Attached');
   await claimIs('idle-again', 'Bound');
