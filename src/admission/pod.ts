@@ -6,6 +6,7 @@ import { VMIS } from '../api/kinds.js';
 import type { Pod } from '../api/objects.js';
 import { ourPin, ownTerms } from '../api/pin.js';
 import { podUnits } from '../api/pod-units.js';
+import { billOnce } from './bill-once.js';
 import { classFault, type Claimed, claimedBy, excess, isGpu } from './claimed.js';
 import type { Lookup } from './lookup.js';
 import { prioritize } from './priority.js';
@@ -41,6 +42,7 @@ export function reviewPod(pod: Pod, lookup: Lookup, rules: Rules): Verdict {
       ...routed,
       ...tolerate(pod, units, claimed, lookup),
       ...priority,
+      ...billOnce(pod, units, claimed, rules),
       ...(gated ? gate(pod, rules) : []),
     ],
   };
@@ -70,9 +72,11 @@ function judgePlainConsumer(units: Units, claimed: Claimed, lookup: Lookup, rule
   return { warnings: fault ? [`this pod will wait: ${fault}`] : [] };
 }
 
-function route(pod: Pod, { enforce, scheduler }: Rules): Operation[] {
-  const byDefault = (pod.spec?.schedulerName ?? 'default-scheduler') === 'default-scheduler';
-  return enforce && scheduler && byDefault ? [set(pod, ['spec', 'schedulerName'], scheduler)] : [];
+function route(pod: Pod, { enforce, scheduler, takesOver }: Rules): Operation[] {
+  const isTaken = ['default-scheduler', ...takesOver].includes(
+    pod.spec?.schedulerName ?? 'default-scheduler',
+  );
+  return enforce && scheduler && isTaken ? [set(pod, ['spec', 'schedulerName'], scheduler)] : [];
 }
 
 /** A restored or copied pod still carries where we put the original, and a pin can never be undone. */

@@ -24,6 +24,15 @@ export const ANNOTATION = {
   /** On a node: the autoscaler annotation beside it is ours to remove. */
   scaleDownGuard: `${GROUP}/scale-down-guard`,
   scaleDownDisabled: 'cluster-autoscaler.kubernetes.io/scale-down-disabled',
+  /** On a node: Karpenter's annotation beside it is ours to remove. */
+  disruptionGuard: `${GROUP}/disruption-guard`,
+  doNotDisrupt: 'karpenter.sh/do-not-disrupt',
+} as const;
+
+/** For each autoscaler: our mark, and the annotation that keeps it from a node. */
+export const GUARDS = {
+  scaleDownGuard: [ANNOTATION.scaleDownGuard, ANNOTATION.scaleDownDisabled],
+  disruptionGuard: [ANNOTATION.disruptionGuard, ANNOTATION.doNotDisrupt],
 } as const;
 
 export const LABEL = {
@@ -32,6 +41,7 @@ export const LABEL = {
   vgpuEntitlement: VGPU_LABEL,
   applicationKind: 'apps.cozystack.io/application.kind',
   migrationTarget: 'kubevirt.io/migrationJobUID',
+  karpenterPool: 'karpenter.sh/nodepool',
   excludeFromBackup: 'velero.io/exclude-from-backup',
 } as const;
 

@@ -29,6 +29,8 @@ rules:
   - { apiGroups: [gpu.cozystack.io], resources: [gpuhistories], verbs: [get, list, create, update, delete] }
   # The scale-down guard and our taint, which must also be lifted once they are turned off. A policy narrows this.
   - { apiGroups: [''], resources: [nodes], verbs: [patch] }
+  # What a quota shows as used of our keys. A policy narrows this.
+  - { apiGroups: [''], resources: [resourcequotas/status], verbs: [patch] }
   # Who may read /ledger and /metrics.
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
   - { apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create] }
