@@ -8,10 +8,9 @@ import { adopts } from './holds.js';
 
 export function* judgeArrival(decision: Decision): Iterable<Finding> {
   const { history, horizon, key, before, after } = decision;
-  const podUid = after?.status?.attachedTo?.podUID;
   if (
-    history.living(podUid) &&
-    podUid !== before?.status?.attachedTo?.podUID &&
+    history.living(after?.status?.attachedTo?.podUID) &&
+    isGivenPod(before, after) &&
     !read.isTemplate(after) &&
     !after.status.lastRun?.consumer
   )
@@ -37,13 +36,22 @@ export function* judgeArrival(decision: Decision): Iterable<Finding> {
     yield ['P9', `${key} was moved to ${node}, where its owner cannot run`];
 }
 
+/** A pod that has to wait may never start, and says nothing yet of where the owner can run. */
+function isGivenPod(before: Json, after: Json): boolean {
+  const waits = after.status.conditions?.some(({ type }: Json) => type === 'Waiting');
+  return after.status.attachedTo.podUID !== before?.status?.attachedTo?.podUID && !waits;
+}
+
 /** The last pod that we gave a claim, unless it was not this VirtualMachine's. */
 function lastPodOf(history: History, claim: Json, vm: Json): Json {
-  const last = history
-    .states('GPUClaim', keyOf(claim))
-    .findLast(
-      ({ object }) => object?.metadata.uid === claim.metadata.uid && object.status?.attachedTo?.podUID,
-    )?.object;
+  const states = history.states('GPUClaim', keyOf(claim)).map(({ object }) => object);
+  const memoryOf = (state: Json) => JSON.stringify(state?.status?.lastRun);
+  const last = states.findLast(
+    (state, index) =>
+      state?.metadata.uid === claim.metadata.uid &&
+      state.status?.attachedTo?.podUID &&
+      (isGivenPod(states[index - 1], state) || memoryOf(states[index - 1]) !== memoryOf(state)),
+  );
   const { vmi, podUID } = last?.status.lastRun?.consumer ? last.status.attachedTo : ({} as Json);
   return !vm || vmi === vm.metadata.name ? history.last(podUID) : undefined;
 }
