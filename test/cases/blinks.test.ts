@@ -12,7 +12,7 @@ const selecting = () => gpuClass('l40s', { nodeSelector: { gpu: 'yes' } });
 const well = (name = 'n1', count = 1) => node(name, count).labelled(LABELS);
 const unlabelled = (name = 'n1') => node(name, 1).labelled({ rack: 'r1' });
 const a = () => claim('a').selecting({ rack: 'r1' }).on('n1');
-const healthy = () => unhealthy('n1', 'l40s', 0);
+const mended = () => [selecting(), well(), unhealthy('n1', 'l40s', 0)];
 
 const BLINKS = [
   ['the label that the class selects', unlabelled()],
@@ -20,39 +20,42 @@ const BLINKS = [
   ['the resource in allocatable', well().having({ [resourceOf('l40s')]: null })],
   ['the count in allocatable', well('n1', 0)],
   ['readiness', well().notReadyFor(0)],
-  ["the devices' health", unhealthy('n1', 'l40s', 1)],
   ["the class's selector", gpuClass('l40s', { nodeSelector: { gpu: 'typo' } })],
 ];
 
-describe.each(BLINKS)('a blink of %s', (_what, broken) => {
-  const mended = () => [selecting(), well(), healthy()];
+describe.each([...BLINKS, ["the devices' health", unhealthy('n1', 'l40s', 1)]])(
+  'a blink of %s',
+  (_what, broken) => {
+    test('keeps the hold and its record, and gives a waiting raw pod nothing', async () => {
+      const world = await given(mended(), a(), rawPod('stranger').of('other'));
+      await world.apply(broken);
+      await world.pass(GRACE - MINUTE);
+      await world.apply(mended());
+      await world.pass(GRACE);
+      expect([world.phasesOf('a'), world.recordHistory('a')]).toEqual([['Bound'], ['ADDED']]);
+      expect(world.stateOf('stranger')).toBe('waiting');
+    });
 
-  test('keeps the hold and its record, and gives a waiting raw pod nothing', async () => {
-    const world = await given(mended(), a(), rawPod('stranger').of('other'));
-    await world.apply(broken);
-    await world.pass(GRACE - MINUTE);
-    await world.apply(mended());
-    await world.pass(GRACE);
-    expect([world.phasesOf('a'), world.recordHistory('a')]).toEqual([['Bound'], ['ADDED']]);
-    expect(world.stateOf('stranger')).toBe('waiting');
-  });
+    test('moves no hold', async () => {
+      const world = await given(mended(), well('n2'), a());
+      await world.apply(broken);
+      await world.pass(GRACE - MINUTE);
+      await world.apply(mended());
+      expect(world.pathOf('a')).toEqual(['n1']);
+    });
+  },
+);
 
-  test('moves no hold', async () => {
-    const world = await given(mended(), well('n2'), a());
-    await world.apply(broken);
-    await world.pass(GRACE - MINUTE);
-    await world.apply(mended());
-    expect(world.pathOf('a')).toEqual(['n1']);
-  });
-
-  test('that outlasts the grace makes the claim Lost, until it ends', async () => {
+test.each(BLINKS)(
+  'the lack of %s past the grace makes the claim Lost, until it ends',
+  async (_what, broken) => {
     const world = await given(mended(), a());
     await world.apply(broken);
     await world.pass(GRACE);
     await world.apply(mended());
     expect(world.phasesOf('a')).toEqual(['Bound', 'Lost', 'Bound']);
-  });
-});
+  },
+);
 
 test('each blink has a grace of its own', async () => {
   const world = await given(selecting(), well(), a());

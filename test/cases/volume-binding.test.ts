@@ -57,10 +57,10 @@ test('the room is kept by a new leader', async () => {
 
 test.each([
   ['the pod is deleted', (world) => world.drop(pod('p')), 0],
-  ['the provisioner gives up', (world) => select(world, null), 0],
+  ['the provisioner gives up', (world) => select(world, null), 0, 2 * MINUTE],
   ["the scheduler's own limit has passed", () => undefined, 10 * MINUTE],
-])('the order has the room when %s', async (_what, change, wait) => {
-  const world = await provisioning(pod('p').with(template()), 11 * MINUTE, 'never');
+])('the order has the room when %s', async (_what, change, wait, givesUpAfter = 11 * MINUTE) => {
+  const world = await provisioning(pod('p').with(template()), givesUpAfter, 'never');
   await world.apply(order());
   expect(world.claims().order).toBe('Pending');
   change(world);

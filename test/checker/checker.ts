@@ -118,9 +118,11 @@ export class Checker {
     if (isHost && after.kind === 'GPUClaim' && isCharged(decision.before) && adopts(decision)) return;
     const wasKnown = (podUid: string) => (this.#bypassed.get(podUid) ?? 0) <= horizon('Pod');
     const { held, raw } = read.tally(history, node, resource, wasKnown);
-    const most = Math.max(
-      ...history.believable('Node', node, horizon).map((state) => read.allocatable(state, resource)),
-    );
+    const nodes = history.believable('Node', node, horizon);
+    // A node that does not list the resource may serve it through DRA, which we do not count.
+    const lacksIt = ({ status }: Json) => !(resource in { ...status?.capacity, ...status?.allocatable });
+    if (held === 0 && nodes.some((state) => state && lacksIt(state))) return;
+    const most = Math.max(...nodes.map((state) => read.allocatable(state, resource)));
     const kept = keptByMoves(decision, node, resource);
     const overtaken = taken(now) - takenBefore <= unitsOfEndedPod(decision, resource);
     if (held + (overtaken ? 0 : raw) + kept <= most) return;
