@@ -53,7 +53,7 @@ export function supplyOf(cluster: Cluster, gpuClass: GpuClass): Supply {
 }
 
 /** How many orders of one unit a node would take. */
-function freeOn(one: Demand, node: NodeInfo): number {
+export function freeOn(one: Demand, node: NodeInfo): number {
   if (!fits(one, node)) return 0;
   const each = Object.entries({ ...one.units, ...one.host });
   return Math.min(...each.map(([resource, amount]) => Math.floor(node.free(resource) / amount)));

@@ -6,24 +6,35 @@ import { placeOf } from '../model/objects.js';
 import type { Demand } from './demand.js';
 import { lacks } from './room.js';
 
+export interface Shortage {
+  readonly resource: string;
+  readonly wanted: number;
+  /** What would have to come free. */
+  readonly lacks: number;
+}
+
 /** The first resource of which a node has too little. */
 export function lackingResource(demand: Demand, node: NodeInfo): string | undefined {
-  const held = demand.held.get(node.name);
-  for (const resource in demand.host) {
-    const share = held?.[resource] ?? 0;
-    if (lacks(node, resource, (demand.host[resource] ?? 0) - share) > 0) return resource;
-    if (share > 0 && node.free(resource) < 0 && isTaken(demand, node, resource)) return resource;
-  }
+  for (const resource in demand.host) if (shortageOf(demand, node, resource)) return resource;
   return undefined;
 }
 
-/** On a node that is overbooked: whether the pods there leave too little for the owner of a share. */
-function isTaken(demand: Demand, node: NodeInfo, resource: string): boolean {
+export function shortageOf(demand: Demand, node: NodeInfo, resource: string): Shortage | undefined {
+  const share = demand.held.get(node.name)?.[resource] ?? 0;
+  const wanted = demand.host[resource] ?? 0;
+  const missing = lacks(node, resource, wanted - share);
+  if (missing > 0) return { resource, wanted, lacks: missing };
+  return share > 0 && node.free(resource) < 0 ? takenOf(demand, node, resource) : undefined;
+}
+
+/** On a node that is overbooked: by how much the pods there leave too little for the owner of a share. */
+function takenOf(demand: Demand, node: NodeInfo, resource: string): Shortage | undefined {
   const { cluster, request, host } = demand;
   // kube-scheduler can evict for a gated pod only once that is pinned.
-  if (request.pod?.gated && reclaimsOn(cluster, request) === node.name) return false;
+  if (request.pod?.gated && reclaimsOn(cluster, request) === node.name) return undefined;
   const wanted = (request.pod?.requests ?? host)[resource] ?? 0;
-  return wanted > 0 && wanted > node.free(resource) + unusedShares(demand, node.name, resource);
+  const missing = wanted - node.free(resource) - unusedShares(demand, node.name, resource);
+  return wanted > 0 && missing > 0 ? { resource, wanted, lacks: missing } : undefined;
 }
 
 /** What is held on a node, less what other consumers' pods use of it. */
