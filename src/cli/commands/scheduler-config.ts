@@ -5,9 +5,10 @@ import { GPU_CLASSES } from '../../api/kinds.js';
 import { withCluster } from '../cluster/session.js';
 import { listAll, unlessMissing } from '../../kube/api.js';
 import { messageOf } from '../../runtime/runtime.js';
+import { printable } from '../../runtime/terminal.js';
 import { readText } from '../../runtime/text-file.js';
 import { CONFIGURATION_TYPE, type TlsFiles } from '../../api/scheduler-configuration.js';
-import { mergeConfiguration } from '../scheduler-config/merge.js';
+import { mergeConfiguration, warningsOf } from '../scheduler-config/merge.js';
 import type { Settings } from '../../../policy/model/settings.js';
 import { UsageError, withClusterFlags } from '../flags.js';
 import { resourceNames } from '../names.js';
@@ -61,6 +62,7 @@ async function run(flags: Flags): Promise<void> {
     // Not a rename: kube-scheduler's pod may have this very file mounted.
     if (inPlace && merge) await writeFile(merge, text);
     else process.stdout.write(text);
+    for (const warning of warningsOf(text, flags)) process.stderr.write(`warning: ${printable(warning)}\n`);
   } catch (error) {
     throw new Error(`cannot merge into ${merge ?? 'a new configuration'}: ${messageOf(error)}`, {
       cause: error,

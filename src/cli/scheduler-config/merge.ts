@@ -18,6 +18,7 @@ const schema = z.object({
     .array(
       z.object({
         urlPrefix: z.string(),
+        ignorable: z.unknown().optional(),
         bindVerb: z.string().nullish(),
         managedResources: z.array(z.object({ name: z.string() })).nullish(),
       }),
@@ -102,6 +103,22 @@ function render(document: Document, original: string): string {
     ? `${JSON.stringify(document, undefined, 2)}\n`
     : document.toString({ lineWidth: 0, indentSeq: !/^( *)\w+:.*\r?\n\1- /m.test(original) });
   return original.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text;
+}
+
+/** kube-scheduler reads YAML 1.1, in which these are true as well. */
+const YES = /^(y|yes|on)$/i;
+
+/** For a merged configuration. kube-scheduler asks ignorable extenders last, whatever the file's order. */
+export function warningsOf(merged: string, { mode }: Pick<ExtenderOptions, 'mode'>): string[] {
+  // In observe mode we pass every node.
+  if (mode === 'observe') return [];
+  return (parse(merged).configuration.extenders ?? [])
+    .filter(({ ignorable }) => ignorable === true || (typeof ignorable === 'string' && YES.test(ignorable)))
+    .map(
+      ({ urlPrefix }) =>
+        `the extender at ${urlPrefix} is ignorable, so kube-scheduler asks it after gpu-ledger, and only about the nodes that gpu-ledger passes. ` +
+        'A GPU pod that it refuses there starts late, or not at all. To have it asked first, set ignorable: false and list it before gpu-ledger.',
+    );
 }
 
 /** Adds our extender to a KubeSchedulerConfiguration, or brings it up to date there. */

@@ -55,6 +55,22 @@ test('--mode switches an existing entry to observing and back', async () => {
 });
 
 test.each([
+  ['true', 'enforce', /^warning: the extender at http:..127.0.0.1:9000 is ignorable.*\n$/],
+  ['yes', 'enforce', /is ignorable/],
+  ['false', 'enforce', /^$/],
+  ['true', 'observe', /^$/],
+])('beside an extender with ignorable: %s, in %s mode, it says %s', async (ignorable, mode, warning) => {
+  const { code, stdout, stderr } = await print(
+    '--merge',
+    file(`${kubeadm}    ignorable: ${ignorable}\n`),
+    '--mode',
+    mode,
+  );
+  expect([code, stderr]).toEqual([0, expect.stringMatching(warning)]);
+  expect(parse(stdout).extenders).toHaveLength(2);
+});
+
+test.each([
   ['broken', Buffer.from(`${kubeadm}  oops: [`), /line 15/],
   ['in another encoding', Buffer.from(kubeadm, 'latin1'), /not UTF-8/],
   ['too large', Buffer.alloc(2 ** 20 + 1, '#'), /larger than 1 MiB/],
