@@ -55,6 +55,18 @@ export function counted(count, noun) {
   return `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+const SUFFIXES = ['', 'Ki', 'Mi', 'Gi', 'Ti'];
+
+/** Thousandths of a core as cores, and bytes to a tenth of the largest unit. */
+export function amount(resource, value) {
+  if (resource === 'cpu') return number(value / 1000);
+  const power = Math.max(
+    0,
+    SUFFIXES.findLastIndex((_, index) => Math.abs(value) >= 1024 ** index),
+  );
+  return number(Math.floor((10 * value) / 1024 ** power) / 10) + SUFFIXES[power];
+}
+
 export function heading(title, note, ...rest) {
   return h('div', { class: 'heading' }, h('h2', {}, title), h('span', { class: 'muted' }, note), rest);
 }

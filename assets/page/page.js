@@ -1,6 +1,6 @@
 // The address is the page's whole state: filters and paging change it, and a refresh reads it.
 import { fill, h } from './dom.js';
-import { cards, claims, decisions, rawPods, tenants, waiting } from './tables.js';
+import { cards, claims, decisions, hosts, rawPods, tenants, unstartable, waiting } from './tables.js';
 import { classes, nodes, NODES_A_PAGE } from './units.js';
 
 const REFRESH_MS = 2000;
@@ -28,6 +28,8 @@ function render(report, query) {
   fill('nodes', nodes(report, query));
   fill('cards', cards(report));
   fill('waiting', waiting(report));
+  fill('unstartable', unstartable(report));
+  fill('hosts', hosts(report));
   fill('claims', claims(report));
   fill('raw', rawPods(report));
   fill('tenants', tenants(report));

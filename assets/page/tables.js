@@ -1,4 +1,4 @@
-import { filterLink, h, heading, nothing, number, table, tag } from './dom.js';
+import { amount, filterLink, h, heading, nothing, number, table, tag } from './dom.js';
 
 const AGES = [
   [86_400, 'd'],
@@ -35,6 +35,49 @@ export function waiting(report) {
   return [heading('Waiting', shown(report, 'waiting')), table('Waiting', columns, report.waiting)];
 }
 
+export function unstartable(report) {
+  if (report.unstartable.length === 0) return [];
+  const columns = [
+    ['For', (row) => age(report, row.unstartable.since), 'number'],
+    NAMESPACE,
+    ['Claim', (row) => row.name],
+    NODE,
+    ['Reason', (row) => tag(row.unstartable.reason, 'fault')],
+    ['Why', (row) => row.unstartable.message, 'prose'],
+  ];
+  const title = 'Held, but not startable';
+  return [heading(title, shown(report, 'unstartable')), table(title, columns, report.unstartable)];
+}
+
+export function hosts(report) {
+  const rows = report.nodes.flatMap((node) =>
+    Object.entries(node.host).map(([resource, counts]) => ({ ...counts, resource, nodeName: node.name })),
+  );
+  if (rows.length === 0) return [];
+  const figure = (field) => (row) => {
+    const text = amount(row.resource, row[field]);
+    return row[field] < 0 ? tag(text, 'fault') : row[field] === 0 && field !== 'free' ? count(0) : text;
+  };
+  const columns = [
+    NODE,
+    ['Resource', (row) => row.resource],
+    ['Allocatable', figure('allocatable'), 'number'],
+    ['Requested by pods', figure('requested'), 'number'],
+    ['Held as shares', figure('held'), 'number'],
+    ...(rows.some((row) => row.reserved > 0) ? [['Reserved', figure('reserved'), 'number']] : []),
+    ['Free', figure('free'), 'number'],
+  ];
+  const title = 'CPU and memory';
+  const paged = report.nodes.length < report.totals.nodes;
+  return [heading(title, paged && 'on this page of nodes'), table(title, columns, rows)];
+}
+
+function share(row) {
+  return Object.entries(row.share ?? {})
+    .map(([resource, value]) => `${amount(resource, value)} ${resource}`)
+    .join(', ');
+}
+
 const PHASE_UNITS = { Attached: 'inUse', Bound: 'idle', Pending: 'free', Lost: 'overbooked' };
 
 export function claims(report) {
@@ -44,9 +87,17 @@ export function claims(report) {
     ['Name', (row) => row.name],
     ['Class', (row) => filterLink('class', row.className)],
     GPUS,
-    ['Phase', (row) => [h('i', { class: `unit ${PHASE_UNITS[row.phase]}` }), row.phase]],
+    [
+      'Phase',
+      (row) => [
+        h('i', { class: `unit ${PHASE_UNITS[row.phase]}` }),
+        row.phase,
+        row.unstartable && [' ', tag('not startable', 'fault')],
+      ],
+    ],
     NODE,
     ['Used by', (row) => row.attachedTo],
+    ...(report.claims.some((row) => row.share) ? [['Share', share]] : []),
     ['Age', (row) => age(report, row.createdAt), 'number'],
   ];
   return [heading('Claims', shown(report, 'claims')), table('Claims', columns, report.claims)];

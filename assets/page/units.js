@@ -1,5 +1,5 @@
 // Pictures of GPUs: a bar for each class, and a cell for each unit of a node.
-import { addressWith, counted, filterLink, h, heading, nothing, number, tag } from './dom.js';
+import { addressWith, amount, counted, filterLink, h, heading, nothing, number, tag } from './dom.js';
 
 const STATES = {
   inUse: 'in use',
@@ -76,7 +76,8 @@ function unitsOf(node, resource) {
     units[state] = Math.min(count, room);
     room -= units[state];
   }
-  units[node.open.includes(resource) ? 'free' : 'unavailable'] = room;
+  units.free = Math.min(room, node.orderable[resource]);
+  units.unavailable = room - units.free;
   return units;
 }
 
@@ -97,6 +98,17 @@ function cells(node, resource) {
 
 const FLAG_TONES = { Gone: 'fault', NotReady: 'fault', Overbooked: 'fault', FailedCard: 'fault' };
 
+function hostFree({ host }) {
+  const figures = ['cpu', 'memory']
+    .filter((resource) => host[resource])
+    .map((resource) => {
+      const text = amount(resource, host[resource].free) + (resource === 'cpu' ? ' CPU' : '');
+      return host[resource].free < 0 ? tag(text, 'fault') : text;
+    });
+  const parts = figures.map((figure, index) => [index > 0 && ', ', figure]);
+  return figures.length > 0 && h('div', { class: 'host muted' }, parts, ' free');
+}
+
 function nodeTile(node) {
   const name = h('a', { href: addressWith({ node: node.name }), title: node.name }, node.name);
   const flags = node.flags.map((flag) => tag(flag, FLAG_TONES[flag] ?? 'warning'));
@@ -106,6 +118,7 @@ function nodeTile(node) {
     { class: 'node' },
     h('div', { class: 'title' }, name, flags.length > 0 ? flags : classes),
     Object.keys(node.resources).map((resource) => cells(node, resource)),
+    hostFree(node),
   );
 }
 

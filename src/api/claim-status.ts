@@ -3,6 +3,7 @@ import {
   type Attachment,
   type LastRun,
   type Claim,
+  type Condition,
   heldOn,
   type Move,
   type Phase,
@@ -37,7 +38,7 @@ export function waitingOf(claim: Claim | undefined): Statement | undefined {
 }
 
 /** The `Startable` condition, which is stored only while it is False. */
-export function unstartableOf(claim: Claim | undefined): Statement | undefined {
+export function unstartableOf(claim: Claim | undefined): Condition | undefined {
   return claim?.conditions.find((condition) => condition.type === 'Startable');
 }
 

@@ -1,5 +1,7 @@
-// The JSON of GET /ledger. Programs rely on these names: add to them, never rename.
+// The JSON of GET /ledger. Programs rely on these names: add to them, never rename. An added one is optional,
+// since `status --url` may be reading an older server.
 import type { Phase } from '../../policy/model/objects.js';
+import type { Units } from '../../policy/model/units.js';
 import type { GpuDevice } from '../api/objects.js';
 
 export interface Counts {
@@ -8,6 +10,18 @@ export interface Counts {
   readonly raw: number;
   readonly reserved: number;
   /** Negative on an overbooked node. */
+  readonly free: number;
+}
+
+/** Of `cpu` in thousandths of a core, and of `memory` and `hugepages-*` in bytes. The last four add up to the first. */
+export interface HostCounts {
+  readonly allocatable: number;
+  /** By all pods on the node, less what their claims' shares cover. */
+  readonly requested: number;
+  /** As claims' shares, whether or not their consumers run. */
+  readonly held: number;
+  readonly reserved: number;
+  /** Negative where pods have taken what is held. */
   readonly free: number;
 }
 
@@ -24,6 +38,11 @@ export interface NodeRow {
   /** The resources of which it takes new claims. */
   readonly open: readonly string[];
   readonly flags: readonly NodeFlag[];
+  /** Of the free units of each resource, those that new orders could have, each with its share. */
+  readonly orderable?: Units;
+  readonly host?: Readonly<Record<string, HostCounts>>;
+  /** The keys of the taints that keep pods out. */
+  readonly taints?: readonly string[];
   /** Present when the node's agent reports. */
   readonly cards?: readonly GpuDevice[] | undefined;
 }
@@ -38,6 +57,11 @@ export interface ClaimRow {
   /** `vmi/NAME` or `pod/NAME`. */
   readonly attachedTo?: string | undefined;
   readonly createdAt: string;
+  /** The share of the host that it is granted, if any. */
+  readonly share?: Units | undefined;
+  /** Its `Startable` condition, while that is False. */
+  readonly unstartable?:
+    { readonly reason: string; readonly message: string; readonly since: string } | undefined;
 }
 
 /** A pod's units of one resource that no claim covers. */
@@ -51,7 +75,7 @@ export interface RawPodRow {
 
 export const UNIT_STATES = ['inUse', 'idle', 'raw', 'reserved', 'free', 'unavailable', 'overbooked'] as const;
 
-/** `unavailable` units are free on a node that takes nothing new; `overbooked` ones are given out but not there. */
+/** `unavailable` units are free on a node that takes nothing new, or lacks their share; `overbooked` ones are given out but not there. */
 export type UnitState = (typeof UNIT_STATES)[number];
 
 export interface ClassRow {
@@ -66,6 +90,8 @@ export interface ClassRow {
   readonly largestOrder: number;
   /** The types of its conditions that are true. */
   readonly problems: readonly string[];
+  readonly perUnit?: Units | undefined;
+  readonly priorityClassName?: string | undefined;
 }
 
 export interface BudgetRow {
@@ -128,10 +154,12 @@ export interface Report {
   readonly tenants: readonly TenantRow[];
   /** Oldest first. */
   readonly waiting: readonly WaitRow[];
+  /** The claims whose owners could not start. */
+  readonly unstartable?: readonly ClaimRow[];
   /** Newest first. Only the leader has any. */
   readonly decisions: readonly DecisionRow[];
   /** The length of each list before `limit` and `offset` cut it. */
-  readonly totals: Readonly<Record<Listed, number>>;
+  readonly totals: Readonly<Record<Listed, number> & { unstartable?: number }>;
 }
 
 export interface Narrowing {

@@ -1,6 +1,7 @@
 // Builds the report from the ledger. Every list is sorted, so that equal states give equal reports.
 import { serves } from '../../policy/fit/eligibility.js';
 import { type Claim, heldOn } from '../../policy/model/objects.js';
+import { unstartableOf } from '../api/claim-status.js';
 import type { Core } from '../core/core.js';
 import type { Decision } from '../commit/journal.js';
 import type { Ledger } from '../ledger/ledger.js';
@@ -27,6 +28,7 @@ export function survey(core: Core, narrowing: Narrowing = {}): Report {
   const claims = [...ledger.objects.claims.values()].filter(keeps.claim).sort(byName);
   const rawPods = rawPodRows(cluster).filter(keeps.rawPod).sort(byName);
   const waiting = waiters(cluster).filter(keeps.waiter);
+  const unstartable = claims.filter(unstartableOf);
   const tenants = [...holdingsOf(claims, rawPods, budgeted(ledger, narrowing))].sort(([a], [b]) =>
     order(a, b),
   );
@@ -50,7 +52,7 @@ export function survey(core: Core, narrowing: Narrowing = {}): Report {
       .sort(byName)
       .map((gpuClass) => classRow(cluster, gpuClass)),
     nodes: cut(nodes.slice(offset)).map((name) =>
-      nodeRow(ledger, name, resourcesOn(ledger, name).filter(keeps.resource), now),
+      nodeRow(ledger, cluster, name, resourcesOn(ledger, name).filter(keeps.resource)),
     ),
     claims: cut(claims).map(claimRow),
     rawPods: cut(rawPods),
@@ -60,6 +62,7 @@ export function survey(core: Core, narrowing: Narrowing = {}): Report {
       budgets: budgetRows(cluster, namespace),
     })),
     waiting: cut(waiting).map(waitRow),
+    unstartable: cut(unstartable).map(claimRow),
     decisions: cut(journal.recent().filter(keeps.decision)).map(decisionRow),
     totals: {
       nodes: nodes.length,
@@ -67,6 +70,7 @@ export function survey(core: Core, narrowing: Narrowing = {}): Report {
       rawPods: rawPods.length,
       tenants: tenants.length,
       waiting: waiting.length,
+      unstartable: unstartable.length,
     },
   };
 }

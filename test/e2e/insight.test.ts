@@ -42,7 +42,10 @@ beforeAll(async () => {
     expect(Object.values(nodes[0].resources)).toEqual([
       { allocatable: 8, held: 5, raw: 1, reserved: 0, free: 2 },
     ]);
-    expect(waiting.map(({ message }) => message).join()).toMatch(/Insufficient memory/);
+    expect(waiting).toContainEqual(
+      expect.objectContaining({ object: 'pod/hungry', reason: 'HostResources' }),
+    );
+    expect((await (await get('/explain?object=pod/hungry')).json()).scheduler).toMatch(/Insufficient memory/);
     expect((await ledger('?namespace=tenant-acme')).decisions.map(({ action }) => action)).toContain(
       'PodBound',
     );
@@ -77,10 +80,12 @@ describe('the commands', () => {
     expect(stdout).not.toContain('\u001b');
   });
 
-  test("explain gives the real scheduler's message when the cause is not ours", async () => {
+  test("explain gives the host's figures, and the real scheduler's message", async () => {
     for (const ask of [fromCluster, fromServer]) {
       const { stdout } = await ask('explain', 'pod/hungry');
-      expect(stdout).toMatch(/^pod\/hungry in default: Waits \(Scheduler\)[^]*Insufficient memory/);
+      expect(stdout).toMatch(
+        /^pod\/hungry in default: Waits \(HostResources\)[^]*Insufficient memory[^]*it wants 64Gi memory, and n1 has 8Gi/,
+      );
     }
   });
 
@@ -131,6 +136,11 @@ describe('the page', () => {
     expect(await cells.getAttribute('aria-label')).toBe('nvidia.com/L40S: 5 in use; 1 raw; 2 free');
     expect(await cells.locator('.unit').count()).toBe(8);
     expect(await texts('#tenants .budget')).toEqual(['4 of 6total']);
+  });
+
+  test("shows each node's CPU and memory", async () => {
+    await shows('.node .host', ['128 CPU, 8Gi free', '128 CPU, 1Ti free']);
+    expect(await texts('#hosts tbody tr:nth-child(2) td')).toEqual(['n1', 'memory', '8Gi', '–', '–', '8Gi']);
   });
 
   test('shows markup as text, under a policy that allows only our own files', async () => {

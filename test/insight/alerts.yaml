@@ -12,6 +12,7 @@ tests:
       - { series: gpu_ledger_overbooked_nodes, values: 0x28 1x4 0x27 }
       - { series: 'gpu_ledger_claims{phase="Bound"}', values: 9x60 }
       - { series: 'gpu_ledger_claims{phase="Lost"}', values: 0x60 }
+      - { series: 'gpu_ledger_unstartable_claims{class="l40s",reason="Split"}', values: 0x28 1x3 0x28 }
       - { series: 'gpu_ledger_binds_total{result="bound"}', values: 0+100x60 }
       - { series: 'gpu_ledger_binds_total{result="refused"}', values: 0+1x60 }
       - { series: 'gpu_ledger_longest_wait_seconds{reason="Budget"}', values: 600x60 }
@@ -26,6 +27,14 @@ tests:
       - { series: gpu_ledger_drift_total, values: 0x9 1x30 }
       - { series: gpu_ledger_overbooked_nodes, values: 0x9 1x30 }
       - { series: 'gpu_ledger_claims{phase="Lost"}', values: 0x9 2x30 }
+      - {
+          series: 'gpu_ledger_unstartable_claims{instance="a",class="l40s",reason="Split"}',
+          values: 0x9 2x30,
+        }
+      - {
+          series: 'gpu_ledger_unstartable_claims{instance="b",class="l40s",reason="Split"}',
+          values: 0x9 2x30,
+        }
       - { series: gpu_ledger_mass_failure, values: 0x9 1x30 }
       - { series: gpu_ledger_failed_cards, values: 0x9 1x30 }
       - { series: 'gpu_ledger_binds_total{result="bound"}', values: 0+10x40 }
@@ -41,6 +50,7 @@ tests:
           - { labels: '{alertname="GPULedgerDrift"}', value: 1 }
           - { labels: '{alertname="GPULedgerNodeOverbooked"}', value: 1 }
           - { labels: '{alertname="GPULedgerClaimLost"}', value: 1 }
+          - { labels: '{alertname="GPULedgerClaimUnstartable"}', value: 1 }
           - { labels: '{alertname="GPULedgerMassFailure"}', value: 1 }
           - { labels: '{alertname="GPULedgerCardFailed"}', value: 1 }
           - { labels: '{alertname="GPULedgerBindsRefused"}', value: 1 }

@@ -3,34 +3,17 @@ import { describe, expect, test } from '@jest/globals';
 import { WAIT_REASONS } from '../../policy/model/wait.js';
 import { ANNOTATION, FINALIZER, quotaKey } from '../../src/api/keys.js';
 import { GPU_CLASSES, NAMESPACES } from '../../src/api/kinds.js';
-import { explain } from '../../src/insight/explain/explain.js';
 import { readQuestion } from '../../src/insight/explain/question.js';
 import { survey } from '../../src/insight/survey.js';
 import { plain } from '../../src/insight/text/layout.js';
 import { explanationText } from '../../src/insight/text/explanation.js';
 import { packagePath } from '../../src/runtime/package.js';
 import * as b from '../../src/sandbox/builders.js';
-import { ApiError } from '../../src/kube/api.js';
-import { World } from '../support/world.js';
 import { held } from './fleet.js';
+import { given } from './given.js';
 
 const { claim, gpuClass, node, pod, quota, template, vm } = b;
 const L40S = b.resourceOf('l40s');
-
-/** Questions go to a replica that does not lead, as `explain` with a kubeconfig does. */
-async function given(objects, { settings = {}, first = undefined, refusing = undefined } = {}) {
-  const world = new World({ settings, collector: false });
-  const classes = objects.some(({ kind }) => kind === 'GPUClass') ? [] : [gpuClass()];
-  world.seed(b.namespace('default'), ...classes, ...objects);
-  first?.(world.server);
-  const leader = world.start();
-  if (refusing) leader.api.always(refusing, new ApiError(403, 'Forbidden', 'denied by a policy'));
-  await world.settle();
-  const { core, api } = world.spawn();
-  await world.clock.until(() => core.ready());
-  const ask = (object, more = {}) => explain(core.cluster, readQuestion({ object, ...more }));
-  return { world, core, api, ask };
-}
 
 const gpuVm = (name, claims, gpus = 1, options = {}) => vm(name, { claims, gpus, ...options });
 const rejected = { rejectedNodes: [{ nodeName: 'n1', reason: 'memory', until: '2999-01-01T00:00:00Z' }] };
@@ -41,6 +24,16 @@ const protectedClass = {
 const deleteNamespace = (server) => {
   server.patch(NAMESPACES, 'default', { metadata: { finalizers: ['example.com/x'] } });
   server.delete(NAMESPACES, 'default');
+};
+
+/** No scheduler here takes it, so it keeps the condition that it is given. */
+const refusedPod = {
+  ...pod('p', { gpus: 1, claims: ['a'], spec: { schedulerName: 'other' } }),
+  status: {
+    conditions: [
+      { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no free ports' },
+    ],
+  },
 };
 
 /** By reason: what to ask about, what there is beside a node n1 with two GPUs, and options. */
@@ -76,6 +69,8 @@ const CASES = {
   NotAdoptable: ['claim/a', [claim('a', 1, { annotations: { [ANNOTATION.adopt]: 'vmi/gone' } })]],
   InvalidClaims: ['pod/p', [pod('p', { gpus: 1, annotations: { [ANNOTATION.claims]: 'a' } })]],
   WriteRefused: ['claim/a', [claim('a')], { refusing: ({ body }) => body?.status?.nodeName }],
+  HostResources: ['claim/a', [gpuClass('l40s', { perUnit: { cpu: '100' } }), claim('a', 2)]],
+  Scheduler: ['pod/p', [claim('a'), refusedPod]],
 };
 
 test.each(WAIT_REASONS)(
@@ -128,14 +123,10 @@ test('nodes are grouped by reason, with the figures and what would unblock it', 
 });
 
 test("when the GPUs are there, the scheduler's own message is the answer", async () => {
-  const { ask, core } = await given([
-    node('n1', 2, { memory: '1Gi' }),
-    claim('a'),
-    gpuVm('v', ['a'], 1, { memory: '8Gi' }),
-  ]);
-  expect(ask('vm/v')).toMatchObject({ reason: 'Scheduler', nodeName: 'n1', scheduler: expect.any(String) });
+  const { ask, core } = await given([node('n1', 2), claim('a'), refusedPod]);
+  expect(ask('pod/p')).toMatchObject({ reason: 'Scheduler', nodeName: 'n1', scheduler: 'no free ports' });
   expect(survey(core).waiting).toMatchObject([
-    { object: 'vmi/v', reason: 'Scheduler', message: ask('vm/v').scheduler },
+    { object: 'pod/p', reason: 'Scheduler', message: expect.stringContaining('no free ports') },
   ]);
 });
 

@@ -36,13 +36,20 @@ groups:
         annotations:
           summary: 'Claims that lost their GPUs and fit no other node: {{ $value }}.'
           description: Bring the node back or free GPUs elsewhere. `gpu-ledger status` lists the claims.
+      - alert: GPULedgerClaimUnstartable
+        expr: max by (class, reason) (gpu_ledger_unstartable_claims) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Idle claims of {{ $labels.class }} whose owners could not start, for {{ $labels.reason }}: {{ $value }}.'
+          description: They are still held and billed. `gpu-ledger status` lists them, and `gpu-ledger explain` says what to free.
       - alert: GPULedgerMassFailure
         expr: max(gpu_ledger_mass_failure) == 1
         for: 1m
         labels: { severity: critical }
         annotations:
-          summary: More than a third of the GPU nodes are NotReady.
-          description: Holds stay where they are until the nodes return. Suspect the network first.
+          summary: More than a third of the GPU nodes are NotReady, or have stopped offering their GPUs.
+          description: Holds stay where they are until the nodes return. Suspect the network first, then the device plugin and the nodes' labels.
       - alert: GPULedgerBindsRefused
         expr: >-
           sum(increase(gpu_ledger_binds_total{result="refused"}[15m])) > 5

@@ -1,12 +1,15 @@
 // What would unblock a wait. The policy's messages go to tenants; this may name nodes and other tenants.
+import { isWithinShares, priorityClassOf } from '../../../policy/claim/reclaim.js';
 import type { Demand } from '../../../policy/fit/demand.js';
-import { filterStatus, fits, hasRoom, isEligible } from '../../../policy/fit/filters.js';
-import { shortfall } from '../../../policy/fit/room.js';
-import { resourceOf } from '../../../policy/model/cluster.js';
-import { total } from '../../../policy/model/units.js';
+import { filterStatus, fits, isEligible } from '../../../policy/fit/filters.js';
+import { resourceOf, sharesOf } from '../../../policy/model/cluster.js';
+import type { Claim } from '../../../policy/model/objects.js';
+import { claimsOf } from '../../../policy/model/request.js';
 import type { WaitReason } from '../../../policy/model/wait.js';
 import { LABEL } from '../../api/keys.js';
+import { amount } from '../text/amounts.js';
 import { counted, some } from '../text/layout.js';
+import { nearestNode } from './nearest.js';
 
 const BY_REASON: Readonly<Record<WaitReason, string>> = {
   Capacity: 'Add a node, or ask for fewer GPUs.',
@@ -34,28 +37,71 @@ const BY_REASON: Readonly<Record<WaitReason, string>> = {
   Scheduler: "The GPUs are not the cause: mend what the scheduler's message names.",
 };
 
+/** For the causes of `Startable=False` that are no reason for waiting. */
+const BY_CAUSE: Readonly<Record<string, string>> = {
+  Split: 'Make room for all of its claims on one node.',
+  NotReady: 'Bring back the node that holds the claims.',
+  Tainted: "Remove the node's taint, or add it to the class's tolerations.",
+  NotServed: "Restore the node's GPU resource, and the labels that the class selects.",
+};
+
 export function adviceFor(reason: WaitReason, demand?: Demand): string[] {
-  const specific = demand ? [nearestMiss(demand), closedWithRoom(demand)] : [];
-  return [...specific.filter((line) => line !== undefined), BY_REASON[reason]];
+  return [...specific(demand), BY_REASON[reason]];
 }
 
-/** The usable node that lacks least, and who holds idle GPUs there. */
-function nearestMiss(demand: Demand): string | undefined {
-  const { cluster, units } = demand;
-  const [nearest] = [...cluster.nodes()]
-    .filter((node) => fits(demand, node, [hasRoom]))
-    .filter((node) => Object.entries(units).every(([resource, count]) => node.allocatable(resource) >= count))
-    .map((node) => ({ name: node.name, lacks: total(shortfall(demand, node)) }))
-    .filter(({ lacks }) => lacks > 0)
-    .sort((a, b) => a.lacks - b.lacks || (a.name < b.name ? -1 : 1));
-  if (!nearest) return undefined;
+export function adviceToStart(reason: string, demand: Demand): string[] {
+  const known: Readonly<Record<string, string>> = { ...BY_REASON, ...BY_CAUSE };
+  const reclaims = reason === 'HostResources' ? takingBack(demand) : [];
+  return [...specific(demand), ...reclaims, known[reason] ?? "Repair the node's device plugin or its cards."];
+}
+
+function specific(demand: Demand | undefined): string[] {
+  return demand ? [whatToFree(demand), closedWithRoom(demand)].filter((line) => line !== undefined) : [];
+}
+
+function takingBack({ cluster, members, host, request }: Demand): string[] {
+  const name = priorityClassOf(
+    members.map(({ gpuClass }) => gpuClass),
+    (each) => cluster.objects.priorityClasses.get(each)?.value,
+  );
+  return name !== undefined && isWithinShares(host, sharesOf(cluster, claimsOf(request.members)))
+    ? [
+        `Start its owner: with PriorityClass ${name}, it can evict pods of lower priority to take its share back.`,
+      ]
+    : [];
+}
+
+/** What the nearest node lacks, and who holds idle GPUs there. */
+function whatToFree(demand: Demand): string | undefined {
+  const { cluster, units, members } = demand;
+  const miss = nearestNode(demand);
+  if (!miss) return undefined;
+  const { node, gpus, host, tooSmall } = miss;
+  const of = (resource: string, value: number): string => `${amount(resource, value, Math.ceil)} ${resource}`;
+  if (tooSmall.length > 0) {
+    const wants = tooSmall.map(({ resource, wanted }) => of(resource, wanted));
+    const has = tooSmall.map(({ resource }) => amount(resource, node.allocatable(resource)));
+    return `Add a larger node: it wants ${wants.join(' and ')}, and ${node.name} has ${has.join(' and ')} in all.`;
+  }
+  const lacking = [
+    ...(gpus > 0 ? [counted(gpus, 'GPU')] : []),
+    ...host.map((one) => of(one.resource, one.lacks)),
+  ];
+  const figures = host.map(
+    ({ resource, wanted, lacks }) =>
+      ` It wants ${of(resource, wanted)}, with ${amount(resource, Math.max(0, wanted - lacks))} free for it there.`,
+  );
+  const helps = (claim: Claim): boolean =>
+    gpus > 0
+      ? (resourceOf(cluster, claim) ?? '') in units
+      : host.some(({ resource }) => resource in claim.share);
   const idle = cluster.objects.claims
-    .by('node', nearest.name)
-    .filter((claim) => claim.phase === 'Bound' && (resourceOf(cluster, claim) ?? '') in units)
+    .by('node', node.name)
+    .filter((claim) => claim.phase === 'Bound' && helps(claim) && !members.some((own) => own.claim === claim))
     .map(({ key, count }) => `${key} (${count})`)
     .sort();
   const holders = idle.length > 0 ? ` Idle claims there: ${some(idle)}.` : '';
-  return `Free ${counted(nearest.lacks, 'GPU')} on ${nearest.name}.${holders}`;
+  return `Free ${lacking.join(' and ')} on ${node.name}.${figures.join('')}${holders}`;
 }
 
 function closedWithRoom(demand: Demand): string | undefined {

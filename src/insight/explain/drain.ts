@@ -3,11 +3,11 @@ import { vmOf } from '../../../policy/claim/consumers.js';
 import { coveredPod, inUse } from '../../../policy/claim/lifecycle.js';
 import { attachedWith, idleSetOf } from '../../../policy/claim/sets.js';
 import { inMaintenance } from '../../../policy/fit/eligibility.js';
-import type { Change, Cluster, NodeInfo } from '../../../policy/model/cluster.js';
+import { type Change, type Cluster, type NodeInfo, resourcesOf } from '../../../policy/model/cluster.js';
 import { type Claim, heldOn, olderFirst } from '../../../policy/model/objects.js';
 import type { Request } from '../../../policy/model/request.js';
 import { idleRequest } from '../../../policy/plan/requests.js';
-import { schedule } from '../../../policy/plan/schedule.js';
+import { schedule, type Scheduled, type Unschedulable } from '../../../policy/plan/schedule.js';
 import { claimRow, rawPodRows } from '../rows/tenants.js';
 import { type Drain, type DrainRow, QuestionError } from './explanation.js';
 
@@ -15,15 +15,24 @@ type Fate = Pick<DrainRow, 'fate' | 'to' | 'why'>;
 
 const UNLESS_DOWN = 'Lost if the node is down past the grace; set maintenance-until';
 
+const NO_ROOM: Readonly<Record<string, string>> = {
+  NodeAffinity: 'its owner can run on no other node that has room',
+  HostResources: 'no other node with the GPUs has the CPU, memory or huge pages',
+};
+
 export function drain(cluster: Cluster, name: string): Drain {
   const info = cluster.node(name);
   if (!info) throw new QuestionError(404, `node ${name} does not exist`);
   // Two sets cannot move into the same room.
   const changes: Change[] = [{ node: name, removed: true }];
   const holds = setsOn(cluster, name).flatMap(({ claims, request }) => {
-    const to = schedule(cluster.with(changes), request).plan?.assignment;
-    const fate = fateOf(cluster, info, claims, to?.node);
-    if (to && fate.to) changes.push({ node: to.node, takes: to.needs });
+    const result = schedule(cluster.with(changes), request);
+    const to = result.plan?.assignment;
+    const fate = fateOf(cluster, info, claims, result);
+    // An idle set takes only its shares, whatever its owner asked for when it last ran.
+    const isIdle = !claims.some((claim) => inUse(cluster, claim));
+    if (to && fate.to)
+      changes.push({ node: to.node, takes: isIdle ? resourcesOf(cluster, claims) : to.needs });
     return claims.map(claimRow).map(({ namespace, name: claim, count, attachedTo: usedBy }) => ({
       namespace,
       object: `claim/${claim}`,
@@ -44,22 +53,28 @@ function fateOf(
   cluster: Cluster,
   { node }: NodeInfo,
   claims: readonly Claim[],
-  to: string | undefined,
+  result: Scheduled | Unschedulable,
 ): Fate {
+  const to = result.plan?.assignment.node;
+  const noRoom = (result.plan ? undefined : NO_ROOM[result.wait.reason]) ?? 'no other node has room';
   const evicted = claims.some((claim) => inUse(cluster, claim));
   const maintained = inMaintenance(node, cluster.now());
   const standing = claims.filter((claim) => !claim.isTemplate);
-  if (standing.some((claim) => cluster.objects.classes.get(claim.className)?.onCordon === 'Stay')) {
+  const stays = standing.some((claim) => cluster.objects.classes.get(claim.className)?.onCordon === 'Stay');
+  if (stays || (!evicted && standing.some(({ lastRun }) => lastRun?.incomplete))) {
+    const why = stays
+      ? 'its class has onCordon: Stay'
+      : "its last pod's node rules were too large to remember";
     const caveat = maintained || to !== undefined ? '' : `. ${UNLESS_DOWN}`;
-    return { fate: 'keep', why: `its class has onCordon: Stay${caveat}` };
+    return { fate: 'keep', why: why + caveat };
   }
   if (to !== undefined && (evicted || !maintained))
     return { fate: 'move', to, why: evicted ? 'once its consumer is evicted' : 'it is idle' };
   if (standing.length < claims.length)
-    return { fate: 'lose', why: 'a template claim goes with its consumer, and no other node has room' };
+    return { fate: 'lose', why: `a template claim goes with its consumer, and ${noRoom}` };
   return maintained
     ? { fate: 'keep', why: 'the node is under maintenance' }
-    : { fate: 'lose', why: `no other node has room. ${UNLESS_DOWN}` };
+    : { fate: 'lose', why: `${noRoom}. ${UNLESS_DOWN}` };
 }
 
 /** Idle sets first: a cordon moves them at once, and the others only after their eviction. */
@@ -75,6 +90,9 @@ function setsOn(cluster: Cluster, node: string): { claims: Claim[]; request: Req
     const peers = attachedTo ? attachedWith(cluster, first) : idleSetOf(cluster, first).claims;
     const claims = peers.filter((claim) => left.delete(claim));
     const idle = idleRequest(namespace, { claims, vm: vmOf(cluster, key) }, 'health');
-    return { claims, request: { ...idle, constraints: idle.constraints ?? coveredPod(cluster, first) } };
+    // A pod that is still there says more than a last run that is missing or incomplete.
+    const remembers = first.lastRun?.consumer !== undefined && !first.lastRun.incomplete;
+    const pod = remembers ? undefined : coveredPod(cluster, first);
+    return { claims, request: { ...idle, constraints: pod ?? idle.constraints } };
   });
 }

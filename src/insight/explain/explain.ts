@@ -1,13 +1,7 @@
 // Finds the question that the controllers would put to the policy for an object.
 import { currentPod, hasStarted, vmiOf } from '../../../policy/claim/consumers.js';
-import { reasonToMove } from '../../../policy/claim/health.js';
 import { inUse } from '../../../policy/claim/lifecycle.js';
-import {
-  awaitsAdoption,
-  idleSetOf,
-  startingConsumerOf,
-  waitingConsumerOf,
-} from '../../../policy/claim/sets.js';
+import { awaitsAdoption, startingConsumerOf, waitingConsumerOf } from '../../../policy/claim/sets.js';
 import { type Cluster, gpuUnits, isGpu } from '../../../policy/model/cluster.js';
 import {
   type Claim,
@@ -16,18 +10,18 @@ import {
   heldOn,
   isConsumer,
   type Pod,
-  type Vm,
 } from '../../../policy/model/objects.js';
 import { memberOf } from '../../../policy/model/request.js';
 import { isEmpty } from '../../../policy/model/units.js';
-import { idleRequest, orderRequest, podRequest, rawRequest } from '../../../policy/plan/requests.js';
+import { orderRequest, podRequest, rawRequest } from '../../../policy/plan/requests.js';
 import { waitingOf } from '../../api/claim-status.js';
 import { judge, judgeConsumer } from '../judge.js';
 import { claimRow } from '../rows/tenants.js';
 import { adviceFor } from './advice.js';
 import { drain } from './drain.js';
 import { type Drain, type Explanation, type Question, QuestionError } from './explanation.js';
-import { plainly, type Verdict, verdictOf } from './verdict.js';
+import { aboutIdleClaim, aboutStoppedVm } from './idle.js';
+import { nearestRow, plainly, type Verdict, verdictOf } from './verdict.js';
 
 export function explain(cluster: Cluster, question: Question): Explanation | Drain {
   if (question.kind === 'node') return drain(cluster, question.name);
@@ -35,13 +29,18 @@ export function explain(cluster: Cluster, question: Question): Explanation | Dra
   if (question.kind === 'order') {
     const { className, count } = question;
     const verdict = verdictOf(cluster, judge(cluster, orderRequest(namespace, className, count)));
-    return { object: `an order of ${count} ${className}`, namespace, ...verdict };
+    return { object: `an order of ${count} ${className}`, namespace, ...withHost(cluster, verdict) };
   }
   const object = `${question.kind}/${question.name}`;
   const verdict = about(cluster, question.kind, `${namespace}/${question.name}`);
   const hint = question.kind === 'claim' ? '' : ', or has nothing to do with GPUs';
   if (!verdict) throw new QuestionError(404, `${object} is not in namespace ${namespace}${hint}`);
-  return { object, namespace, ...verdict };
+  return { object, namespace, ...withHost(cluster, verdict) };
+}
+
+function withHost(cluster: Cluster, verdict: Verdict): Verdict {
+  const { nearest, nodeName } = verdict;
+  return nearest || nodeName === undefined ? verdict : { ...verdict, nearest: nearestRow(cluster, nodeName) };
 }
 
 function about(cluster: Cluster, kind: 'vm' | 'vmi' | 'pod' | 'claim', key: string): Verdict | undefined {
@@ -79,25 +78,6 @@ function aboutPod(cluster: Cluster, pod: Pod): Verdict {
   return aboutConsumer(cluster, pod);
 }
 
-function aboutStoppedVm(cluster: Cluster, vm: Vm): Verdict {
-  if (vm.claimNames.length === 0)
-    return plainly('Unconcerned', 'It is stopped, and names no standing claim.');
-  const claimRefs = vm.claimNames.map((name) => ({ name, template: undefined }));
-  const next = {
-    kind: 'vmi',
-    claimRefs,
-    malformed: undefined,
-    finished: false,
-    running: false,
-    activePods: [],
-  } as const;
-  const verdict = verdictOf(
-    cluster,
-    judgeConsumer(cluster, { ...vm, ...next, vm: vm.name, createdAt: Infinity }),
-  );
-  return { ...verdict, message: `It is stopped. Were it started now: ${verdict.message}` };
-}
-
 function aboutClaim(cluster: Cluster, claim: Claim): Verdict {
   if (awaitsAdoption(claim)) return aboutAdoption(cluster, claim);
   const user = claim.attachedTo && `${claim.attachedTo.kind}/${claim.attachedTo.name}`;
@@ -116,15 +96,7 @@ function aboutClaim(cluster: Cluster, claim: Claim): Verdict {
   const consumer =
     startingConsumerOf(cluster, claim) ??
     (node === undefined ? waitingConsumerOf(cluster, claim) : undefined);
-  if (consumer) return verdictOf(cluster, judgeConsumer(cluster, consumer));
-  if (node !== undefined && !reasonToMove(cluster, claim))
-    return plainly('Placed', `${holds}, idle.`, node, [claim]);
-  const { claims, vm } = idleSetOf(cluster, claim);
-  const set = claims.filter((other) => claim.phase === 'Pending' || other.phase !== 'Pending');
-  return verdictOf(
-    cluster,
-    judge(cluster, { ...idleRequest(claim.namespace, { claims: set, vm }, 'order'), makeRoom: {} }),
-  );
+  return consumer ? verdictOf(cluster, judgeConsumer(cluster, consumer)) : aboutIdleClaim(cluster, claim);
 }
 
 /** An adoption has only one possible node, so its limits and its own condition say all there is. */

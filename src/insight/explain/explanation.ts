@@ -1,5 +1,6 @@
 // The JSON of GET /explain, and of `explain -o json`.
-import type { BudgetRow, ClaimRow } from '../report.js';
+import type { Units } from '../../../policy/model/units.js';
+import type { BudgetRow, ClaimRow, HostCounts } from '../report.js';
 
 export type Question =
   | { readonly kind: 'vm' | 'vmi' | 'pod' | 'claim'; readonly namespace: string; readonly name: string }
@@ -22,6 +23,15 @@ export interface NodeGroup {
   readonly mostFree: Readonly<Record<string, number>>;
 }
 
+/** The node that it is on or would go to, or else the one that lacks least. */
+export interface NearestNode {
+  readonly name: string;
+  readonly host: Readonly<Record<string, HostCounts>>;
+  /** Of each resource of the host that is short there: what it wants, and what would have to come free. */
+  readonly wanted: Units;
+  readonly lacks: Units;
+}
+
 export interface Explanation {
   readonly object: string;
   readonly namespace: string;
@@ -33,6 +43,7 @@ export interface Explanation {
   readonly nodeName?: string | undefined;
   readonly claims: readonly ClaimRow[];
   readonly nodes: readonly NodeGroup[];
+  readonly nearest?: NearestNode | undefined;
   readonly budgets: readonly BudgetRow[];
   /** kube-scheduler's own words, while it calls the pod Unschedulable. */
   readonly scheduler?: string | undefined;

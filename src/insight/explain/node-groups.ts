@@ -8,6 +8,7 @@ import type { NodeGroup } from './explanation.js';
 const MEANINGS: Readonly<Record<string, string>> = {
   Fits: 'has room',
   Rejected: 'has room, but refused the pod lately',
+  HostResources: 'has the GPUs, but too little CPU, memory or huge pages',
   NodeAffinity: "has room, but the pod's selector, affinity or volumes rule it out",
   Full: 'has too few free GPUs',
   Cordoned: 'is cordoned',

@@ -1,12 +1,16 @@
 // Puts the policy's judgement into words.
+import type { Shortage } from '../../../policy/fit/host.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
 import type { Claim } from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
+import type { Units } from '../../../policy/model/units.js';
 import type { Judgement } from '../judge.js';
+import { hostOf } from '../rows/nodes.js';
 import { budgetRows, claimRow } from '../rows/tenants.js';
 import { counted } from '../text/layout.js';
 import { adviceFor } from './advice.js';
-import type { Explanation } from './explanation.js';
+import type { Explanation, NearestNode } from './explanation.js';
+import { nearestNode } from './nearest.js';
 import { groupNodes } from './node-groups.js';
 
 export type Verdict = Omit<Explanation, 'object' | 'namespace'>;
@@ -20,12 +24,25 @@ export function plainly(
   return { verdict, message, nodeName, claims: claims.map(claimRow), nodes: [], budgets: [], advice: [] };
 }
 
+export function nearestRow(cluster: Cluster, name: string, shortages: readonly Shortage[] = []): NearestNode {
+  const each = (figure: 'wanted' | 'lacks'): Units =>
+    Object.fromEntries(shortages.map((shortage) => [shortage.resource, shortage[figure]]));
+  return { name, host: hostOf(cluster, name), wanted: each('wanted'), lacks: each('lacks') };
+}
+
+/** Only where the host is part of what is lacking. */
+export function shortOfHost(cluster: Cluster, { demand }: Judgement): NearestNode | undefined {
+  const miss = demand && nearestNode(demand);
+  return miss?.host.length ? nearestRow(cluster, miss.node.name, miss.host) : undefined;
+}
+
 export function verdictOf(cluster: Cluster, judgement: Judgement): Verdict {
   const { request, demand } = judgement;
   const claims = claimsOf(request.members);
   return {
     claims: claims.map(claimRow),
     nodes: demand ? groupNodes(demand) : [],
+    nearest: judgement.plan ? undefined : shortOfHost(cluster, judgement),
     budgets: budgetRows(cluster, request.namespace),
     scheduler: request.pod?.unschedulable,
     ...outcomeOf(judgement, claims),

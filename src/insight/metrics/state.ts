@@ -1,6 +1,8 @@
 // The metrics that are read off the ledger at each scrape.
 import { Counter, Gauge, type Registry } from 'prom-client';
+import type { Claim } from '../../../policy/model/objects.js';
 import { WAIT_REASONS } from '../../../policy/model/wait.js';
+import { unstartableOf } from '../../api/claim-status.js';
 import type { Core } from '../../core/core.js';
 import { allOf } from '../../core/watches.js';
 import { UNIT_STATES } from '../report.js';
@@ -12,6 +14,20 @@ import { GpuSeconds } from './gpu-seconds.js';
 type Sample = readonly [labels: readonly string[], value: number];
 
 const PHASES = ['Pending', 'Bound', 'Attached', 'Lost'];
+
+/** These have a series for every class. A fault of the node, such as `Cordoned`, has one only while it lasts. */
+const UNSTARTABLE_REASONS = ['HostResources', 'NodeAffinity', 'Split'];
+
+/** Samples with the same labels are added up. */
+function unstartable(classes: readonly { name: string }[], claims: readonly Claim[]): Sample[] {
+  return [
+    ...classes.flatMap(({ name }) => UNSTARTABLE_REASONS.map((reason): Sample => [[name, reason], 0])),
+    ...claims.flatMap((claim): Sample[] => {
+      const cause = unstartableOf(claim);
+      return cause ? [[[claim.className, cause.reason], 1]] : [];
+    }),
+  ];
+}
 
 /** Returns what must be called before each scrape. */
 export function registerState(registry: Registry, core: Core): () => void {
@@ -46,7 +62,7 @@ export function registerState(registry: Registry, core: Core): () => void {
   single('ready', '1 once every kind has been read.', () => core.ready());
   single(
     'mass_failure',
-    '1 while so many GPU nodes are NotReady that no hold moves.',
+    '1 while so many GPU nodes are NotReady or have stopped offering their GPUs that no hold moves.',
     () => ledger.outage.isMassFailure,
   );
   single('drift_total', 'Differences between the ledger and a recount.', () => audit.totalDrift);
@@ -80,6 +96,12 @@ export function registerState(registry: Registry, core: Core): () => void {
   );
   add('claims', 'Claims by phase.', ['phase'], ({ claims }) =>
     PHASES.map((phase) => [[phase], claims.filter((claim) => claim.phase === phase).length]),
+  );
+  add(
+    'unstartable_claims',
+    'Idle claims whose owner could not start.',
+    ['class', 'reason'],
+    ({ classes, claims }) => unstartable(classes, claims),
   );
   add('waiting', 'Consumers, claims and raw pods that wait, by reason.', ['reason'], ({ waiting }) =>
     WAIT_REASONS.map((reason) => [[reason], waiting.filter((waiter) => waiter.reason === reason).length]),

@@ -1,12 +1,13 @@
 import { serves } from '../../../policy/fit/eligibility.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
 import type { GpuClass } from '../../../policy/model/objects.js';
+import { isEmpty } from '../../../policy/model/units.js';
 import { supplyOf } from '../../../policy/supply.js';
 import type { ClassRow } from '../report.js';
 import { countsOf } from './nodes.js';
 
 export function classRow(cluster: Cluster, gpuClass: GpuClass): ClassRow {
-  const { name, displayName, mode, resource, maxCount, status } = gpuClass;
+  const { name, displayName, mode, resource, maxCount, perUnit, priorityClassName, status } = gpuClass;
   const { free, maxFreePerNode, problems: found } = supplyOf(cluster, gpuClass);
   const units = { inUse: 0, idle: 0, raw: 0, reserved: 0, free, unavailable: 0, overbooked: 0 };
   let [nodes, allocatable, unused] = [0, 0, 0];
@@ -33,6 +34,9 @@ export function classRow(cluster: Cluster, gpuClass: GpuClass): ClassRow {
     ...found,
     LostCapacity: found.LostCapacity || stored('LostCapacity'),
     ResourceNotManaged: found.ResourceNotManaged || stored('ResourceNotManaged'),
+    PriorityClassNotFound: cluster.knows('priorityClasses')
+      ? found.PriorityClassNotFound
+      : stored('PriorityClassNotFound'),
   }).flatMap(([type, present]) => (present ? [type] : []));
   const largestOrder = Math.min(maxFreePerNode, maxCount);
   return {
@@ -45,5 +49,7 @@ export function classRow(cluster: Cluster, gpuClass: GpuClass): ClassRow {
     units,
     largestOrder,
     problems,
+    perUnit: isEmpty(perUnit) ? undefined : perUnit,
+    priorityClassName,
   };
 }

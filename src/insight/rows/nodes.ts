@@ -1,8 +1,12 @@
+import { demandOf } from '../../../policy/fit/demand.js';
 import { conflictingWith, ineligibility, inMaintenance, serves } from '../../../policy/fit/eligibility.js';
-import { type Account, isGpu } from '../../../policy/model/cluster.js';
+import { type Account, type Cluster, isGpu } from '../../../policy/model/cluster.js';
+import type { GpuClass } from '../../../policy/model/objects.js';
+import { orderRequest } from '../../../policy/plan/requests.js';
+import { freeOn } from '../../../policy/supply.js';
 import { freeIn, isOverbooked } from '../../ledger/accounts.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import type { Counts, NodeFlag, NodeRow } from '../report.js';
+import type { Counts, HostCounts, NodeFlag, NodeRow } from '../report.js';
 
 export function gpuNodeNames({ objects, accounts }: Ledger): string[] {
   const resources = [...objects.classes.values()].map(({ resource }) => resource);
@@ -41,7 +45,32 @@ export function countsOf(account: Account): Counts {
   return { allocatable, held, raw, reserved: reserved + assumed, free: freeIn(account) };
 }
 
-export function nodeRow(ledger: Ledger, name: string, resources: readonly string[], now: number): NodeRow {
+export function hostOf(cluster: Cluster, name: string): Record<string, HostCounts> {
+  const listed = Object.keys(cluster.objects.nodes.get(name)?.host ?? {});
+  // A node may have lost huge pages of which a share is still held.
+  const shared = cluster.objects.claims.by('node', name).flatMap(({ share }) => Object.keys(share));
+  return Object.fromEntries(
+    [...new Set([...listed, ...shared])].sort().map((resource) => {
+      const account = cluster.account(name, resource);
+      const { allocatable, raw, held, reserved, free } = countsOf(account);
+      return [resource, { allocatable, requested: account.ordinary + raw, held, reserved, free }];
+    }),
+  );
+}
+
+function orderableOn(cluster: Cluster, name: string, gpuClass: GpuClass | undefined): number {
+  const info = cluster.node(name);
+  const one = gpuClass && demandOf(cluster, orderRequest('', gpuClass.name, 1));
+  return info && one && !('reason' in one) ? freeOn(one, info) : 0;
+}
+
+export function nodeRow(
+  ledger: Ledger,
+  cluster: Cluster,
+  name: string,
+  resources: readonly string[],
+): NodeRow {
+  const now = cluster.now();
   const { nodes, classes, claims, inventories } = ledger.objects;
   const node = nodes.get(name);
   const served = resources.flatMap((resource) =>
@@ -64,6 +93,15 @@ export function nodeRow(ledger: Ledger, name: string, resources: readonly string
       .filter((gpuClass) => node && !ineligibility(node, gpuClass, conflictingWith(ledger, gpuClass), now))
       .map(({ resource }) => resource),
     flags: flagsOf(ledger, name, now),
+    orderable: each((resource) =>
+      orderableOn(
+        cluster,
+        name,
+        served.find((one) => one.resource === resource),
+      ),
+    ),
+    host: hostOf(cluster, name),
+    taints: node?.taints.map(({ key }) => key) ?? [],
     cards: inventories.get(name)?.devices,
   };
 }

@@ -18,12 +18,17 @@ export function noticesOf(core: Core, flags: ReadonlyMap<string, readonly NodeFl
   const lost = [...ledger.objects.claims.values()].filter(({ phase }) => phase === 'Lost');
   note('warning', freshness.awaited, (list) => `Still reading ${list}; the figures are incomplete.`);
   note('fault', freshness.stale, (list) => `Cannot watch ${list}; the figures are old and GPU pods wait.`);
-  if (ledger.outage.isMassFailure)
-    note(
-      'fault',
-      [...ledger.outage.failing()],
-      (list) => `Mass failure: ${list} are NotReady. No hold is moved or Lost.`,
-    );
+  const failing = ledger.outage.isMassFailure ? [...ledger.outage.failing()] : [];
+  const states = new Set(
+    failing.map((name) =>
+      ledger.objects.nodes.get(name)?.ready ? 'no longer offer their GPUs' : 'are NotReady',
+    ),
+  );
+  note(
+    'fault',
+    failing,
+    (list) => `Mass failure: ${list} ${[...states].sort().join(' or ')}. No hold is moved or Lost.`,
+  );
   note('fault', flagged('Overbooked'), (list) => `More GPUs are given out than there are on ${list}.`);
   note(
     'fault',

@@ -1,20 +1,15 @@
 import { type Cluster, isGpu } from '../../../policy/model/cluster.js';
 import type { Budget, Claim } from '../../../policy/model/objects.js';
+import { isEmpty } from '../../../policy/model/units.js';
 import { budgetsOf, usageOf } from '../../../policy/quota/admit.js';
 import { TOTAL } from '../../../policy/quota/budgets.js';
+import { unstartableOf } from '../../api/claim-status.js';
 import { timestamp } from '../../runtime/clock.js';
 import type { BudgetRow, ClaimRow, RawPodRow, TenantRow } from '../report.js';
 
-export function claimRow({
-  namespace,
-  name,
-  className,
-  count,
-  phase,
-  node,
-  attachedTo,
-  createdAt,
-}: Claim): ClaimRow {
+export function claimRow(claim: Claim): ClaimRow {
+  const { namespace, name, className, count, phase, node, attachedTo, createdAt, share } = claim;
+  const cause = unstartableOf(claim);
   return {
     namespace,
     name,
@@ -24,6 +19,8 @@ export function claimRow({
     nodeName: node,
     attachedTo: attachedTo && `${attachedTo.kind}/${attachedTo.name}`,
     createdAt: timestamp(createdAt),
+    share: isEmpty(share) ? undefined : share,
+    unstartable: cause && { reason: cause.reason, message: cause.message, since: cause.lastTransitionTime },
   };
 }
 

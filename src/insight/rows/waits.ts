@@ -81,7 +81,7 @@ function waitingRawPods(cluster: Cluster, unbound: readonly Pod[]): Waiter[] {
       vmiOf(cluster, pod)?.claimRefs
     )
       return [];
-    const signature = JSON.stringify([pod.namespace, units, pod.rules, pod.volumes]);
+    const signature = JSON.stringify([pod.namespace, units, pod.requests, pod.rules, pod.volumes]);
     if (!verdicts.has(signature)) {
       const result = schedule(cluster, rawRequest(pod));
       verdicts.set(signature, result.plan ? undefined : result.wait);

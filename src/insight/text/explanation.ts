@@ -1,8 +1,9 @@
 import { printable } from '../../runtime/terminal.js';
 import type { Drain, DrainRow, Explanation, NodeGroup } from '../explain/explanation.js';
-import type { BudgetRow } from '../report.js';
+import type { BudgetRow, ClaimRow } from '../report.js';
+import { hostTable } from './host.js';
 import { type Column, counted, type Paint, paragraphs, table } from './layout.js';
-import { claimColumns } from './status.js';
+import { claimColumns, shareColumn } from './status.js';
 
 const VERDICT_TONES = { Placed: 'green', Fits: 'green', Waits: 'yellow', Unconcerned: 'dim' } as const;
 
@@ -21,15 +22,22 @@ const BUDGET_COLUMNS: readonly Column<BudgetRow>[] = [
   ['LIMIT', (row) => row.limit ?? 'unreadable'],
 ];
 
+function startableColumn(claims: readonly ClaimRow[]): Column<ClaimRow>[] {
+  const cell = ({ unstartable }: ClaimRow): string | undefined =>
+    unstartable && `False:${unstartable.reason}`;
+  return claims.some(cell) ? [['STARTABLE', cell, () => 'red']] : [];
+}
+
 export function explanationText(explanation: Explanation, paint: Paint): string {
-  const { object, namespace, verdict, reason, message, scheduler, advice } = explanation;
+  const { object, namespace, verdict, reason, message, scheduler, advice, claims, nearest } = explanation;
   const indented = (title: string, lines: readonly string[]): string[] =>
     lines.length > 0 ? [paint('bold', title), ...lines.map((line) => `  ${printable(line)}`)] : [];
   const headline = paint(VERDICT_TONES[verdict], printable(reason ? `${verdict} (${reason})` : verdict));
   return paragraphs([
     [`${printable(`${object} in ${namespace}`)}: ${headline}`, printable(message)],
-    table(claimColumns(), explanation.claims, paint),
+    table([...claimColumns(), ...shareColumn(claims), ...startableColumn(claims)], claims, paint),
     table(GROUP_COLUMNS, explanation.nodes, paint),
+    hostTable(nearest ? [nearest] : [], paint),
     table(BUDGET_COLUMNS, explanation.budgets, paint),
     indented('The scheduler says:', scheduler ? [scheduler] : []),
     indented(advice.length > 1 ? 'Any of these would unblock it:' : 'To unblock it:', advice),

@@ -1,5 +1,7 @@
 import { printable } from '../../runtime/terminal.js';
 import type { BudgetRow, ClaimRow, ClassRow, Counts, NodeRow, Report, TenantRow } from '../report.js';
+import { amounts } from './amounts.js';
+import { hostTable } from './host.js';
 import { age, type Column, type Paint, paragraphs, table } from './layout.js';
 
 const CLASS_COLUMNS: readonly Column<ClassRow>[] = [
@@ -52,6 +54,11 @@ export function claimColumns(): Column<ClaimRow>[] {
   ];
 }
 
+/** It comes last, and only where a claim has a share. */
+export function shareColumn(claims: readonly ClaimRow[]): Column<ClaimRow>[] {
+  return claims.some(({ share }) => share) ? [['SHARE', (row) => amounts(row.share)]] : [];
+}
+
 const budget = ({ key, used, limit }: BudgetRow): string => `${key}=${used}/${limit ?? 'unreadable'}`;
 
 const TENANT_COLUMNS: readonly Column<TenantRow>[] = [
@@ -79,12 +86,14 @@ export function statusText(report: Report, wide: boolean, paint: Paint): string 
     ),
     table([...CLASS_COLUMNS, ...(wide ? WIDE_CLASS_COLUMNS : [])], report.classes, paint),
     table(NODE_COLUMNS, stocks, paint),
+    hostTable(report.nodes, paint),
     wide ? cards(report, paint) : [],
     table(
       [
         ['NAMESPACE', (row) => row.namespace],
         ...claimColumns(),
         ['AGE', (row) => age(row.createdAt, report.time)],
+        ...shareColumn(report.claims),
       ],
       report.claims,
       paint,
@@ -92,6 +101,7 @@ export function statusText(report: Report, wide: boolean, paint: Paint): string 
     wide ? rawPods(report, paint) : [],
     table(TENANT_COLUMNS, report.tenants, paint),
     waiting(report, paint),
+    unstartable(report, paint),
     wide ? decisions(report, paint) : [],
   ]);
   return text || 'No GPU classes or claims found.\n';
@@ -141,6 +151,21 @@ function waiting(report: Report, paint: Paint): string[] {
       ['MESSAGE', (row) => row.message],
     ],
     report.waiting,
+    paint,
+  );
+}
+
+function unstartable({ unstartable: claims = [], time }: Report, paint: Paint): string[] {
+  return table(
+    [
+      ['NAMESPACE', (row) => row.namespace],
+      ['UNSTARTABLE', (row) => `claim/${row.name}`],
+      ['NODE', (row) => row.nodeName],
+      ['FOR', (row) => age(row.unstartable?.since ?? time, time)],
+      ['REASON', (row) => row.unstartable?.reason, () => 'red'],
+      ['MESSAGE', (row) => row.unstartable?.message],
+    ],
+    claims,
     paint,
   );
 }
