@@ -158,7 +158,7 @@ describe('doctor', () => {
 
   test('says what it may not check', async () => {
     const { stdout } = await gpuLedger(['doctor', '--kubeconfig', cluster.kubeconfigFor('visitor')]);
-    expect(stdout.match(/^warning +\w+ +not checked: .*forbidden/gm)).toHaveLength(8);
+    expect(stdout.match(/^warning +\w+ +not checked: .*forbidden/gm)).toHaveLength(9);
   });
 
   test('finds each planted fault', async () => {
@@ -193,6 +193,7 @@ describe('doctor', () => {
         /^fault leader: nobody holds the Lease/,
         /^fault webhooks: .* has no ready endpoint/,
         /^fault certificates: the caBundle .* does not verify/,
+        /^warning shares: pods without GPUs .* class a100 need on n4$/,
         /^fault classes: class a100 .*ResourceNotManaged/,
         /^fault classes: no node serves class h100/,
         /^fault classes: class h100 .*ResourceNotManaged/,

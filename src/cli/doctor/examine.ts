@@ -5,6 +5,7 @@ import { checkCertificates } from './certificates.js';
 import { checkCrds } from './crds.js';
 import { type Checked, type Finding, skipped, warning } from './finding.js';
 import { checkClasses, checkNodes } from './fleet.js';
+import { checkShares } from './shares.js';
 import { findInstallation } from '../cluster/installation.js';
 import { checkLeader } from './leader.js';
 import { checkPermissions } from './permissions.js';
@@ -27,6 +28,7 @@ export async function examine(
     run('leader', async () => checkLeader(api, now, await installation)),
     run('webhooks', async () => checkWebhooks(api, await installation)),
     run('certificates', async () => checkCertificates(api, now, await installation)),
+    run('shares', () => installation.then((found) => ofReport((read) => checkShares(read, found)))),
     run('classes', () => ofReport(checkClasses)),
     run('nodes', () => ofReport(checkNodes)),
     run('scheduling', async () => checkBypass(api, await installation)),
