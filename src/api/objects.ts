@@ -87,7 +87,7 @@ export interface VmiDevice {
 export interface VmiSpec {
   domain?: {
     cpu?: { dedicatedCpuPlacement?: boolean };
-    memory?: { guest?: string };
+    memory?: { guest?: string; hugepages?: { pageSize?: string } };
     resources?: { requests?: Quantities };
     devices?: { gpus?: VmiDevice[]; hostDevices?: VmiDevice[] };
   };

@@ -180,8 +180,10 @@ function namedClaimsOf(metadata: ObjectMeta | undefined, consumer = ''): NamedCl
 }
 
 function constraintsOf({ nodeSelector, affinity, domain, volumes = [] }: VmiSpec = {}): Constrained {
+  const { memory = domain?.memory?.guest ?? 0, ...others } = domain?.resources?.requests ?? {};
+  const pageSize = domain?.memory?.hugepages?.pageSize;
   return {
-    requests: hostUnits({ memory: domain?.memory?.guest ?? 0, ...domain?.resources?.requests }),
+    requests: hostUnits({ ...others, [pageSize ? `hugepages-${pageSize}` : 'memory']: memory }),
     rules: rulesOf(
       nodeSelector,
       affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms,
