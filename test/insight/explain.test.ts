@@ -26,15 +26,13 @@ const deleteNamespace = (server) => {
   server.delete(NAMESPACES, 'default');
 };
 
-/** No scheduler here takes it, so it keeps the condition that it is given. */
-const refusedPod = {
-  ...pod('p', { gpus: 1, claims: ['a'], spec: { schedulerName: 'other' } }),
-  status: {
-    conditions: [
-      { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no free ports' },
-    ],
-  },
-};
+/** The class tolerates the taint of its one node, and the pod does not. */
+const untolerated = [
+  gpuClass('l40s', { nodeSelector: { pool: 'a' }, tolerations: [{ key: 'gpu', operator: 'Exists' }] }),
+  node('n2', 2, { labels: { pool: 'a' }, taints: [{ key: 'gpu', effect: 'NoSchedule' }] }),
+  claim('a'),
+  pod('p', { gpus: 1, claims: ['a'] }),
+];
 
 /** By reason: what to ask about, what there is beside a node n1 with two GPUs, and options. */
 const CASES = {
@@ -70,7 +68,7 @@ const CASES = {
   InvalidClaims: ['pod/p', [pod('p', { gpus: 1, annotations: { [ANNOTATION.claims]: 'a' } })]],
   WriteRefused: ['claim/a', [claim('a')], { refusing: ({ body }) => body?.status?.nodeName }],
   HostResources: ['claim/a', [gpuClass('l40s', { perUnit: { cpu: '100' } }), claim('a', 2)]],
-  Scheduler: ['pod/p', [claim('a'), refusedPod]],
+  Scheduler: ['pod/p', untolerated],
 };
 
 test.each(WAIT_REASONS)(
@@ -123,10 +121,14 @@ test('nodes are grouped by reason, with the figures and what would unblock it', 
 });
 
 test("when the GPUs are there, the scheduler's own message is the answer", async () => {
-  const { ask, core } = await given([node('n1', 2), claim('a'), refusedPod]);
-  expect(ask('pod/p')).toMatchObject({ reason: 'Scheduler', nodeName: 'n1', scheduler: 'no free ports' });
+  const { ask, core } = await given(untolerated);
+  expect(ask('pod/p')).toMatchObject({
+    reason: 'Scheduler',
+    nodeName: 'n2',
+    scheduler: expect.stringContaining('taint'),
+  });
   expect(survey(core).waiting).toMatchObject([
-    { object: 'pod/p', reason: 'Scheduler', message: expect.stringContaining('no free ports') },
+    { object: 'pod/p', reason: 'Scheduler', message: expect.stringContaining(ask('pod/p').scheduler) },
   ]);
 });
 

@@ -143,6 +143,17 @@ test.each([
   for (const object of asked) expect(ask(object)).toMatchObject({ verdict: 'Waits', reason });
 });
 
+test("a template's memory is asked of the huge pages that back it", async () => {
+  const paged = host('n1');
+  paged.status.allocatable['hugepages-1Gi'] = '32Gi';
+  const verdictFor = async (guest) => {
+    const spec = { domain: { memory: { guest, hugepages: { pageSize: '1Gi' } } } };
+    return (await given([paged, held('a', 1, 'n1'), stopped(['a'], { spec })])).ask('vm/v');
+  };
+  expect(await verdictFor('32Gi')).toMatchObject({ verdict: 'Fits' });
+  expect(await verdictFor('33Gi')).toMatchObject({ nearest: { lacks: { 'hugepages-1Gi': GI } } });
+});
+
 test("a VM's last run counts rather than its template, which may overcommit", async () => {
   const claims = [ran('a', 'n1', { consumer: 'vm/v', requests: { memory: '8Gi' } })];
   const { ask } = await given([host('n1'), ...claims, stopped(['a'], { memory: '32Gi' })]);
@@ -174,14 +185,9 @@ test.each([
 });
 
 test('raw pods that differ only in their memory wait for different reasons', async () => {
-  const spec = { nodeSelector: {} };
-  const { world, core } = await given([shared(), host('n1', 4), claim('a')]);
-  world.seed(pod('large', { gpus: 1, memory: '12Gi', spec }));
-  await world.settle();
-  const refused = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no ports' };
-  const small = pod('small', { gpus: 1, spec: { ...spec, schedulerName: 'other' } });
-  world.seed({ ...small, status: { conditions: [refused] } });
-  await world.settle();
+  const taints = [{ key: 'gpu', effect: 'NoSchedule' }];
+  const pods = [pod('large', { gpus: 1, memory: '32Gi' }), pod('small', { gpus: 1 })];
+  const { core } = await given([host('n1', 2, { taints }), ...pods]);
   expect(survey(core).waiting.map(({ reason }) => reason)).toEqual(['HostResources', 'Scheduler']);
 });
 

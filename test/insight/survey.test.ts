@@ -56,7 +56,7 @@ test('status -o wide shows classes, nodes, cards, claims, raw pods, budgets and 
     'n3 nvidia.com/H100 8 0 0 1 0 7 Ready',
     '',
     'NODE HOST-RESOURCE ALLOCATABLE REQUESTED HELD RESERVED FREE',
-    'n1 cpu 128 0 0 0 128',
+    'n1 cpu 128 0.1 0 0 127.9',
     'n1 memory 1Ti 1Gi 0 0 1023Gi',
     'n2 cpu 128 0 0 0 128',
     'n2 memory 1Ti 0 0 0 1Ti',

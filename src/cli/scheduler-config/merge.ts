@@ -117,7 +117,7 @@ export function warningsOf(merged: string, { mode }: Pick<ExtenderOptions, 'mode
     .map(
       ({ urlPrefix }) =>
         `the extender at ${urlPrefix} is ignorable, so kube-scheduler asks it after gpu-ledger, and only about the nodes that gpu-ledger passes. ` +
-        'A GPU pod that it refuses there starts late, or not at all. To have it asked first, set ignorable: false and list it before gpu-ledger.',
+        'A GPU pod that it refuses there is tried again some seconds later, with every node that fits. To have it asked first, set ignorable: false and list it before gpu-ledger.',
     );
 }
 
