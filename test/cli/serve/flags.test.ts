@@ -27,7 +27,7 @@ test('with no flags, the settings are the defaults', () => {
 test('every setting has a flag', () => {
   const flags = parse(
     '--mode observe --managed-resources a.io/x,a.io/y --default-budget 0 --lost-grace 1s --attachment-grace 2s ' +
-      '--refusal-grace 3s --stale-after 4s --no-compaction --no-narrow-filter --guard-scale-down --usage-monitor m',
+      '--refusal-grace 3s --stale-after 4s --no-compaction --no-narrow-filter --guard-scale-down --evictions --usage-monitor m',
   );
   for (const [name, value] of Object.entries(DEFAULT_SETTINGS))
     expect([name, flags[name]]).not.toEqual([name, value]);
