@@ -28,7 +28,7 @@ test('every setting has a flag', () => {
   const flags = parse(
     '--strict-budgets --raw-gpus forbidden ' +
       '--mode observe --managed-resources a.io/x,a.io/y --default-budget 0 --lost-grace 1s --attachment-grace 2s ' +
-      '--refusal-grace 3s --stale-after 4s --no-compaction --no-narrow-filter --guard-scale-down --usage-monitor m ' +
+      '--refusal-grace 3s --stale-after 4s --no-compaction --no-narrow-filter --guard-scale-down --evictions --usage-monitor m ' +
       '--history-retention 30d --history-daily-limit 5',
   );
   for (const [name, value] of Object.entries(DEFAULT_SETTINGS))
