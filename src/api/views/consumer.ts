@@ -35,11 +35,7 @@ export function podView(object: PodObject, arrival: number, earlier?: Pod): Pod 
   return {
     kind: 'pod',
     ...schedulingOf(object),
-    rules: rulesOf(spec?.nodeSelector, ownTerms(object)),
-    volumes: volumesOf(object),
-    requests: podRequests(object),
-    priority: spec?.priority ?? 0,
-    priorityClassName: spec?.priorityClassName,
+    ...needsOf(object),
     labels: (spec?.nodeName && !claimRefs && metadata.labels) || NO_LABELS,
     notAdmitted: admissionFailureOf(object),
     claimRefs,
@@ -54,6 +50,17 @@ export function podView(object: PodObject, arrival: number, earlier?: Pod): Pod 
     boundByUs: ANNOTATION.boundBy in annotations,
     ...timesOf(object),
     ...identityOf(object, arrival),
+  };
+}
+
+function needsOf(object: PodObject): Constrained & Pick<Pod, 'priority' | 'priorityClassName'> {
+  const { spec } = object;
+  return {
+    rules: rulesOf(spec?.nodeSelector, ownTerms(object)),
+    volumes: volumesOf(object),
+    requests: podRequests(object),
+    priority: spec?.priority ?? 0,
+    priorityClassName: spec?.priorityClassName,
   };
 }
 
