@@ -158,7 +158,7 @@ describe('doctor', () => {
 
   test('says what it may not check', async () => {
     const { stdout } = await gpuLedger(['doctor', '--kubeconfig', cluster.kubeconfigFor('visitor')]);
-    expect(stdout.match(/^warning +\w+ +not checked: .*forbidden/gm)).toHaveLength(12);
+    expect(stdout.match(/^warning +\w+ +not checked: .*forbidden/gm)).toHaveLength(13);
   });
 
   test('finds each planted fault', async () => {

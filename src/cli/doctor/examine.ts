@@ -11,6 +11,7 @@ import { findInstallation } from '../cluster/installation.js';
 import { checkHistory } from './history.js';
 import { checkLeader } from './leader.js';
 import { checkPermissions } from './permissions.js';
+import { checkRollback } from './rollback.js';
 import { checkSchedulers } from './schedulers.js';
 import { checkWebhooks } from './webhooks.js';
 
@@ -37,6 +38,7 @@ export async function examine(
     run('history', () => checkHistory(api)),
     run('budgets', async () => checkBudgets(api, await installation)),
     run('schedulers', async () => checkSchedulers(api, await installation)),
+    run('rollback', () => checkRollback(api)),
     run('scheduling', async () => checkBypass(api, await installation)),
   ]);
   return [...crds, ...others.flat()];

@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { claimsFor } from '../../admission/vm-claims.js';
 import { type Entry, parseClaims } from '../../api/claims-annotation.js';
-import { ANNOTATION, FINALIZER, GUARDS, LABEL, SCHEDULING_GATE } from '../../api/keys.js';
+import { ANNOTATION, FINALIZER, GUARDS, LABEL, RECLAIMING_TAINT, SCHEDULING_GATE } from '../../api/keys.js';
 import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS, VMS } from '../../api/kinds.js';
-import type { GpuClaimObject, GpuClassObject, Pod, VmObject } from '../../api/objects.js';
+import type { GpuClaimObject, GpuClassObject, Node, Pod, VmObject } from '../../api/objects.js';
 import { listDevicePods, listIfServed } from '../cluster/lists.js';
 import { counted, paragraphs } from '../../insight/text/layout.js';
 import { type ClusterFlags, comment, kubectl, mergePatch, target } from '../cluster/script.js';
@@ -52,6 +52,7 @@ export async function findDependants(api: KubeApi): Promise<Dependants[]> {
       title: 'Nodes that gpu-ledger keeps from the cluster autoscaler',
       steps: nodes.flatMap(unguard),
     },
+    { title: 'Nodes that gpu-ledger has tainted', steps: nodes.flatMap(untaint) },
   ].filter(({ steps }) => steps.length > 0);
 }
 
@@ -165,6 +166,13 @@ function unguard({ metadata }: KubeObject): Step[] {
   const ours = Object.values(GUARDS).filter(([mark]) => metadata?.annotations?.[mark] !== undefined);
   const annotations = Object.fromEntries(ours.flat().map((key) => [key, null]));
   return ours.length > 0 ? [{ command: mergePatch(NODES, metadata, { metadata: { annotations } }) }] : [];
+}
+
+function untaint({ metadata, spec }: Node): Step[] {
+  const { key } = RECLAIMING_TAINT;
+  return spec?.taints?.some((taint) => taint.key === key)
+    ? [{ command: ['taint', ...target(NODES, metadata), `${key}-`] }]
+    : [];
 }
 
 /** The test makes the patch fail, rather than remove another's finalizer, if the list has changed. */

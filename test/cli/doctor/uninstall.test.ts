@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { ANNOTATION, FINALIZER, SCHEDULING_GATE } from '../../../src/api/keys.js';
+import { ANNOTATION, FINALIZER, RECLAIMING_TAINT, SCHEDULING_GATE } from '../../../src/api/keys.js';
 import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS, VMS } from '../../../src/api/kinds.js';
 import { findDependants, uninstallScript } from '../../../src/cli/doctor/uninstall.js';
 import { claim, gpuClass, node, pod, template, vm } from '../../../src/sandbox/builders.js';
@@ -95,4 +95,13 @@ test("Karpenter's annotation is removed only where we set it", async () => {
   expect(steps.map(patchOf)).toEqual([
     { metadata: { annotations: { [ANNOTATION.doNotDisrupt]: null, [ANNOTATION.disruptionGuard]: null } } },
   ]);
+});
+
+test('our taint is removed, and no other', async () => {
+  const theirs = { key: 'gpu', effect: 'NoSchedule' };
+  const steps = await stepsFor(
+    node('ours', 1, { taints: [theirs, RECLAIMING_TAINT] }),
+    node('theirs', 1, { taints: [theirs] }),
+  );
+  expect(steps).toEqual([{ command: ['taint', 'nodes', 'ours', 'gpu.cozystack.io/reclaiming-'] }]);
 });
