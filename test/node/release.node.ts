@@ -1,7 +1,7 @@
 // The life of a release on a real node, in order. Only the device plugin and its cards are stand-ins.
 import { setTimeout as pause } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { GPU_CLAIMS, GPU_NODES, PODS } from '../../src/api/kinds.js';
+import { GPU_CLAIMS, GPU_CLASSES, GPU_NODES, NODES, PODS } from '../../src/api/kinds.js';
 import { listAll, unlessMissing } from '../../src/kube/api.js';
 import { LEASES } from '../../src/kube/lease-record.js';
 import { packagePath } from '../../src/runtime/package.js';
@@ -96,6 +96,17 @@ async function runsToItsEnd(name: string) {
   await reaches(name, 'Succeeded');
 }
 
+/** Once the pods that are on their way in or out have settled. */
+const freeMillicores = () =>
+  until('our pods to settle', async () => {
+    const millicores = (text = '0') => parseFloat(text) * (text.endsWith('m') ? 1 : 1000);
+    expect((await ourPods('ledger')).map(({ status }) => status.phase)).toEqual(['Running', 'Running']);
+    const pods = await listAll(node.api, PODS, { fieldSelector: 'status.phase=Running' });
+    const used = pods.map(({ spec }) => millicores(spec.containers[0].resources.requests?.cpu));
+    const { allocatable } = (await node.api.get(NODES, { name: NODE })).status;
+    return used.reduce((free, requested) => free - requested, millicores(allocatable.cpu));
+  });
+
 let trainer: { containerID: string };
 async function expectTrainerUntouched() {
   const { containerID } = trainer;
@@ -152,7 +163,7 @@ step('a rolling upgrade under a stream of pods fails none', async () => {
     }
   };
   const upgrade = async () => {
-    await install(CHART, 'current');
+    await install(CHART, 'current', { evictions: true });
     await until('the old replicas to go', async () =>
       expect((await ourPods('ledger')).map(({ spec }) => spec.containers[0].image)).toEqual(
         Array(2).fill('localhost/gpu-ledger:current'),
@@ -222,6 +233,47 @@ step("a card turns unhealthy, and the agent reports it from kubelet's socket", a
   await reported(false);
   await node.setFailedCards([]);
   await reported(true);
+});
+
+step("an owner takes its CPU back from the other scheduler's pod, and from its replacement", async () => {
+  await node.kubectl('create', 'priorityclass', 'gpu-owner', '--value=1000');
+  const share = { perUnit: { cpu: '500m' }, priorityClassName: 'gpu-owner' };
+  await node.api.patch(GPU_CLASSES, { name: 'l40s' }, { spec: share });
+  // The leader hears of classes and of claims through different watches.
+  await until('the class to be read', async () =>
+    expect(await node.kubectl('get', 'gpuclass', 'l40s', '-o', 'yaml')).toContain('PerUnitTooLarge'),
+  );
+  await createAll(node.api, claim('owned', 1));
+  await claimIs('owned', 'Bound');
+
+  const squatters = () => listAll(node.api, PODS, { namespace: 'default', labelSelector: 'app=squatter' });
+  const labels = { app: 'squatter' };
+  const { spec } = workload('squatter', { cpu: `${(await freeMillicores()) - 200}m` });
+  await createAll(node.api, {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: ref('squatter'),
+    spec: {
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: { ...spec, restartPolicy: 'Always' } },
+    },
+  });
+  await until('the squatter to run', async () =>
+    expect(await squatters()).toMatchObject([{ status: { phase: 'Running' } }]),
+  );
+
+  await create(workload('owner', { gpus: 1, claims: ['owned'], cpu: '500m' }));
+  expect((await reaches('owner', 'Running')).spec.priorityClassName).toBe('gpu-owner');
+  await until('the taint to go, and the replacement to wait', async () => {
+    expect((await node.api.get(NODES, { name: NODE })).spec.taints).toBeUndefined();
+    expect((await squatters()).filter(({ status }) => status.phase !== 'Failed')).toMatchObject([
+      { status: { phase: 'Pending' } },
+    ]);
+  });
+  await expectTrainerUntouched();
+
+  await node.kubectl('delete', 'deployment/squatter', 'pod/owner', 'gpuclaim/owned', '--cascade=foreground');
+  await node.api.patch(GPU_CLASSES, { name: 'l40s' }, { spec: { perUnit: null, priorityClassName: null } });
 });
 
 step('doctor finds no fault', async () => {
