@@ -4,6 +4,7 @@ import { type Cluster, sharesOf } from '../model/cluster.js';
 import { type Claim, type GpuClass, heldOn, type Pod } from '../model/objects.js';
 import { claimsOf, type Request } from '../model/request.js';
 import { beyond, isEmpty, type Units } from '../model/units.js';
+import { coveredPod } from './lifecycle.js';
 
 /** The longest that a node is tainted for one pod. It covers the grace periods of ordinary victims. */
 export const LONGEST_RECLAIM_MS = 180_000;
@@ -34,6 +35,17 @@ export function reclaimsOn(cluster: Cluster, { pod, members }: Request): string 
     claims.some(({ className }) => cluster.objects.classes.get(className)?.priorityClassName === name) &&
     isWithinShares(pod.requests, sharesOf(cluster, claims));
   return isEntitled ? node : undefined;
+}
+
+/**
+ * Whether a pod may evict before our watches show all that its bind needs. A launcher is often that early, and
+ * kube-scheduler does not try again when we drop its victims.
+ */
+export function mayEvictEarly(cluster: Cluster, request: Request): boolean {
+  const covered = claimsOf(request.members).map((claim) => coveredPod(cluster, claim));
+  return (
+    reclaimsOn(cluster, request) !== undefined && covered.every((pod) => !pod || pod.uid === request.pod?.uid)
+  );
 }
 
 /** The claims that cover a pod where it is. */

@@ -1,6 +1,7 @@
 // Filter, prioritize and preempt. They write nothing and wait for nothing.
 import { LRUCache } from 'lru-cache';
 import { vmiOf } from '../../policy/claim/consumers.js';
+import { mayEvictEarly } from '../../policy/claim/reclaim.js';
 import type { Demand } from '../../policy/fit/demand.js';
 import { fits, HELD_ELSEWHERE, refusalOn } from '../../policy/fit/filters.js';
 import { isUncounted } from '../../policy/fit/uncounted.js';
@@ -120,8 +121,9 @@ export class Filter {
     const { cluster } = this.context;
     const asked = this.#requestOf(pod);
     if (asked.is === 'unaccounted') return withVictims(victims);
-    // Nobody is evicted for a pod that bind would refuse as things stand.
-    const isOpen = asked.is === 'request' && asked.unseen === undefined;
+    // Nobody is evicted for a pod that bind would refuse as things stand, except from its own share.
+    const isOpen =
+      asked.is === 'request' && (asked.unseen === undefined || mayEvictEarly(cluster, asked.request));
     const kept: Victims = isOpen ? helpfulEvictions(cluster, asked.request, victims) : new Map();
     const until = cluster.now() + EVICTION_MS;
     for (const [node, uids] of kept) for (const uid of uids) this.#evictions.set(uid, { pod, node, until });
