@@ -21,9 +21,9 @@ async function clusterWith(workspace: Workspace, nodes: number, otherPods: numbe
   return { plane: { ...workspace, kubeconfig } };
 }
 
-export const crowd: Section = async ({ nodes: sizes, otherPods, rounds, calls, rest }) => {
+export const crowd: Section = async ({ nodes: sizes, otherPods, rounds, calls, rest }, _rig, termination) => {
   const nodes = sizes.at(-1)!;
-  const workspace = openWorkspace();
+  const workspace = openWorkspace(termination);
   const [resident, heap, filter] = range(3).map((): number[][] => [[], []]);
   try {
     const clusters = [await clusterWith(workspace, nodes, 0), await clusterWith(workspace, nodes, otherPods)];

@@ -71,7 +71,7 @@ try {
     if (plan.sections.includes(name)) {
       termination.throwIfAborted();
       progress(`== ${name}, at ${Math.round((performance.now() - began) / 1000)} s`);
-      rows.push(...(await section(plan, () => (rig ??= Rig.start(folder, termination)))));
+      rows.push(...(await section(plan, () => (rig ??= Rig.start(folder, termination)), termination)));
     }
 } catch (error) {
   progress(`error: ${termination.aborted ? 'interrupted' : messageOf(error)}`);

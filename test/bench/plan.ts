@@ -16,4 +16,4 @@ export interface Plan {
 }
 
 /** A section that never calls `rig` needs no control plane. */
-export type Section = (plan: Plan, rig: () => Promise<Rig>) => Promise<Row[]>;
+export type Section = (plan: Plan, rig: () => Promise<Rig>, termination: AbortSignal) => Promise<Row[]>;

@@ -6,10 +6,11 @@ import { json } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/keys.js';
-import { clusterKind, DISRUPTION_BUDGETS, PODS, VOLUME_CLAIMS, VOLUMES } from '../../src/api/kinds.js';
+import { clusterKind, DISRUPTION_BUDGETS, PODS, VMIS, VOLUME_CLAIMS, VOLUMES } from '../../src/api/kinds.js';
 import { extenderEntry } from '../../src/api/scheduler-configuration.js';
 import { UNTIL_BIND_MS } from '../../src/commit/assumed.js';
 import { resourceOf } from '../../src/sandbox/builders.js';
+import { ownedBy } from '../../src/sandbox/stand-ins/launcher.js';
 import { eventually, useCluster } from './support/cluster.js';
 import { priorityClass, withNode } from './support/givens.js';
 import { Scene, SCENE_RESOURCES } from './support/scene.js';
@@ -140,15 +141,28 @@ describe('a hold stays where its owner can start', () => {
     },
   );
 
-  test.concurrent('with one scheduler, an owner takes its share back without a taint', async () => {
-    const scene = await Scene.open(cluster, { l40s: { perUnit: { cpu: '2' }, ...urgent } });
+  async function withShareTaken() {
+    const scene = await Scene.open(cluster, { l40s: { perUnit: { cpu: '2', memory: '1Gi' }, ...urgent } });
     await scene.addNode('n1', 2, { cpu: '4' });
     await scene.hold('a', 'n1');
     await scene.addPod('hog', { gpus: {}, cpu: '4', spec: on(scene, 'n1') });
     await scene.runsOn('hog', 'n1');
-    await scene.addPod('owner', { gpus: 1, claims: ['a'], cpu: '2', spec: urgent });
+    return scene;
+  }
+  const owner = { gpus: 1, claims: ['a'], cpu: '2', spec: urgent };
+
+  test.concurrent('with one scheduler, an owner takes its share back without a taint', async () => {
+    const scene = await withShareTaken();
+    await scene.addPod('owner', owner);
     await scene.runsOn('owner', 'n1');
     expect(await scene.pods()).toMatchObject([{ name: 'owner' }]);
+  });
+
+  test.concurrent('a launcher begins to take its share back before we have seen its VMI', async () => {
+    const scene = await withShareTaken();
+    const ownerReferences = ownedBy(VMIS, { metadata: { name: 'vm', uid: 'unseen' } });
+    await scene.addPod('launcher', { ...owner, ownerReferences });
+    await eventually(async () => expect(await scene.pods()).toMatchObject([{ name: 'vm', node: undefined }]));
   });
 });
 

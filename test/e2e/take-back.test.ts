@@ -118,7 +118,8 @@ test('the Priority plugin accepts the priority that admission gives, also over a
   await eventually(async () => expect((await admitted({ cpu: '5' }))[1]).toBeUndefined());
 });
 
-test.concurrent.each([
+// One at a time: a pod that ends anywhere makes a scheduler try again, which would hide a stall.
+test.each([
   {
     consumer: 'pod',
     start: (scene: Scene) => scene.addPod('owner', OWNER),
