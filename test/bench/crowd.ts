@@ -24,7 +24,7 @@ async function clusterWith(workspace: Workspace, nodes: number, otherPods: numbe
 export const crowd: Section = async ({ nodes: sizes, otherPods, rounds, calls, rest }, _rig, termination) => {
   const nodes = sizes.at(-1)!;
   const workspace = openWorkspace(termination);
-  const [resident, heap, filter] = range(3).map((): number[][] => [[], []]);
+  const [resident, heap, filter, cpu] = range(4).map((): number[][] => [[], []]);
   try {
     const clusters = [await clusterWith(workspace, nodes, 0), await clusterWith(workspace, nodes, otherPods)];
     const request = { Pod: TIMED, NodeNames: range(nodes).map(nodeName) };
@@ -40,8 +40,12 @@ export const crowd: Section = async ({ nodes: sizes, otherPods, rounds, calls, r
         running.push(ours);
       }
       const urls = running.map(({ url }) => `${url}/filter`);
+      const usages = () => Promise.all(running.map((ours) => ours.usage()));
+      const before = await usages();
       for (const [side, times] of (await roundTrips(urls, request, calls)).entries())
         filter[side].push(median(times));
+      for (const [side, { cpuUntil }] of (await usages()).entries())
+        cpu[side].push(cpuUntil - before[side].cpuFrom);
       await Promise.all(running.map((ours) => ours.stop()));
     }
   } finally {
@@ -60,5 +64,6 @@ export const crowd: Section = async ({ nodes: sizes, otherPods, rounds, calls, r
     both('Live heap', heap, ' MB'),
     both(title, filter, ' ms'),
     atMost(1.2, `${title} with ${pods}, to without`, ratios(filter[1], filter[0])),
+    atMost(1.2, 'The same in CPU time', ratios(cpu[1], cpu[0])),
   ];
 };
