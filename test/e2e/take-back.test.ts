@@ -70,7 +70,9 @@ function addFiller(scene: Scene, finalizers: string[] = []) {
 
 function isFilled(scene: Scene) {
   return eventually(async () =>
-    expect(await scene.pods()).toMatchObject(Array(NODE_CPUS / 2).fill({ running: true, node: 'n1' })),
+    expect(await scene.pods()).toMatchObject(
+      Array(NODE_CPUS / 2).fill({ running: true, node: 'n1', refusal: undefined }),
+    ),
   );
 }
 
