@@ -70,7 +70,9 @@ function addFiller(scene: Scene, finalizers: string[] = []) {
 
 function isFilled(scene: Scene) {
   return eventually(async () =>
-    expect(await scene.pods()).toMatchObject(Array(NODE_CPUS / 2).fill({ running: true, node: 'n1' })),
+    expect(await scene.pods()).toMatchObject(
+      Array(NODE_CPUS / 2).fill({ running: true, node: 'n1', refusal: undefined }),
+    ),
   );
 }
 
@@ -118,7 +120,8 @@ test('the Priority plugin accepts the priority that admission gives, also over a
   await eventually(async () => expect((await admitted({ cpu: '5' }))[1]).toBeUndefined());
 });
 
-test.concurrent.each([
+// One at a time: a pod that ends anywhere makes a scheduler try again, which would hide a stall.
+test.each([
   {
     consumer: 'pod',
     start: (scene: Scene) => scene.addPod('owner', OWNER),
