@@ -1,18 +1,22 @@
 // For platforms whose VMs cannot name claims: there a claim names its VM.
-import { parseClaims } from '../api/claims-annotation.js';
+import { type Entry, parseClaims } from '../api/claims-annotation.js';
 import { ANNOTATION } from '../api/keys.js';
 import type { GpuClaimObject } from '../api/objects.js';
 import type { KubeObject } from '../kube/objects.js';
 import { set, type Verdict } from './verdict.js';
 
-/** The names of the claims, among those of its namespace, that are annotated with a VM's name. */
-export function claimsFor(vm: string | undefined, claims: readonly GpuClaimObject[]): string[] {
+/** An entry for each claim of a VM's namespace that is annotated with its name, and that it does not name yet. */
+export function entriesFor(
+  vm: string | undefined,
+  own: readonly Entry[],
+  claims: readonly GpuClaimObject[],
+): Entry[] {
   return claims
-    .filter(
-      ({ metadata }) => vm && metadata?.annotations?.[ANNOTATION.vm] === vm && !metadata.deletionTimestamp,
-    )
-    .map(({ metadata }) => metadata?.name ?? '')
-    .sort();
+    .filter(({ metadata }) => vm && metadata?.annotations?.[ANNOTATION.vm]?.trim() === vm)
+    .flatMap(({ metadata }) => (metadata?.deletionTimestamp ? [] : (metadata?.name ?? [])))
+    .filter((name) => !own.some((entry) => 'claim' in entry && entry.claim === name))
+    .sort()
+    .map((claim) => ({ claim }));
 }
 
 /** Adds those claims to a VMI's annotation. The next webhook then treats it like any VMI that names claims. */
@@ -21,9 +25,7 @@ export function nameVmClaims(vmi: KubeObject, claims: readonly GpuClaimObject[])
   const parsed = parseClaims(metadata) ?? { entries: [] };
   if ('error' in parsed) return {};
   // A VMI has the name of its VM.
-  const added = claimsFor(metadata?.name, claims)
-    .filter((name) => !parsed.entries.some((entry) => 'claim' in entry && entry.claim === name))
-    .map((claim) => ({ claim }));
+  const added = entriesFor(metadata?.name, parsed.entries, claims);
   if (added.length === 0) return {};
   // They go last, since a template claim is named after its place in the list.
   const own = JSON.parse(metadata?.annotations?.[ANNOTATION.claims] ?? '[]') as unknown[];

@@ -72,8 +72,8 @@ function readKeys(entries: readonly (readonly [string, unknown])[]): Keys | unde
   for (const [key, value] of entries) {
     const className = classNameIn(key);
     const resource = after(RAW_KEY_PREFIX, key);
-    if (isDnsLabel(className)) keep(limits, className, key, value);
-    else if (className === undefined && isExtendedResource(resource)) keep(rawLimits, resource, key, value);
+    if (className === undefined && isExtendedResource(resource)) keep(rawLimits, resource, key, value);
+    else if (isDnsLabel(className)) keep(limits, className, key, value);
   }
   const found = Object.keys(limits).length + Object.keys(rawLimits).length + unreadable.length;
   return found > 0 ? { limits, unreadable, rawLimits } : undefined;

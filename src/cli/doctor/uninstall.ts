@@ -1,7 +1,7 @@
 // What depends on gpu-ledger, and the commands that free it.
 import { isDeepStrictEqual } from 'node:util';
-import { claimsFor } from '../../admission/vm-claims.js';
-import { type Entry, parseClaims } from '../../api/claims-annotation.js';
+import { entriesFor } from '../../admission/vm-claims.js';
+import { type Entry, parseClaims, type ParsedClaims } from '../../api/claims-annotation.js';
 import { ANNOTATION, FINALIZER, GUARDS, LABEL, SCHEDULING_GATE } from '../../api/keys.js';
 import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS, VMS } from '../../api/kinds.js';
 import type { GpuClaimObject, GpuClassObject, Pod, VmObject } from '../../api/objects.js';
@@ -9,7 +9,7 @@ import { listDevicePods, listIfServed } from '../cluster/lists.js';
 import { counted, paragraphs } from '../../insight/text/layout.js';
 import { type ClusterFlags, comment, kubectl, mergePatch, target } from '../cluster/script.js';
 import { type KubeApi, listAll } from '../../kube/api.js';
-import { keyOf, type Kind, type KubeObject } from '../../kube/objects.js';
+import { keyOf, type Kind, type KubeObject, type ObjectMeta } from '../../kube/objects.js';
 
 interface Step {
   readonly note?: string;
@@ -72,30 +72,38 @@ export function uninstallScript(dependants: readonly Dependants[], cluster: Clus
   ]);
 }
 
+/** The claims that a VM's template names, and those that name the VM. */
+function claimsOfVm(
+  { namespace, name }: ObjectMeta,
+  template: ObjectMeta | undefined,
+  claims: ReadonlyMap<string, GpuClaimObject>,
+): ParsedClaims | undefined {
+  const own = parseClaims(template);
+  if (own && 'error' in own) return own;
+  const entries = own?.entries ?? [];
+  const neighbours = [...claims.values()].filter(({ metadata }) => metadata?.namespace === namespace);
+  const added = entriesFor(name, entries, neighbours);
+  return added.length > 0 ? { entries: [...entries, ...added] } : own;
+}
+
 /** Writes into the template what admission adds to each VMI and its pod today: devices and tolerations. */
 function freeVm(
   { metadata = {}, spec }: VmObject,
   claims: ReadonlyMap<string, GpuClaimObject>,
   classes: readonly GpuClassObject[],
 ): Step[] {
-  const neighbours = [...claims.values()].filter((claim) => claim.metadata?.namespace === metadata.namespace);
-  const naming = claimsFor(metadata.name, neighbours);
-  const parsed = parseClaims(spec?.template?.metadata) ?? (naming.length > 0 ? { entries: [] } : undefined);
+  const parsed = claimsOfVm(metadata, spec?.template?.metadata, claims);
   if (!parsed) return [];
   const vm = `VM ${keyOf(metadata)}`;
   if ('error' in parsed) return [{ note: `${vm} must be edited by hand: its ${parsed.error}` }];
 
   const orderOf = (entry: Entry): GpuClaimObject['spec'] | undefined =>
     'claim' in entry ? claims.get(keyOf({ ...metadata, name: entry.claim }))?.spec : entry.template;
-  const unnamed = naming.filter(
-    (name) => !parsed.entries.some((entry) => 'claim' in entry && entry.claim === name),
-  );
-  const entries = [...parsed.entries, ...unnamed.map((claim) => ({ claim }))];
-  const wants = entries.map(orderOf).flatMap((order) => {
+  const wants = parsed.entries.map(orderOf).flatMap((order) => {
     const gpuClass = classes.find((candidate) => order && candidate.metadata?.name === order.className);
     return order && gpuClass && order.count <= MOST_GPUS ? [{ ...gpuClass.spec, count: order.count }] : [];
   });
-  if (wants.length < entries.length)
+  if (wants.length < parsed.entries.length)
     return [{ note: `${vm} must be edited by hand: a claim or class that it names is missing or unusable` }];
 
   const { domain, tolerations: own = [] } = spec?.template?.spec ?? {};
