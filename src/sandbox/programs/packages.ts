@@ -59,7 +59,6 @@ function helm(): Package {
 export function packageOf(program: string, env: NodeJS.ProcessEnv): Package {
   if (program === 'etcd') return etcd();
   if (program === 'helm') return helm();
-  if (program.startsWith('kube'))
-    return kubernetes(program, env.GPU_LEDGER_K8S_VERSION);
+  if (program.startsWith('kube')) return kubernetes(program, env.GPU_LEDGER_K8S_VERSION);
   return { program, conda: program };
 }
