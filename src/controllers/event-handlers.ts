@@ -1,5 +1,5 @@
 // What each event of the ledger enqueues: only what it touches. The resync finds whatever is missing here.
-import { type Account, isGpu, podByUid } from '../../policy/model/cluster.js';
+import { isGpu, podByUid } from '../../policy/model/cluster.js';
 import * as o from '../../policy/model/objects.js';
 import type { Reservation } from '../../policy/model/request.js';
 import { isHostResource } from '../../policy/model/units.js';
@@ -182,16 +182,11 @@ function onClass(context: Controllers, update: Update<o.GpuClass>): void {
     for (const { name } of cluster.nodes()) queue.add(KEY.node(name));
 }
 
-/** When a running pod's claim is Lost nothing comes free, but evicting that pod now would help. */
-function mayEndAWait(previous: Account, next: Account): boolean {
-  return freeIn(next) > freeIn(previous) || (next.held < previous.held && next.raw > previous.raw);
-}
-
 function onAccount(context: Controllers, { node, resource, previous, next }: AccountChange): void {
   const { cluster, queue } = context;
   if (!isGpu(cluster, resource)) return;
   queue.notify(ON.node(node));
-  if (mayEndAWait(previous, next)) queue.roomGrew(resource);
+  if (freeIn(next) > freeIn(previous)) queue.roomGrew(resource);
   if (freeIn(next) !== freeIn(previous) || next.shortSince !== previous.shortSince) context.enqueueClasses();
   const overbooked = isOverbooked(previous) || isOverbooked(next);
   if (overbooked || (previous.held === 0) !== (next.held === 0)) queue.add(KEY.node(node));
@@ -203,7 +198,7 @@ function onHostAccount(context: Controllers, { node, resource, previous, next }:
   if (!Object.keys(cluster.objects.nodes.get(node)?.allocatable ?? {}).some((name) => isGpu(cluster, name)))
     return;
   queue.notify(ON.node(node));
-  if (mayEndAWait(previous, next)) queue.roomGrew(HOST);
+  if (freeIn(next) > freeIn(previous)) queue.roomGrew(HOST);
   for (const { perUnit } of cluster.objects.classes.values())
     if (resource in perUnit) context.enqueueClasses();
 }

@@ -87,7 +87,9 @@ export class Activations {
   /** Nudges the pod if the evictions that preempt dropped would now let it pass. */
   reconsiderVictims(pod: Pod, request: Request): Effect[] {
     const { victims } = this.stateOf(pod);
-    if (!victims || helpfulEvictions(this.cluster, request, victims).size === 0) return [];
+    if (!victims) return [];
+    // Nothing need come free for that: a victim's claim may be Lost, or a raw pod be bound that we could name.
+    if (helpfulEvictions(this.cluster, request, victims).size === 0) return [...victims.keys()].map(ON.node);
     this.record(pod, { is: 'victimsWouldHelp' });
     return [{ do: 'nudge', pod }];
   }

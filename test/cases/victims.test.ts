@@ -1,8 +1,9 @@
 // Nobody loses a GPU to a consumer that has no right to it.
 import { describe, expect, test } from '@jest/globals';
-import { DISRUPTION_BUDGETS } from '../../src/api/kinds.js';
+import { DEFAULT_SETTINGS } from '../../policy/model/settings.js';
+import { DISRUPTION_BUDGETS, NODES } from '../../src/api/kinds.js';
 import { launcher, pod, rawPod, vmi } from './consumers.js';
-import { claim, disruptionBudget, givenUid, MINUTE, node } from './things.js';
+import { claim, disruptionBudget, givenUid, gpuClass, MINUTE, node } from './things.js';
 import { given, schedulerPaused, withoutKubeVirt } from './world.js';
 
 test('nobody is evicted for a pod whose claim does not exist', async () => {
@@ -86,4 +87,17 @@ describe('when the scheduler picks a consumer, whose GPU would stay held', () =>
       ['n1', [givenUid('Pod', 'raw')]],
     ]);
   });
+});
+
+test('a victim that was dropped is evicted after all once its claim is Lost', async () => {
+  const world = await given(
+    gpuClass('l40s', { nodeSelector: { pool: 'gpu' } }),
+    node('n1', 1).labelled({ pool: 'gpu' }),
+    claim('a').on('n1'),
+    pod('owner').with('a').runningOn('n1'),
+  );
+  await world.start(rawPod('urgent').urgent());
+  await world.patch(NODES, 'n1', { metadata: { labels: { pool: null } } });
+  await world.clock.advance(DEFAULT_SETTINGS.lostGrace + 15_000);
+  expect(world.stateOf('urgent')).toBe('on n1');
 });
