@@ -123,11 +123,14 @@ function annotatedTarget(cluster: Cluster, claim: o.Claim): Running | Wait {
   if (units < count) return refuse(`${subject} has ${units} ${resource}, fewer than the ${count} claimed.`);
   if ((uncovered(cluster, found.pod)[resource] ?? 0) < count)
     return refuse(`The GPUs of ${subject} are covered by another claim already.`);
-  if (!serves(found.node.node, gpuClass))
-    return refuse(`The node of ${subject} does not serve GPUClass ${className}.`);
-  return servesClaim(cluster, found.node.node, claim)
-    ? found
-    : refuse(`The node of ${subject} does not match the claim's nodeSelector.`);
+  if (servesClaim(cluster, found.node.node, claim)) return found;
+  return refuse(`The node of ${subject} ${mismatch(found.node, gpuClass)}.`);
+}
+
+function mismatch({ node }: NodeInfo, gpuClass: o.GpuClass): string {
+  return serves(node, gpuClass)
+    ? "does not match the claim's nodeSelector"
+    : `does not serve GPUClass ${gpuClass.name}`;
 }
 
 /** A launcher is adopted through its VMI. After a migration, that runs in a pod that is labelled as the target. */

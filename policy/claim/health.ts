@@ -1,7 +1,7 @@
 // When a hold must leave its node, when it had better, and when it is Lost.
 import { inMaintenance } from '../fit/eligibility.js';
 import { type Cluster, resourceOf } from '../model/cluster.js';
-import { type Claim, heldOn, type NodeView, olderFirst } from '../model/objects.js';
+import { type Claim, type GpuClass, heldOn, type NodeView, olderFirst } from '../model/objects.js';
 import { inUse, isOnlyPinned } from './lifecycle.js';
 
 /** The node cannot keep the hold: the claim moves, or else is Lost. */
@@ -32,16 +32,23 @@ export function graceEnd(cluster: Cluster, since: number): number {
   return Math.max(since, cluster.calmSince()) + cluster.settings.lostGrace;
 }
 
+function isPastGrace(cluster: Cluster, since: number | undefined): boolean {
+  return since !== undefined && cluster.now() >= graceEnd(cluster, since);
+}
+
+/** Whether an idle hold may leave a node that could keep it. One whose last run is incomplete might never start again. */
+export function mayLeave(gpuClass: GpuClass, claim: Claim | undefined): boolean {
+  return gpuClass.onCordon === 'Move' && !claim?.lastRun?.incomplete;
+}
+
 export function lostCapacity(
   cluster: Cluster,
   node: NodeView,
   resource: string,
 ): 'Down' | 'Short' | undefined {
-  const past = (since: number | undefined): boolean =>
-    since !== undefined && cluster.now() >= graceEnd(cluster, since);
   if (inMaintenance(node, cluster.now())) return undefined;
-  if (!node.ready && past(node.readyChangedAt)) return 'Down';
-  return past(cluster.account(node.name, resource).shortSince) ? 'Short' : undefined;
+  if (!node.ready && isPastGrace(cluster, node.readyChangedAt)) return 'Down';
+  return isPastGrace(cluster, cluster.account(node.name, resource).shortSince) ? 'Short' : undefined;
 }
 
 export function reasonToMove(cluster: Cluster, claim: Claim): MustMove | ShouldMove | undefined {
@@ -52,8 +59,7 @@ export function reasonToMove(cluster: Cluster, claim: Claim): MustMove | ShouldM
   if (cluster.calmSince() === Infinity) return undefined;
   if (!node) return 'Gone';
   if (inMaintenance(node, cluster.now())) return undefined;
-  const unservedSince = cluster.unservedSince(claim);
-  if (unservedSince !== undefined && cluster.now() >= graceEnd(cluster, unservedSince)) return 'NotServed';
+  if (isPastGrace(cluster, cluster.unservedSince(claim))) return 'NotServed';
   if (!gpuClass) return undefined;
   const lost = lostCapacity(cluster, node, gpuClass.resource);
   if (lost === 'Down') return lost;
@@ -62,8 +68,7 @@ export function reasonToMove(cluster: Cluster, claim: Claim): MustMove | ShouldM
   const { allocatable, held, raw } = cluster.account(name, gpuClass.resource);
   if (lost && !keeps(cluster, claim, name, allocatable)) return lost;
   if (use === USE.pinned) return undefined;
-  if (node.cordoned)
-    return gpuClass.onCordon === 'Move' && !claim.lastRun?.incomplete ? 'Cordoned' : undefined;
+  if (node.cordoned) return mayLeave(gpuClass, claim) ? 'Cordoned' : undefined;
   // While allocatable is below the holds alone, it may be a dip that the grace is there to ride out.
   const crowded = held <= allocatable && held + raw > allocatable;
   return crowded && !keeps(cluster, claim, name, allocatable - raw) ? 'Crowded' : undefined;

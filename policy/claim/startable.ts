@@ -7,6 +7,7 @@ import type { Request } from '../model/request.js';
 import { isEmpty } from '../model/units.js';
 import { type Hint, ON } from '../model/wait.js';
 import { volumeHints } from '../plan/hints.js';
+import { mayLeave } from './health.js';
 
 /** How long a cause must last before the claim says so and moves: labels blink, and pods come and go. */
 export const UNSTARTABLE_GRACE_MS = 30_000;
@@ -40,8 +41,7 @@ export function startability(cluster: Cluster, request: Request): Startability {
   ];
   const mayMove =
     cluster.calmSince() !== Infinity &&
-    demand.members.every(({ gpuClass }) => gpuClass.onCordon === 'Move') &&
-    !demand.members.some(({ claim }) => claim?.lastRun?.incomplete) &&
+    demand.members.every(({ gpuClass, claim }) => mayLeave(gpuClass, claim)) &&
     // A node that has stopped serving a claim has the longer grace of health.ts.
     !demand.members.some(({ claim }) => claim && cluster.unservedSince(claim) !== undefined) &&
     !nodes.some(({ node }) => inMaintenance(node, demand.now));

@@ -24,7 +24,7 @@ export function hostUnits(quantities: Quantities | undefined): Units {
   return isEmpty(units) ? NO_UNITS : units;
 }
 
-export function hostQuantity(resource: string, amount: number): string {
+function hostQuantity(resource: string, amount: number): string {
   return formatQuantity({
     nanos: BigInt(amount) * nanosIn(resource),
     notation: resource === 'cpu' ? 'decimal' : 'binary',
@@ -42,7 +42,7 @@ export function hostQuantities(units: Units): Record<string, string> | undefined
 
 /** What kube-scheduler counts for a pod. While one is resized in place, that is the larger of its two sizes. */
 export function podRequests({ spec, status }: Pod): Units {
-  const statuses = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
+  const statuses = [status?.containerStatuses, status?.initContainerStatuses].flatMap((list) => list ?? []);
   const isInfeasible = status?.conditions?.some(
     ({ type, reason }) => type === 'PodResizePending' && reason === 'Infeasible',
   );

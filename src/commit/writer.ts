@@ -58,10 +58,9 @@ export class Writer {
   constructor(private readonly parts: Parts) {}
 
   async send(write: Write, { isWanted, urgent = false, repeats = 0 }: Sending): Promise<Outcome> {
-    const { store, backoffs } = this.parts;
-    const { verb, table, object, unconditional = false } = write;
-    const isCurrent = (): boolean => unconditional || !store.isSuperseded(table, object);
-    const isFirst = backoffs.retryAt(verb, object.uid) === undefined;
+    const { store } = this.parts;
+    const { verb, table, object, unconditional } = write;
+    const isCurrent = (): boolean => unconditional === true || !store.isSuperseded(table, object);
     for (let attempt = 0; isCurrent(); attempt++) {
       const progress = { sent: false };
       const send = async (): Promise<Outcome> => {
@@ -80,9 +79,7 @@ export class Writer {
         if (mayHaveLanded && hasStatus(error, 404, 409)) return this.#learn(write, error);
         if (mayHaveLanded && isUncertain(error)) return this.#settle(write, urgent, error);
         if (unconditional || isTransient(error)) await this.#backOff(write, attempt, error);
-        else if (!isFirst || attempt >= Math.max(repeats, Number(hasStatus(error, 500))))
-          return this.#refused(write, error);
-        else if (attempt > 0) await this.pause(attempt);
+        else if (!(await this.#mayRepeat(write, attempt, repeats, error))) return this.#refused(write, error);
       }
     }
     return CHANGED;
@@ -92,6 +89,18 @@ export class Writer {
     const { clock, random, signal } = this.parts.runtime;
     await sleep(clock, backoff(attempt, random), signal);
     signal.throwIfAborted();
+  }
+
+  async #mayRepeat(
+    { verb, object }: Write,
+    attempt: number,
+    repeats: number,
+    refusal: unknown,
+  ): Promise<boolean> {
+    const isFirst = this.parts.backoffs.retryAt(verb, object.uid) === undefined;
+    if (!isFirst || attempt >= Math.max(repeats, Number(hasStatus(refusal, 500)))) return false;
+    if (attempt > 0) await this.pause(attempt);
+    return true;
   }
 
   /** No read can show that a write will not land. Only a conflict does, or time. */

@@ -43,13 +43,21 @@ function record(context: Context, previous: Claim, next: Claim | undefined): voi
     journal.record({ ...about('claim', previous), action, node, message, waitedMs });
     if (type) events.record(target, type, action, message);
   }
+  for (const { reason, message } of warningsOf(previous, next))
+    events.record(target, 'Warning', reason, message);
+}
+
+function* warningsOf(
+  previous: Claim,
+  next: Claim | undefined,
+): Generator<{ reason: string; message: string }> {
   // A template claim's wait is told to its consumer, and a refused write by the writer.
   const waiting = next?.phase === 'Pending' && !next.isTemplate ? waitingOf(next) : undefined;
   if (waiting && waiting.reason !== 'WriteRefused' && waiting.reason !== waitingOf(previous)?.reason)
-    events.record(target, 'Warning', waiting.reason, waiting.message);
+    yield waiting;
   const unstartable = unstartableOf(next);
   if (unstartable && unstartable.reason !== unstartableOf(previous)?.reason)
-    events.record(target, 'Warning', 'Unstartable', unstartable.message);
+    yield { reason: 'Unstartable', message: unstartable.message };
 }
 
 function holdNews(previous: Claim, next: Claim | undefined, cause: Cause): News | undefined {

@@ -17,6 +17,7 @@ import { claimsOf, type Request } from '../../policy/model/request.js';
 import { schedulerWait } from '../../policy/model/wait.js';
 import { requestHints } from '../../policy/plan/hints.js';
 import { attachmentTo, consumerRequest } from '../../policy/plan/requests.js';
+import type { Scheduled } from '../../policy/plan/schedule.js';
 import { backingOff } from '../../policy/quota/admit.js';
 import type { StatusChange } from '../api/claim-status.js';
 import type { Effect } from '../commit/executor.js';
@@ -69,7 +70,7 @@ export function reconcileConsumer(context: Controllers, timers: Timers, consumer
 
 /** Writing the set is left to the pod's bind where it can be: kube-scheduler knows better where the pod can run. */
 function start(context: Controllers, timers: Timers, request: Request, isUnheld: boolean): Attempt {
-  const { cluster, activations } = context;
+  const { cluster } = context;
   const { pod } = request;
   const first = attempt(
     context,
@@ -91,6 +92,18 @@ function start(context: Controllers, timers: Timers, request: Request, isUnheld:
       effects: [{ do: 'commit', plan: { assignment: { ...plan.assignment, pod: undefined }, moves: [] } }],
     };
   if (!pod) return { fits, effects: requestHints(request) };
+  return handOver(context, timers, request, pod, fits);
+}
+
+/** For a pod that fits: the next move is kube-scheduler's. */
+function handOver(
+  context: Controllers,
+  timers: Timers,
+  request: Request,
+  pod: Pod,
+  fits: Scheduled,
+): Attempt {
+  const { cluster, activations } = context;
   const { effects, isPassedOver } = activations.activate(timers, pod, fits);
   // While we activate it, the scheduler's message may be of our own refusal.
   const isActivated = effects.some((effect) => 'do' in effect) || cluster.reservationOf(pod) !== undefined;

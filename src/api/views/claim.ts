@@ -4,6 +4,7 @@ import type {
   ConsumerRef,
   GpuClass,
   Move,
+  Phase,
   Rejection,
 } from '../../../policy/model/objects.js';
 import { hostUnits } from '../host-resources.js';
@@ -40,14 +41,11 @@ export function claimView(object: GpuClaimObject, arrival: number): Claim {
   const { metadata = {}, spec, status = {} } = object;
   // A hold on no node is no hold, whatever phase someone wrote.
   const phase = status.nodeName || status.phase === 'Lost' ? (status.phase ?? 'Pending') : 'Pending';
-  const allocation = phase === 'Pending' ? undefined : status.allocation;
   const isTemplate = metadata.labels?.[LABEL.templateClaim] === 'true';
   return {
     className: spec.className,
-    count: allocation?.count ?? spec.count,
     selector: spec.nodeSelector ?? NO_LABELS,
-    hasAllocation: allocation !== undefined,
-    share: hostUnits(allocation?.resources),
+    ...grantOf(object, phase),
     lastRun: status.lastRun && lastRunView(status.lastRun),
     vm: metadata.annotations?.[ANNOTATION.vm]?.trim() || undefined,
     phase,
@@ -66,6 +64,18 @@ export function claimView(object: GpuClaimObject, arrival: number): Claim {
     owner: isTemplate ? ownerOf(object) : undefined,
     adopt: metadata.annotations?.[ANNOTATION.adopt],
     ...identityOf(object, arrival),
+  };
+}
+
+function grantOf(
+  { spec, status }: GpuClaimObject,
+  phase: Phase,
+): Pick<Claim, 'count' | 'hasAllocation' | 'share'> {
+  const allocation = phase === 'Pending' ? undefined : status?.allocation;
+  return {
+    count: allocation?.count ?? spec.count,
+    hasAllocation: allocation !== undefined,
+    share: hostUnits(allocation?.resources),
   };
 }
 

@@ -28,7 +28,8 @@ export function podView(object: PodObject, arrival: number, earlier?: Pod): Pod 
   const { metadata = {}, spec } = object;
   const { annotations = {} } = metadata;
   const units = podUnits(spec);
-  const gated = spec?.schedulingGates?.some((gate) => gate.name === SCHEDULING_GATE) ?? false;
+  const gates = spec?.schedulingGates ?? NONE;
+  const gated = gates.some((gate) => gate.name === SCHEDULING_GATE);
   if (!earlier && !gated && isEmpty(units) && !(ANNOTATION.claims in annotations)) return undefined;
   const { vmi, isMigrationTarget, isReplica, claimRefs, malformed } =
     earlier?.node === undefined ? roleOf(object) : earlier;
@@ -43,7 +44,7 @@ export function podView(object: PodObject, arrival: number, earlier?: Pod): Pod 
     finished: isFinished(object),
     units,
     gated,
-    gatedByOthers: spec?.schedulingGates?.some((gate) => gate.name !== SCHEDULING_GATE) ?? false,
+    gatedByOthers: gates.some((gate) => gate.name !== SCHEDULING_GATE),
     vmi,
     isMigrationTarget,
     isReplica,

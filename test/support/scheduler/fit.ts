@@ -16,7 +16,7 @@ const SUFFIXES: Record<string, number> = {
   M: 1e6,
   G: 1e9,
 };
-export const amount = (quantity: unknown = 0) =>
+const amount = (quantity: unknown = 0) =>
   parseFloat(String(quantity)) * (SUFFIXES[String(quantity).replace(/^[\d.]+/, '')] ?? 1);
 
 export const priorityOf = (pod: Json): number => pod.spec.priority ?? 0;
