@@ -3,10 +3,7 @@ import { whatIf } from '../../policy/model/what-if.js';
 import { destinationOf } from './charges.js';
 import type { Ledger } from './ledger.js';
 
-type Surroundings = Pick<
-  Cluster,
-  'settings' | 'now' | 'knows' | 'retryAt' | 'rejections' | 'recording'
->;
+type Surroundings = Pick<Cluster, 'settings' | 'now' | 'knows' | 'retryAt' | 'rejections' | 'recording'>;
 
 /** The ledger as the rules read it. It is live, not a snapshot: nothing changes while a rule runs. */
 export function clusterOf(ledger: Ledger, surroundings: Surroundings): Cluster {
