@@ -1,5 +1,5 @@
 // One fleet's story, in order: it runs without us, is adopted, is examined, and is left again.
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/keys.js';
 import { GPU_CLAIMS, GPU_CLASSES, NAMESPACES, NODES, PODS, VMS } from '../../src/api/kinds.js';
 import { podUnits } from '../../src/api/pod-units.js';
@@ -142,6 +142,11 @@ describe('the way in', () => {
 });
 
 describe('doctor', () => {
+  // A node that is open to pods without GPUs is worth a warning.
+  const taintN3 = (taints) => cluster.api.patch(NODES, { name: 'n3' }, { spec: { taints } });
+  beforeAll(() => taintN3([{ key: 'gpu', effect: 'NoSchedule' }]));
+  afterAll(() => taintN3(null));
+
   test('finds nothing on a healthy cluster', async () => {
     expect(await doctor()).toEqual({ code: 0, problems: [] });
   });

@@ -14,7 +14,13 @@ const newHost = useHosts();
 function lasting(object) {
   const { move, conditions, ...status } = object.status ?? {};
   if (move || object.kind === 'GPUClass') return { ...object, status: {} };
-  const reasons = conditions?.map(({ type, status, reason }) => ({ type, status, reason }));
+  // The release did not count memory, so it named the refusal and not its cause.
+  const truer = { NodeRejected: 'HostResources' };
+  const reasons = conditions?.map(({ type, status, reason }) => ({
+    type,
+    status,
+    reason: truer[reason] ?? reason,
+  }));
   return { ...object, status: { ...status, conditions: reasons } };
 }
 

@@ -13,7 +13,7 @@ function given(verbs?) {
   server.create(NODES, { metadata: { name: 'n1' }, status });
   const extender = {
     filter: (_, nodes) => ({ passed: nodes, refused: new Map() }),
-    preempt: (_, victims) => [...victims.keys()],
+    preempt: (_, victims) => victims,
     bind: async (request) => server.bind(PODS, request, { target: { name: request.node } }),
     ...verbs,
   };
@@ -58,7 +58,7 @@ describe('the model of kube-scheduler', () => {
 
   test.each([
     ['evicts and nominates where the extender agrees', {}, 'n1'],
-    ['evicts nothing where it does not', { preempt: () => [] }, undefined],
+    ['evicts nothing where it does not', { preempt: () => new Map() }, undefined],
   ])('%s', async (_, verbs, nominated) => {
     const { clock, add, pod } = given(verbs);
     add('low', { nodeName: 'n1' });
