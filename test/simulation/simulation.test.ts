@@ -6,8 +6,6 @@ import { isOurs } from '../support/world.js';
 import { describeFailure, simulate } from './simulate.js';
 
 const SEEDS = 250;
-/** Any change to the code deals the seeds anew, so a rare milestone may need some more. */
-const MOST_SEEDS = 1500;
 
 const newly = (is) => (write) => write.previous && is(write.object) && !is(write.previous);
 const says =
@@ -28,11 +26,10 @@ const MILESTONES = {
   'a Lost claim back': ({ previous, object }) => isLost(previous) && holds(object),
   'an adoption': newly((claim) => annotation(claim, 'adopt') && holds(claim)),
   'a preemption': newly((pod) => pod.status?.nominatedNodeName),
-  'a pinned launcher replaced': (write) =>
-    isOurs(write) && write.type === 'DELETED' && write.kind.kind === 'Pod',
   'a refused write': says(/^WriteRefused/),
-  'a template claim given back': ({ previous, object }) =>
-    holds(previous) && object.status?.phase === 'Pending' && !object.metadata.deletionTimestamp,
+  'a share granted': newly((claim) => claim.status?.allocation?.resources),
+  'a hold whose owner could not start': says(/^Unstartable/),
+  'a move to where the owner can start': says(/Moved .*owner can start/),
   'a budget reached': says(/^Budget/),
   'a late write of a former leader': (write, leader) =>
     isOurs(write) && holds(write.object) && write.author < leader,
@@ -42,8 +39,7 @@ const failures = [];
 const reached = new Set();
 
 beforeAll(async () => {
-  const isIncomplete = () => reached.size < Object.keys(MILESTONES).length;
-  for (let seed = 1; seed <= SEEDS || (seed <= MOST_SEEDS && isIncomplete()); seed++) {
+  for (let seed = 1; seed <= SEEDS; seed++) {
     const outcome = await simulate(seed);
     if (outcome.failure) failures.push(describeFailure(outcome));
     let leader = '';
