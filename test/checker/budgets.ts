@@ -1,5 +1,5 @@
 import type { Json } from '../support/api/json.js';
-import { countOf, GROUP, holds, isLost } from './accounts.js';
+import { amount, countOf, GROUP, holds, isLost } from './accounts.js';
 import type { History, Horizon } from './history.js';
 
 export const isCharged = (claim: Json) => holds(claim) || isLost(claim);
@@ -32,6 +32,10 @@ const SOURCES: readonly Source[] = [
   },
 ];
 
+/** The API server writes 1000 as `1k`. A limit that is no quantity allows nothing. */
+const limitOf = (limits: Json, key: string) =>
+  limits?.[key] === undefined ? Infinity : amount(limits, key) || 0;
+
 /**
  * The budget that `claims`, of one namespace, would exceed on top of the others that are charged. Each
  * limit is the most generous that the author may have believed in.
@@ -53,9 +57,8 @@ export function exceededBudget(
       const below = charged.filter((claim) => caps(namespace, name, claim.metadata.namespace));
       for (const scope of scopes) {
         const used = countOf(below.filter((claim) => scope === 'total' || claim.spec.className === scope));
-        // A limit that is no number allows nothing.
         const limitIn = (object: Json) =>
-          Math.min(...KEY_FORMS.map((form) => Number(limits(object)?.[form + scope] ?? Infinity) || 0));
+          Math.min(...KEY_FORMS.map((form) => limitOf(limits(object), form + scope)));
         const limit = Math.max(...history.believable(kind, key, horizon).map(limitIn));
         if (used > limit) return `${kind} ${key} allows ${limit} of ${scope}, and ${used} are taken`;
       }

@@ -181,6 +181,7 @@ describe('the checker finds', () => {
 describe('the checker does not blame us for', () => {
   test.each([
     ['a pod that its claim covers', [running]],
+    ['a hold within a quota of 1k', [node('n1', 1), quota('1k'), 60, hold('a', 'n1')]],
     ['a pod that bypasses us', [node('n1', 1), hold('a', 'n1'), bypass('p', 'n1')]],
     ['a bypassing pod too new to be known', [node('n1', 1), bypass('p', 'n1'), 9, hold('a', 'n1')]],
     ['a failed card too new to be known', [node('n1', 1), 60, node('n1', 0), 9, hold('a', 'n1')]],
