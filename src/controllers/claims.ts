@@ -1,6 +1,7 @@
 // A claim's own business: its announced move, letting go of its consumer, its finalizer, and going away.
 import { adopt } from '../../policy/claim/adoption.js';
-import { consumerSet } from '../../policy/claim/attachment.js';
+import { consumerSet, nextConsumerOf } from '../../policy/claim/attachment.js';
+import { consumersNaming, isStarting } from '../../policy/claim/consumers.js';
 import { mustMove, reasonToMove } from '../../policy/claim/health.js';
 import { holderOf, inUse, type Release, releaseOf } from '../../policy/claim/lifecycle.js';
 import { rejectionsOf } from '../../policy/claim/rejections.js';
@@ -24,6 +25,7 @@ import { reconcileInUse } from './in-use.js';
 import { updateStatus } from './status.js';
 
 export function reconcileClaim(context: Controllers, timers: Timers, claim: Claim): Effect[] {
+  enqueueIfWinnerChanged(context, timers, claim);
   return [...warnOfSecondVm(context.cluster, timers, claim), ...advance(context, timers, claim)];
 }
 
@@ -47,6 +49,14 @@ function advance(context: Controllers, timers: Timers, claim: Claim): Effect[] {
     ON.node(node),
   ]);
   return [...later, ...rejections, ...keep(context, timers, claim)];
+}
+
+/** Those that wait for a claim say whom it goes to. */
+function enqueueIfWinnerChanged({ cluster, queue }: Controllers, timers: Timers, { key }: Claim): void {
+  const consumers = consumersNaming(cluster, key);
+  if (!consumers.some((consumer) => isStarting(cluster, consumer))) return;
+  if (!timers.isNew(`goes to ${nextConsumerOf(cluster, key)?.uid ?? ''}`)) return;
+  for (const consumer of consumers) queue.add(KEY.consumer(consumer));
 }
 
 /** VirtualMachines may take turns on a claim, but more often one was copied from another. */

@@ -23,7 +23,7 @@ import type { StatusChange } from '../api/claim-status.js';
 import type { Effect } from '../commit/executor.js';
 import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
-import { enqueueClaim, enqueueClaimAlone, enqueueForMovable } from './enqueue.js';
+import { enqueueClaimAlone, enqueueForMovable } from './enqueue.js';
 import { reconcilePinned } from './pinned-pods.js';
 import { type Attempt, attempt } from './place.js';
 import { updateOrMarkLost, updateStatus } from './status.js';
@@ -47,9 +47,9 @@ export function reconcileConsumer(context: Controllers, timers: Timers, consumer
   const { members, blocker } = consumerSet(cluster, consumer);
   enqueueIfRankChanged(context, timers, consumer, blocker);
   if (blocker) return blocked(context, timers, consumer, pod, blocker);
-  if (members.some((member) => !member.claim)) return createMissing(cluster, consumer, members);
   const claims = claimsOf(members);
   if (isUnderWay(cluster, claims, pod)) return [];
+  if (members.some((member) => !member.claim)) return createMissing(cluster, consumer, members);
   const request = consumerRequest(cluster, consumer, members, pod);
   if (pod?.pin !== undefined && claims.every((claim) => inUse(cluster, claim)))
     return reconcilePinned(context, timers, { consumer, pod, pin: pod.pin, request });
@@ -150,9 +150,9 @@ function enqueueIfRankChanged(
   blocker: Blocker | undefined,
 ): void {
   const keys = claimKeysOf(consumer) ?? [];
-  const isAhead = keys.some((key) => nextConsumerOf(context.cluster, key)?.uid === consumer.uid);
-  if (!timers.isNew(`rank ${consumer.uid} ${isAhead} ${blocker?.message ?? ''}`)) return;
-  for (const key of keys) (isAhead ? enqueueClaim : enqueueClaimAlone)(context, key);
+  const won = keys.filter((key) => nextConsumerOf(context.cluster, key)?.uid === consumer.uid);
+  if (!timers.isNew(`rank ${consumer.uid} ${won.join()} ${blocker?.message ?? ''}`)) return;
+  for (const key of keys) enqueueClaimAlone(context, key);
   if (blocker) enqueueForMovable(context, keys);
 }
 

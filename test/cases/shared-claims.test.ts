@@ -73,3 +73,22 @@ test('a third VM is worth another warning, but one less is not', async () => {
   await world.remove(named('three'));
   expect(world.warnings('a')).toEqual(['SharedClaim', 'SharedClaim']);
 });
+
+test('when a claim goes to another consumer, those behind say so on their other claims', async () => {
+  const holds = ['b', 'c', 'd'].map((name) => claim(name).on('n1'));
+  const consumers = [
+    pod('first').with('a', 'd'),
+    pod('second').with('a', 'b'),
+    pod('rival').with('b').urgent(),
+    pod('third').with('a', 'c'),
+  ];
+  const world = await given(
+    node('n1', 3),
+    claim('a'),
+    holds,
+    consumers.map((each) => each.needingNic()),
+  );
+  expect(world.condition('c').message).toMatch(/pod\/first/);
+  await world.apply(vm('vm').with('d').stopped());
+  expect(world.condition('c').message).not.toMatch(/pod\/first/);
+});
