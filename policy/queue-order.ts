@@ -14,23 +14,26 @@ const TIER = {
 
 export interface Rank extends Aged {
   readonly tier: number;
+  /** Whose time it takes. Empty for what belongs to no tenant. */
+  readonly namespace: string;
   /** A claim has none of its own, and counts as a pod with no priority class. */
   readonly priority: number;
 }
 
 export function rankOf(cluster: Cluster, object: Claim | Consumer | undefined): Rank {
   if (!object || ('move' in object && object.move))
-    return { tier: TIER.first, priority: 0, createdAt: 0, arrival: 0 };
-  const { createdAt, arrival } = object;
+    return { tier: TIER.first, namespace: object?.namespace ?? '', priority: 0, createdAt: 0, arrival: 0 };
+  const { namespace, createdAt, arrival } = object;
   const priority = 'kind' in object ? priorityOf(cluster, object) : 0;
   const claims =
     'kind' in object
       ? (claimKeysOf(object) ?? []).flatMap((key) => cluster.objects.claims.get(key) ?? [])
       : [object];
   if ([object, ...claims].some(({ uid }) => cluster.retryAt(uid) !== undefined))
-    return { tier: TIER.refused, priority, createdAt, arrival };
+    return { tier: TIER.refused, namespace, priority, createdAt, arrival };
   return {
     tier: claims.some(({ phase }) => phase === 'Lost') ? TIER.lost : TIER.ordinary,
+    namespace,
     priority,
     createdAt,
     arrival,

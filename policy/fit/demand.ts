@@ -3,13 +3,14 @@ import { mustMove, reasonToMove } from '../claim/health.js';
 import { rejectionsOfRequest } from '../claim/rejections.js';
 import { type Cluster, gpuUnits, type NodeInfo, resourcesOf, sharesOf, unitsOf } from '../model/cluster.js';
 import { ANY_NODE, type NodeRules, type NodeSelectorTerm, requirementsOf } from '../model/node-rules.js';
-import { type GpuClass, heldOn, type Phase } from '../model/objects.js';
+import { type GpuClass, heldOn, isOpen, type Phase } from '../model/objects.js';
 import { claimsOf, type Member, type Request } from '../model/request.js';
 import { beyond, larger, NO_UNITS, plus, type Units } from '../model/units.js';
 import type { Wait } from '../model/wait.js';
 import { freeing } from '../model/what-if.js';
 import { admit, backingOff, classNotFound } from '../quota/admit.js';
 import { conflictingWith } from './eligibility.js';
+import { isWithinLimits } from './node-affinity.js';
 
 export interface ResolvedMember extends Member {
   readonly gpuClass: GpuClass;
@@ -35,7 +36,7 @@ export interface Demand {
   readonly rules: NodeRules;
   /** The nodes that have refused the set's pod. */
   readonly rejected: ReadonlySet<string>;
-  /** Whether it has units on some node, or has been refused by one, so that no other demand is like it. */
+  /** Whether it has units on a node that it may use, or has been refused by one, so that no other is like it. */
   readonly isUnique: boolean;
   isFeasible(node: NodeInfo): boolean;
 }
@@ -94,11 +95,18 @@ export function demandOf(cluster: Cluster, request: Request): Demand | Wait {
     units: larger(unitsOf(cluster, members), pod ? gpuUnits(cluster, pod) : NO_UNITS),
     host: larger(shares, (pod ?? request.constraints)?.requests ?? NO_UNITS),
     held,
-    rules: rulesOf(cluster, request),
+    rules: rulesOf(cluster, request, held),
     rejected,
-    isUnique: held.size + credit.length + rejected.size > 0,
+    isUnique: credit.length + rejected.size > 0 || (held.size > 0 && !isLeaving(cluster, request, held)),
     isFeasible: feasibility(request),
   };
+}
+
+/** Idle sets on a cordoned or failed node all look at the same other nodes. */
+function isLeaving({ objects }: Cluster, { idle }: Request, held: Demand['held']): boolean {
+  const [name = '', other] = held.keys();
+  const node = objects.nodes.get(name);
+  return idle === true && other === undefined && !(node && isOpen(node));
 }
 
 function resolve(cluster: Cluster, member: Member, idle: boolean): ResolvedMember | undefined {
@@ -123,9 +131,16 @@ function resolve(cluster: Cluster, member: Member, idle: boolean): ResolvedMembe
 }
 
 /** Those of the pod, of its volumes, and of the claims themselves. */
-function rulesOf({ objects }: Cluster, { namespace, constraints, members }: Request): NodeRules {
-  const { rules = ANY_NODE, volumes = [] } = constraints ?? {};
+function rulesOf({ objects }: Cluster, request: Request, held: Demand['held']): NodeRules {
+  const { namespace, constraints, members, idle } = request;
+  const isReadable = !constraints || isWithinLimits(constraints);
+  const { rules = ANY_NODE, volumes = [] } = (isReadable ? constraints : undefined) ?? {};
   const more: (readonly NodeSelectorTerm[])[] = [];
+  // Rules that are too large are left to kube-scheduler, and an idle hold stays where it is.
+  if (!isReadable && idle && held.size > 0)
+    more.push(
+      Array.from(held.keys(), (name) => ({ matchFields: requirementsOf({ 'metadata.name': name }) })),
+    );
   for (const name of volumes) {
     const { volume = '', selectedNode } = objects.volumeClaims.get(`${namespace}/${name}`) ?? {};
     const terms = objects.volumes.get(volume);

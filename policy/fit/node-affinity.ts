@@ -1,9 +1,21 @@
 // Node selectors and required node affinity, decided as kube-scheduler decides them.
 import type { Labels, NodeRules, Requirement, NodeSelectorTerm } from '../model/node-rules.js';
+import type { Constrained } from '../model/objects.js';
 
 interface LabelledNode {
   readonly name: string;
   readonly labels: Labels;
+}
+
+const NO_VALUES: readonly string[] = [];
+/** Every node is matched against each of these, so a tenant must not be able to choose how many there are. */
+const MOST_REQUIREMENTS = 128;
+
+export function isWithinLimits({ rules, volumes }: Pick<Constrained, 'rules' | 'volumes'>): boolean {
+  const inTerm = ({ matchExpressions, matchFields }: NodeSelectorTerm): number =>
+    Math.max(1, (matchExpressions?.length ?? 0) + (matchFields?.length ?? 0));
+  const own = rules.required.flat().reduce((sum, term) => sum + inTerm(term), 0);
+  return own + Object.keys(rules.selector).length + volumes.length <= MOST_REQUIREMENTS;
 }
 
 export function allows(rules: NodeRules, node: LabelledNode): boolean {
@@ -33,15 +45,16 @@ function matchesTerm(term: NodeSelectorTerm, node: LabelledNode): boolean {
 
 /** A requirement that the scheduler cannot parse matches nothing, even when it is a negative one. */
 export function matchesLabel({ key, operator, values }: Requirement, labels: Labels): boolean {
-  const wanted = values ?? [];
-  if (!wanted.every(isLabelValue)) return false;
+  const wanted = values ?? NO_VALUES;
+  const valid = validValues(wanted);
+  if (!valid) return false;
   // `constructor` is a valid key, and every object inherits one.
   const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
   switch (operator) {
     case 'In':
-      return value !== undefined && wanted.includes(value);
+      return value !== undefined && valid.has(value);
     case 'NotIn':
-      return wanted.length > 0 && (value === undefined || !wanted.includes(value));
+      return wanted.length > 0 && (value === undefined || !valid.has(value));
     case 'Exists':
       return wanted.length === 0 && value !== undefined;
     case 'DoesNotExist':
@@ -60,6 +73,17 @@ function matchesField({ key, operator, values }: Requirement, name: string): boo
   if (values?.length !== 1) return false;
   const equal = values[0] === (key === 'metadata.name' ? name : '');
   return operator === 'In' ? equal : operator === 'NotIn' && !equal;
+}
+
+/** A list may name thousands of nodes, and is matched against each of them. */
+const parsed = new WeakMap<readonly string[], ReadonlySet<string> | null>();
+
+function validValues(values: readonly string[]): ReadonlySet<string> | null {
+  const known = parsed.get(values);
+  if (known !== undefined) return known;
+  const valid = values.every(isLabelValue) ? new Set(values) : null;
+  parsed.set(values, valid);
+  return valid;
 }
 
 function isLabelValue(value: string): boolean {

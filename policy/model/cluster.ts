@@ -98,13 +98,16 @@ export interface Cluster {
 
   node(name: string): NodeInfo | undefined;
   nodes(): Iterable<NodeInfo>;
-  /** The nodes that have at least one unit and at least `units` free: the fullest first, then by name. */
-  withRoom(resource: string, units: number): Iterable<NodeInfo>;
+  /**
+   * The nodes that have at least one unit and at least `units` free: the fullest first, then by name. `onlyOpen`
+   * leaves out those that are cordoned or NotReady.
+   */
+  withRoom(resource: string, units: number, onlyOpen?: boolean): Iterable<NodeInfo>;
   /** The one "what if". It changes what the three above answer, and nothing else. */
   with(changes: readonly Change[]): Cluster;
 
   account(node: string, resource: string): Account;
-  totalFree(resource: string): number;
+  totalFree(resource: string, onlyOpen?: boolean): number;
   /** What counts against a namespace's budgets, by class or resource name. Only the second has a slash. */
   spent(scope: string, subtree: boolean): ReadonlyMap<string, number>;
   chargesOf(uid: string): readonly Charge[];

@@ -335,3 +335,8 @@ export function claimKeysOf(object: Consumer | Vm | undefined): string[] | undef
     ? object.claimRefs?.map(({ name }) => `${object.namespace}/${name}`)
     : undefined;
 }
+
+/** No claim goes to a node that is not. */
+export function isOpen({ ready, cordoned }: NodeView): boolean {
+  return ready && !cordoned;
+}

@@ -68,6 +68,9 @@ export type Hint =
 /** In a `room` hint: any of CPU, memory and huge pages. */
 export const HOST = 'host';
 
+/** In a `room` hint: a node has joined, opened or changed, or has more allocatable. */
+export const NODES = 'nodes';
+
 const event = (type: string) => (name: string) => ({ on: `${type} ${name}` });
 
 /** The events that a wait can ask for. Each is raised by an event handler, or by the executor. */

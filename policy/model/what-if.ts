@@ -1,5 +1,6 @@
 // `Cluster.with()`: a sparse overlay. It costs as much as its changes, however large the fleet.
 import type { Change, Charge, Cluster, NodeInfo } from './cluster.js';
+import { isOpen } from './objects.js';
 import { NO_UNITS } from './units.js';
 
 export function whatIf(base: Cluster, changes: readonly Change[]): Cluster {
@@ -12,13 +13,14 @@ export function whatIf(base: Cluster, changes: readonly Change[]): Cluster {
     ...base,
     node,
     nodes: () => Array.from(base.nodes()).flatMap(({ name }) => node(name) ?? []),
-    *withRoom(resource, units) {
+    *withRoom(resource, units, onlyOpen) {
       const byFit = (a: NodeInfo, b: NodeInfo): number =>
         a.free(resource) - b.free(resource) || (a.name < b.name ? -1 : 1);
       const own = [...changed.values()]
         .filter((info): info is NodeInfo => info !== undefined && info.free(resource) >= Math.max(1, units))
+        .filter(({ node }) => !onlyOpen || isOpen(node))
         .sort(byFit);
-      for (const info of base.withRoom(resource, units)) {
+      for (const info of base.withRoom(resource, units, onlyOpen)) {
         if (changed.has(info.name)) continue;
         while (own[0] && byFit(own[0], info) < 0) yield* own.splice(0, 1);
         yield info;

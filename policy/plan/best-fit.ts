@@ -50,13 +50,14 @@ function namedNodes({ request: { feasible }, cluster, units }: Demand): NodeInfo
     : undefined;
 }
 
-function* indexedNodes({ cluster, units, held }: Demand): Generator<NodeInfo> {
+function* indexedNodes({ cluster, units, held, members }: Demand): Generator<NodeInfo> {
   for (const name of held.keys()) {
     const node = cluster.node(name);
     if (node) yield node;
   }
   const [first] = Object.entries(units);
-  if (first) for (const node of cluster.withRoom(...first)) if (!held.has(node.name)) yield node;
+  if (!first) return;
+  for (const node of cluster.withRoom(...first, members.length > 0)) if (!held.has(node.name)) yield node;
 }
 
 /**

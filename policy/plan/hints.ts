@@ -24,12 +24,12 @@ export function volumeHints({ cluster, request: { namespace, constraints } }: De
 }
 
 /** For one that has passed pre-filter. Those that wait with different reasons are told apart. */
-export function demandHints(demand: Demand, reason = ''): Hint[] {
+export function demandHints(demand: Demand, reason = '', only?: readonly string[]): Hint[] {
   const { request, cluster, members, units, host, rules, isUnique } = demand;
   const { pod, makeRoom } = request;
   // A set that is in the way may need room of another resource to move.
   const others = makeRoom ? [...cluster.objects.classes.values()].map(({ resource }) => resource) : [];
-  const room = [...Object.keys(units), ...others, ...(makeRoom || !isEmpty(host) ? [HOST] : [])];
+  const room = only ?? [...Object.keys(units), ...others, ...(makeRoom || !isEmpty(host) ? [HOST] : [])];
   const classes = members.map(({ className }) => className);
   const signature = JSON.stringify([
     reason,
@@ -39,6 +39,7 @@ export function demandHints(demand: Demand, reason = ''): Hint[] {
     rules,
     pod?.priority,
     makeRoom !== undefined,
+    [...demand.held.values()],
   ]);
   return [
     ...requestHints(request),

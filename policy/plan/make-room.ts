@@ -3,6 +3,7 @@ import { type Demand, preFilter } from '../fit/demand.js';
 import { fits, hasHostRoom, hasRoom } from '../fit/filters.js';
 import { assign, shortfall } from '../fit/room.js';
 import { type Change, type Cluster, type NodeInfo, resourcesOf } from '../model/cluster.js';
+import { isOpen } from '../model/objects.js';
 import { type Assignment, claimsOf, type Request } from '../model/request.js';
 import { beyond, isEmpty, NO_UNITS, plus, total, type Units } from '../model/units.js';
 import { bestFit } from './best-fit.js';
@@ -11,6 +12,8 @@ import { movableSets } from './movable.js';
 const MOST_MOVES = 8;
 /** Bounds the work for one order on a large fleet. The nodes that lack least are tried first. */
 const MOST_NODES_TRIED = 64;
+/** A set that has nowhere to go has looked at every node, and tenants can make many such sets. */
+const MOST_NODES_SEARCHED = 100_000;
 
 interface Movable {
   readonly request: Request;
@@ -32,6 +35,7 @@ export function makeRoom(
     .filter(({ missing }) => !isEmpty(missing))
     .sort((a, b) => total(a.missing) - total(b.missing) || (a.node.name < b.node.name ? -1 : 1));
   let tried = 0;
+  const budget = { searches: MOST_NODES_SEARCHED / cluster.objects.nodes.size };
   for (const { node, missing } of targets) {
     const sets = movableSets(cluster, node.name, request).map((set) => ({
       request: set,
@@ -39,32 +43,43 @@ export function makeRoom(
     }));
     const movable = sets.reduce((sum, set) => plus(sum, set.units), NO_UNITS);
     if (!isEmpty(beyond(missing, movable))) continue;
-    const moves = clear(cluster, node.name, missing, sets);
+    const moves = clear(cluster, node.name, missing, sets, budget);
     const freed =
       moves?.map(({ claims }) => ({ node: node.name, frees: resourcesOf(cluster, claims) })) ?? [];
     const cleared = demand.cluster.with(freed).node(node.name);
     if (moves && cleared && fits(demand, cleared)) return { node, moves };
-    if (++tried === MOST_NODES_TRIED) break;
+    if (++tried === MOST_NODES_TRIED || budget.searches <= 0) break;
   }
   return undefined;
 }
 
 /** Moves gather free units, and make none. */
-function enoughIsFree(cluster: Cluster, { units, held }: Demand): boolean {
+function enoughIsFree(cluster: Cluster, { units, held, members }: Demand): boolean {
+  const usable = [...held].filter(([name]) => {
+    const node = cluster.objects.nodes.get(name);
+    return node && isOpen(node);
+  });
   return Object.entries(units).every(([resource, wanted]) => {
-    const mostHeld = Math.max(0, ...[...held.values()].map((each) => each[resource] ?? 0));
-    return cluster.totalFree(resource) + mostHeld >= wanted;
+    const mostHeld = Math.max(0, ...usable.map(([, each]) => each[resource] ?? 0));
+    return cluster.totalFree(resource, members.length > 0) + mostHeld >= wanted;
   });
 }
 
-function clear(cluster: Cluster, node: string, missing: Units, sets: Movable[]): Assignment[] | undefined {
+function clear(
+  cluster: Cluster,
+  node: string,
+  missing: Units,
+  sets: Movable[],
+  budget: { searches: number },
+): Assignment[] | undefined {
   const moves: Assignment[] = [];
   const changes: Change[] = [{ node, removed: true }];
   for (let left = missing; !isEmpty(left);) {
     const set = takeMostHelpful(sets, left);
-    if (!set || moves.length === MOST_MOVES) return undefined;
+    if (!set || moves.length === MOST_MOVES || budget.searches <= 0) return undefined;
     const demand = preFilter(cluster.with(changes), set.request);
     const to = 'reason' in demand ? undefined : bestFit(demand);
+    if (!to) budget.searches--;
     if ('reason' in demand || !to) continue;
     moves.push(assign(demand, to.name));
     changes.push({ node: to.name, takes: set.units });

@@ -5,7 +5,7 @@ import { ownerConstraints } from '../claim/last-run.js';
 import type { IdleSet } from '../claim/sets.js';
 import { type Cluster, gpuUnits, type NodeInfo } from '../model/cluster.js';
 import type { Labels } from '../model/node-rules.js';
-import type { Attachment, Consumer, Pod } from '../model/objects.js';
+import { type Attachment, type Consumer, isOpen, type Pod } from '../model/objects.js';
 import { type Cause, claimsOf, type Member, memberOf, type Request } from '../model/request.js';
 import { isEmpty } from '../model/units.js';
 
@@ -50,8 +50,7 @@ export function consumerRequest(
 
 /** Only kube-scheduler knows what a raw pod tolerates, so a closed node counts only if it has offered that. */
 export function rawRequest(pod: Pod, wasOffered?: (node: NodeInfo) => boolean): Request {
-  const feasible = (info: NodeInfo): boolean =>
-    (info.node.ready && !info.node.cordoned) || wasOffered?.(info) === true;
+  const feasible = (info: NodeInfo): boolean => isOpen(info.node) || wasOffered?.(info) === true;
   return { namespace: pod.namespace, cause: 'start', members: [], pod, constraints: pod, feasible };
 }
 

@@ -6,7 +6,8 @@ import { type FilterStatus, filterStatus, fits, isEligible, nearestMiss } from '
 import { assign } from '../fit/room.js';
 import type { Cluster, NodeInfo } from '../model/cluster.js';
 import type { Assignment, Plan, Request } from '../model/request.js';
-import { type Hint, type Wait, wait } from '../model/wait.js';
+import { type Hint, NODES, type Wait, wait } from '../model/wait.js';
+import { whyUnresolvable } from '../fit/unresolvable.js';
 import { bestFit, candidates } from './best-fit.js';
 import { demandHints, requestHints } from './hints.js';
 import { makeRoom } from './make-room.js';
@@ -41,29 +42,33 @@ export function schedule(cluster: Cluster, request: Request): Scheduled | Unsche
 
   // 3. A set stays where it holds, if it fits there.
   const home = homeOf(demand);
-  if (home && isOpen(demand, home)) return scheduled(demand, home, 'stay');
+  if (home && takes(demand, home)) return scheduled(demand, home, 'stay');
 
   // 4. Otherwise it is gathered on the best fit. Its pod's nominated node comes first: victims died for that.
   const nominated = demand.cluster.node(request.pod?.nominated ?? '');
-  const best = nominated && isOpen(demand, nominated) ? nominated : bestFit(demand);
+  const best = nominated && takes(demand, nominated) ? nominated : bestFit(demand);
   if (best) return scheduled(demand, best, 'gather');
 
-  // 5. Idle holds move out of its way. They do not for a consumer that has its GPUs behind a cordon.
+  // 5. If no node would do even empty, it waits for the nodes to change.
+  const unresolvable = whyUnresolvable(demand);
+  if (unresolvable) return unschedulable(demand, [unresolvable], undefined, [NODES]);
+
+  // 6. Idle holds move out of its way. They do not for a consumer that has its GPUs behind a cordon.
   const cordoned = home && stayBehindCordon(demand, home);
   const room = cordoned && !request.idle ? undefined : makeRoom(cluster, demand);
   if (room) return scheduled(demand, room.node, 'gather', room.moves);
   if (cordoned) return cordoned;
 
-  // 6. With nowhere else to go, it tries again where kubelet has failed its pods.
+  // 7. With nowhere else to go, it tries again where kubelet has failed its pods.
   if (rejectionsOfRequest(cluster, request).some(({ reason }) => isKubeletRefusal(reason)))
     return schedule(cluster, { ...request, despiteKubelet: true });
 
-  // 7. It waits, for whatever refused the node that came nearest.
+  // 8. It waits, for whatever refused the node that came nearest.
   const misses = [nearestMiss(demand, candidates(demand)), home && statusIfUncordoned(demand, home)];
   return unschedulable(demand, misses);
 }
 
-function isOpen(demand: Demand, node: NodeInfo): boolean {
+function takes(demand: Demand, node: NodeInfo): boolean {
   return demand.isFeasible(node) && fits(demand, node);
 }
 
@@ -115,6 +120,7 @@ function unschedulable(
   demand: Demand,
   misses: (FilterStatus | undefined)[],
   otherwise?: Wait,
+  room?: readonly string[],
 ): Unschedulable {
   const units = Object.entries(demand.units).map(([resource, count]) => `${count} ${resource}`);
   const { reason, message } =
@@ -126,5 +132,5 @@ function unschedulable(
   );
   const advice = reason === 'Cordoned' ? ' Uncordon the node.' : '';
   const text = `${message}${set.length > 0 ? `: ${set.join(', ')}` : ''}.${advice}`;
-  return { demand, wait: wait(reason, text), retryOn: demandHints(demand, reason) };
+  return { demand, wait: wait(reason, text), retryOn: demandHints(demand, reason, room) };
 }

@@ -39,6 +39,8 @@ export interface GpuClaimStatus {
   nodeName?: string;
   /** What is granted. It means nothing while the claim is Pending. */
   allocation?: { count: number; resources?: Quantities };
+  /** A new leader changes it, so that its predecessor's late writes conflict. */
+  fence?: string;
   /** What limited the last pod that it covered. Empty for a hold of a release that remembered nothing. */
   lastRun?: {
     consumer?: string;

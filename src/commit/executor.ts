@@ -13,7 +13,7 @@ import { commit } from './commit.js';
 import { type Context, inBackground } from './context.js';
 import { about, type Decision } from './journal.js';
 import type { Outcome } from './writer.js';
-import { bumpVersion, type Write } from './writes.js';
+import { bumpPod, type Write } from './writes.js';
 
 interface WriteAction {
   readonly do: 'write';
@@ -101,8 +101,8 @@ export class Executor {
     this.#underWay.set(key, underWay);
     if (!write.isOptional) this.begun++;
     const run = async (): Promise<void> => {
-      // A change to the ledger is reconciled in a microtask, so `wanted` is current unless the queue is paused.
-      const outcome = await writer.send(write, { isWanted: () => underWay.wanted && !this.queue.isPaused });
+      const isWanted = (): boolean => underWay.wanted && this.queue.isCurrent(key);
+      const outcome = await writer.send(write, { isWanted });
       if (this.#underWay.get(key) === underWay) this.#underWay.delete(key);
       this.#all(key, then?.(outcome) ?? []);
       if (outcome.is === 'refused' || outcome.is === 'unwanted' || write.unconditional) return;
@@ -115,7 +115,7 @@ export class Executor {
   /** No later reconcile would ask for it again, so it is repeated for as long as the pod waits. */
   #nudge(pod: Pod): void {
     const { cluster, writer, journal } = this.context;
-    const write = bumpVersion('nudge', 'pods', pod);
+    const write = bumpPod('nudge', pod);
     if (this.#retryAt(write) !== undefined) return;
     this.begun++;
     const send = async (): Promise<void> => {

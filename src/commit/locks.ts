@@ -8,6 +8,14 @@ export class Locks {
     return this.#last.has(key);
   }
 
+  /** Takes the locks, or its place in their queues, until the function that it returns is called. */
+  hold(keys: readonly string[]): () => void {
+    let release = (): void => undefined;
+    const released = new Promise<void>((resolve) => (release = resolve));
+    if (keys.length > 0) void this.exclusively(keys, () => released);
+    return release;
+  }
+
   /** It takes its place in every key's queue at once, so two callers cannot wait for each other. */
   async exclusively<R>(keys: readonly string[], work: () => Promise<R>): Promise<R> {
     const earlier = keys.flatMap((key) => this.#last.get(key) ?? []);

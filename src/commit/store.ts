@@ -42,7 +42,7 @@ export class Store {
   async patch(
     table: Table,
     object: Target,
-    patch: { metadata?: object; spec?: object },
+    patch: { metadata?: object; spec?: object; status?: object },
     guard: 'version' | 'uid',
   ): Promise<void> {
     const condition = guard === 'uid' ? { uid: object.uid } : { resourceVersion: object.version };

@@ -7,11 +7,11 @@
 //   any other                          it is refused          back off for up to a minute, and say so once
 //
 // A 409 after which the object is as it was is a refusal too: a webhook may choose its own status code.
-import pLimit from 'p-limit';
 import { targetOf } from '../api/targets.js';
 import { ApiError, hasStatus, isTransient, isUncertain } from '../kube/api.js';
 import { backoff } from '../kube/backoff.js';
 import type { EventRecorder } from '../kube/events.js';
+import { FairShare } from '../kube/fair-share.js';
 import { keyOf } from '../kube/objects.js';
 import { sleep } from '../runtime/clock.js';
 import { messageOf, type Runtime } from '../runtime/runtime.js';
@@ -28,8 +28,10 @@ export type Outcome =
 export interface Sending {
   /** Asked before every attempt, unless an earlier one may yet land. */
   readonly isWanted: () => boolean;
-  /** Whether it goes ahead of the others, as the writes of a bind do. */
+  /** Whether it waits for no other write, as those of a bind do not. */
   readonly urgent?: boolean;
+  /** Whether it goes ahead of its namespace's notes, as a placement does unasked. */
+  readonly first?: boolean;
   /** How often a first refusal is repeated before it counts. A webhook's time-out always is once. */
   readonly repeats?: number;
 }
@@ -53,11 +55,12 @@ const CHANGED = { is: 'changed' } as const;
 /** Its methods reject only when the term has ended, which unwinds whoever is writing. */
 export class Writer {
   /** So that a burst of decisions cannot crowd out a bind. */
-  readonly #limit = pLimit(32);
+  readonly #share = new FairShare<() => Promise<void>>(32, (work) => work());
 
   constructor(private readonly parts: Parts) {}
 
-  async send(write: Write, { isWanted, urgent = false, repeats = 0 }: Sending): Promise<Outcome> {
+  async send(write: Write, sending: Sending): Promise<Outcome> {
+    const { isWanted, repeats = 0 } = sending;
     const { store } = this.parts;
     const { verb, table, object, unconditional } = write;
     const isCurrent = (): boolean => unconditional === true || !store.isSuperseded(table, object);
@@ -72,12 +75,12 @@ export class Writer {
       };
       try {
         if (write.prepare) await write.prepare(store, isWanted);
-        return await (urgent ? send() : this.#limit(send));
+        return await this.#inTurn(write, sending, send);
       } catch (error) {
         if (unconditional && verb !== 'create' && hasStatus(error, 404)) return { is: 'gone' };
         const mayHaveLanded = progress.sent && !unconditional;
         if (mayHaveLanded && hasStatus(error, 404, 409)) return this.#learn(write, error);
-        if (mayHaveLanded && isUncertain(error)) return this.#settle(write, urgent, error);
+        if (mayHaveLanded && isUncertain(error)) return this.#settle(write, sending, error);
         if (unconditional || isTransient(error)) await this.#backOff(write, attempt, error);
         else if (!(await this.#mayRepeat(write, attempt, repeats, error))) return this.#refused(write, error);
       }
@@ -89,6 +92,13 @@ export class Writer {
     const { clock, random, signal } = this.parts.runtime;
     await sleep(clock, backoff(attempt, random), signal);
     signal.throwIfAborted();
+  }
+
+  #inTurn<R>({ verb, object }: Write, { urgent, first }: Sending, send: () => Promise<R>): Promise<R> {
+    if (urgent) return send();
+    return new Promise((resolve, reject) =>
+      this.#share.add(object.namespace ?? '', () => send().then(resolve, reject), first ?? verb === 'place'),
+    );
   }
 
   async #mayRepeat(
@@ -104,7 +114,7 @@ export class Writer {
   }
 
   /** No read can show that a write will not land. Only a conflict does, or time. */
-  async #settle(write: Write, urgent: boolean, first: unknown): Promise<Outcome> {
+  async #settle(write: Write, sending: Sending, first: unknown): Promise<Outcome> {
     const { store, changes, runtime } = this.parts;
     const { table, object } = write;
     const isSuperseded = (): boolean => store.isSuperseded(table, object);
@@ -120,7 +130,7 @@ export class Writer {
         );
       if (isSuperseded()) return CHANGED;
       try {
-        await (urgent ? write.send(store) : this.#limit(() => write.send(store)));
+        await this.#inTurn(write, sending, () => write.send(store));
         return { is: 'written' };
       } catch (next) {
         if (hasStatus(next, 404, 409)) return this.#learn(write, next);

@@ -119,19 +119,38 @@ export function setReclaimingTaint(node: NodeView, present: boolean): Write {
  * Bumps the resourceVersion, whatever it is, by changing an annotation. That makes kube-scheduler try a
  * refused pod again, and makes every conditional write that is still on its way conflict.
  */
-export function bumpVersion(verb: 'nudge' | 'fence', table: 'pods' | 'claims', object: Target): Write {
+export function bumpPod(verb: 'nudge' | 'fence', pod: Target): Write {
   const send = async (store: Store): Promise<void> => {
-    const annotations = { [table === 'pods' ? ANNOTATION.nudge : ANNOTATION.fence]: store.stamp() };
+    const annotations = { [ANNOTATION.nudge]: store.stamp() };
     try {
-      await store.patch(table, object, { metadata: { annotations } }, 'uid');
+      await store.patch('pods', pod, { metadata: { annotations } }, 'uid');
     } catch (error) {
       // Another object of that name refuses the UID, but an admission policy's refusal looks the same.
       const isReplaced =
-        hasStatus(error, 409, 422) && (await store.read(table, object))?.metadata?.uid !== object.uid;
+        hasStatus(error, 409, 422) && (await store.read('pods', pod))?.metadata?.uid !== pod.uid;
       throw isReplaced ? new ApiError(404, 'NotFound', 'it has been replaced') : error;
     }
   };
-  return { verb, table, object, change: verb, unconditional: true, send };
+  return { verb, table: 'pods', object: pod, change: verb, unconditional: true, send };
+}
+
+/** A tenant can leave no room for an annotation. But an older CRD drops `status.fence`, so that is tried next. */
+export function fenceClaim(claim: Claim): Write {
+  const send = async (store: Store): Promise<void> => {
+    const stamp = store.stamp();
+    try {
+      await store.patch('claims', claim, { status: { fence: stamp } }, 'version');
+    } catch (error) {
+      if (!hasStatus(error, 403, 422)) throw error;
+      await store.patch(
+        'claims',
+        claim,
+        { metadata: { annotations: { [ANNOTATION.fence]: stamp } } },
+        'version',
+      );
+    }
+  };
+  return { verb: 'fence', table: 'claims', object: claim, change: 'fence', send };
 }
 
 export function createTemplateClaim(consumer: Consumer, member: Member): Write {

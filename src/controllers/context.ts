@@ -12,7 +12,7 @@ import type { Reclaims } from '../scheduler/reclaims.js';
 export interface Controllers {
   readonly cluster: Cluster;
   readonly accounts: Ledger['accounts'];
-  readonly queue: Pick<SchedulingQueue, 'add' | 'notify' | 'roomGrew'>;
+  readonly queue: Pick<SchedulingQueue, 'add' | 'notify' | 'roomGrew' | 'isIdle'>;
   readonly assumed: Pick<AssumedReservations, 'isMakingRoomFor'>;
   readonly activations: Activations;
   /** The same as `cluster.rejections`. */

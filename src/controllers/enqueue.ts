@@ -2,7 +2,7 @@
 import { consumersNaming, vmiOf } from '../../policy/claim/consumers.js';
 import { podByUid, resourceOf } from '../../policy/model/cluster.js';
 import { claimKeysOf, type Consumer } from '../../policy/model/objects.js';
-import { ON } from '../../policy/model/wait.js';
+import { NODES, ON } from '../../policy/model/wait.js';
 import { freeIn } from '../ledger/accounts.js';
 import { KEY } from '../queue/keys.js';
 import type { Controllers } from './context.js';
@@ -84,8 +84,8 @@ export function enqueueIfOverbooked(context: Controllers, node: string | undefin
 export function enqueueForNode(context: Controllers, name: string): void {
   const { cluster, queue } = context;
   enqueueClaimsOn(context, name);
-  for (const resource of Object.keys(cluster.objects.nodes.get(name)?.allocatable ?? {}))
-    queue.roomGrew(resource);
+  const resources = Object.keys(cluster.objects.nodes.get(name)?.allocatable ?? {});
+  for (const resource of resources.length > 0 ? [NODES, ...resources] : []) queue.roomGrew(resource);
   queue.notify(ON.node(name));
   context.enqueueClasses();
 }

@@ -3,7 +3,7 @@ import { isGpu, podByUid } from '../../policy/model/cluster.js';
 import * as o from '../../policy/model/objects.js';
 import type { Reservation } from '../../policy/model/request.js';
 import { isHostResource } from '../../policy/model/units.js';
-import { HOST, ON } from '../../policy/model/wait.js';
+import { HOST, NODES, ON } from '../../policy/model/wait.js';
 import { scopesAbove } from '../../policy/quota/budgets.js';
 import { type AccountChange, freeIn, isOverbooked } from '../ledger/accounts.js';
 import type { LedgerEvent } from '../ledger/ledger.js';
@@ -177,6 +177,7 @@ function onClass(context: Controllers, update: Update<o.GpuClass>): void {
   queue.notify(ON.class(key));
   for (const claim of cluster.objects.claims.by('class', key)) enqueueClaim(context, claim.key);
   if (previous) queue.roomGrew(previous.resource);
+  queue.roomGrew(NODES);
   enqueueForAnyRoom(context);
   if (previous?.resource !== next?.resource)
     for (const { name } of cluster.nodes()) queue.add(KEY.node(name));
@@ -187,6 +188,7 @@ function onAccount(context: Controllers, { node, resource, previous, next }: Acc
   if (!isGpu(cluster, resource)) return;
   queue.notify(ON.node(node));
   if (freeIn(next) > freeIn(previous)) queue.roomGrew(resource);
+  if (next.allocatable > previous.allocatable) queue.roomGrew(NODES);
   if (freeIn(next) !== freeIn(previous) || next.shortSince !== previous.shortSince) context.enqueueClasses();
   const overbooked = isOverbooked(previous) || isOverbooked(next);
   if (overbooked || (previous.held === 0) !== (next.held === 0)) queue.add(KEY.node(node));

@@ -12,7 +12,7 @@ const EVERY_MS = 300_000;
 const SLICE = { keys: 20, pauseMs: 10 };
 
 export class Resync {
-  readonly #unasked = new Set<string>();
+  #unasked: string | undefined;
 
   constructor(
     private readonly controllers: Controllers,
@@ -27,24 +27,25 @@ export class Resync {
 
   async run(): Promise<void> {
     forgetEndedRejections(this.controllers);
-    const keys = allKeys(this.controllers);
-    for (let from = 0; from < keys.length; from += SLICE.keys) {
-      for (const key of keys.slice(from, from + SLICE.keys)) {
-        this.#unasked.add(key);
-        this.controllers.queue.add(key);
-      }
-      // The queue runs before this goes on, unless it is paused; what it does on resuming proves nothing.
+    const { queue } = this.controllers;
+    for (const [index, key] of allKeys(this.controllers).entries()) {
+      if (index % SLICE.keys === 0 && !(await this.#pause(SLICE.pauseMs))) return;
+      // What a busy queue does next, or a paused one on resuming, may have been asked for.
+      while (!queue.isIdle) if (!(await this.#pause(SLICE.pauseMs))) return;
+      this.#unasked = key;
+      queue.add(key);
       await Promise.resolve();
-      this.#unasked.clear();
-      if (!(await this.#pause(SLICE.pauseMs))) return;
+      this.#unasked = undefined;
     }
   }
 
   watching(reconciler: Reconciler): Reconciler {
     const reconcile: Reconciler['reconcile'] = (key, timers) => {
       const before = this.executor.begun;
+      const isUnasked = this.#unasked === key;
+      this.#unasked = undefined;
       const hints = reconciler.reconcile(key, timers);
-      if (!this.#unasked.delete(key) || this.executor.begun === before) return hints;
+      if (!isUnasked || this.executor.begun === before) return hints;
       this.runtime.log.error('the resync found work that no event had brought up', { key });
       this.onMissedEvent();
       return hints;

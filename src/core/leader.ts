@@ -1,5 +1,5 @@
 // One term as the writer, and the one place where the parts of the engine meet: fence the predecessor,
-// finish its moves, and only then decide.
+// finish its moves, and decide.
 import { LRUCache } from 'lru-cache';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Reservation } from '../../policy/model/request.js';
@@ -9,7 +9,7 @@ import type { Backoffs } from '../commit/backoffs.js';
 import { Changes } from '../commit/changes.js';
 import { type Context, inBackground } from '../commit/context.js';
 import { Executor } from '../commit/executor.js';
-import { fence } from '../commit/fence.js';
+import { Fence } from '../commit/fence.js';
 import type { Journal } from '../commit/journal.js';
 import { Locks } from '../commit/locks.js';
 import { Store } from '../commit/store.js';
@@ -30,6 +30,7 @@ import { KEY } from '../queue/keys.js';
 import { SchedulingQueue } from '../queue/queue.js';
 import { sleep } from '../runtime/clock.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { inSlices } from '../runtime/slices.js';
 import { Activations } from '../scheduler/activations.js';
 import { Reclaims } from '../scheduler/reclaims.js';
 import { leaderVerbs, type LeaderVerbs } from '../scheduler/verbs.js';
@@ -37,8 +38,8 @@ import type { History } from './history.js';
 import { startRecords } from './records.js';
 import type { Watches } from './watches.js';
 
-/** A move that cannot be written keeps both its nodes reserved, so the rest need not wait for it for ever. */
-const MOVES_FIRST_MS = 10_000;
+/** After this, what is not fenced yet stays withheld, and a move keeps both its nodes, while the rest is decided. */
+const HEAD_START_MS = 1000;
 
 export interface Leader {
   readonly verbs: LeaderVerbs;
@@ -70,18 +71,10 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
   const queue = new SchedulingQueue(runtime);
   const context = contextOf(replica, api, runtime, queue);
   const executor = new Executor(context, queue);
-  await fence(context);
+  const fence = new Fence(context);
+  await fence.begin();
   await replica.history.lead(replica, api, runtime, (key) => queue.add(KEY.claim(key)));
-  const moves = [...cluster.objects.claims.values()].flatMap((claim) => {
-    if (!claim.move) return [];
-    executor.execute(KEY.claim(claim.key), resumeMove(cluster, claim));
-    return context.changes.until(
-      claim.uid,
-      () => !cluster.objects.claims.get(claim.key)?.move,
-      MOVES_FIRST_MS,
-    );
-  });
-  await Promise.all(moves);
+  await finishEarlierTerm(context, fence, executor);
   signal.throwIfAborted();
 
   const activations = new Activations(cluster, runtime);
@@ -121,7 +114,8 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
   ledger.subscribe((event) => event.of === 'outage' && logOutage(), signal);
   ledger.subscribe((event) => handleEvent(controllers, event), signal);
   reclaims.resume();
-  for (const key of allKeys(controllers)) queue.add(key);
+  await inSlices(runtime, allKeys(controllers), (key) => queue.add(key));
+  signal.throwIfAborted();
   addClasses();
 
   const resync = new Resync(controllers, executor, runtime, replica.onMissedEvent);
@@ -138,6 +132,24 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
     },
     owns: (reservation) => context.committing.has(reservation) || context.assumed.has(reservation),
   };
+}
+
+/** It is safe to decide without this, but a wait for units that are withheld for a moment would be written down. */
+async function finishEarlierTerm(context: Context, fence: Fence, executor: Executor): Promise<void> {
+  const { cluster, changes, runtime } = context;
+  const { claims } = cluster.objects;
+  const deadline = runtime.clock.monotonic() + HEAD_START_MS;
+  const left = (): number => deadline - runtime.clock.monotonic();
+  await sleep(runtime.clock, left(), fence.done);
+  const carriers = [...claims.values()].filter(({ move }) => move);
+  const moves: Promise<void>[] = [];
+  await inSlices(runtime, carriers, ({ key }) => {
+    const claim = claims.get(key);
+    if (!claim) return;
+    executor.execute(KEY.claim(key), resumeMove(cluster, claim));
+    moves.push(changes.until(claim.uid, () => !claims.get(key)?.move, left()));
+  });
+  await Promise.all(moves);
 }
 
 function contextOf(replica: Replica, api: KubeApi, runtime: Runtime, queue: SchedulingQueue): Context {

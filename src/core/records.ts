@@ -2,6 +2,7 @@ import { cancelledAt, timelineOf } from '../../policy/history/claim-intervals.js
 import type { Cluster } from '../../policy/model/cluster.js';
 import { type Claim, heldOn } from '../../policy/model/objects.js';
 import type { Context } from '../commit/context.js';
+import { inSlices } from '../runtime/slices.js';
 import { type BilledClaim, startClaimRecords } from '../usage/claim-records.js';
 
 function billed(cluster: Cluster, claim: Claim): BilledClaim {
@@ -13,16 +14,18 @@ function billed(cluster: Cluster, claim: Claim): BilledClaim {
 }
 
 /** Keeps a usage record for each claim that holds, and returns what releases one. */
-export function startRecords({ store, runtime, cluster, ledger }: Context): (claim: Claim) => Promise<void> {
+export function startRecords(context: Context): (claim: Claim) => Promise<void> {
+  const { store, runtime, cluster, ledger } = context;
   const { claims } = cluster.objects;
+  const enqueue = ({ key }: { readonly key: string }): void => records.enqueue(key);
   const records = startClaimRecords(store.api, runtime, {
     usageMonitor: cluster.settings.usageMonitor,
+    enqueued: Promise.resolve().then(() => inSlices(runtime, claims.values(), enqueue)),
     claim(key) {
       const claim = claims.get(key);
       return claim && billed(cluster, claim);
     },
   });
-  for (const { key } of claims.values()) records.enqueue(key);
-  ledger.subscribe((event) => event.of === 'claims' && records.enqueue(event.key), runtime.signal);
+  ledger.subscribe((event) => event.of === 'claims' && enqueue(event), runtime.signal);
   return (claim) => records.release(billed(cluster, claim));
 }

@@ -34,6 +34,8 @@ export const EVENTS: Kind<EventObject> = {
 
 const COMPONENT = 'gpu-ledger';
 const REMEMBERED = 4096;
+/** So that one tenant's flood drops only its own. */
+const MOST_A_NAMESPACE = 1024;
 const LONGEST_MESSAGE = 1024;
 const REPEAT_INTERVAL_MS = 5000;
 const ATTEMPTS = 5;
@@ -60,12 +62,12 @@ export class EventRecorder {
 
   record(target: EventTarget, type: EventObject['type'], reason: string, message: string): void {
     const { clock, log } = this.runtime;
-    if (this.#queue.size >= REMEMBERED) {
+    if (this.#queue.size >= REMEMBERED || this.#queue.sizeOf(target.namespace ?? '') >= MOST_A_NAMESPACE) {
       log.debug('event dropped', { name: target.name, reason });
       return;
     }
     const text = message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE - 1)}…` : message;
-    const key = [target.kind, target.namespace, target.name, target.uid, type, reason, text].join('/');
+    const key = [target.namespace, target.kind, target.name, target.uid, type, reason, text].join('/');
     const now = timestamp(clock.now());
     const known = this.#series.get(key);
     if (known) {

@@ -1,5 +1,6 @@
 import { sleep, type Cancel } from '../runtime/clock.js';
 import { messageOf, type Runtime } from '../runtime/runtime.js';
+import { inSlices } from '../runtime/slices.js';
 import { ApiError, hasStatus, type KubeApi, type Selection } from './api.js';
 import { backoff } from './backoff.js';
 import type { Kind, KubeObject } from './objects.js';
@@ -121,13 +122,20 @@ export class Informer<T extends KubeObject, V> {
     });
     const read = await this.#readPages().finally(cancel);
     if (this.#stopped()) return 0;
-    if (read) this.#store.applyList(read.snapshot, read.version);
+    if (read) await this.#apply(this.#store.applyList(read.snapshot, read.version));
     else this.#store.clear();
+    if (this.#stopped()) return 0;
     this.#mustList = !read;
     this.#alive(read ? 'synced' : 'absent');
     for (const wake of [...this.#awaitingFirstRead.splice(0), ...this.#awaitingList.splice(0, served)])
       wake();
     return read ? 0 : ABSENT_POLL_MS;
+  }
+
+  /** Nothing is decided on a first list before it is whole. A later one must not show half of what has changed. */
+  async #apply(steps: Iterable<void>): Promise<void> {
+    if (this.#state === 'unread') await inSlices(this.runtime, steps, () => undefined);
+    else Array.from(steps);
   }
 
   async #readPages(): Promise<{ snapshot: Snapshot<V>; version: string } | undefined> {

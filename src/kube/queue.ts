@@ -1,19 +1,22 @@
 import type { Cancel } from '../runtime/clock.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { Slice } from '../runtime/slices.js';
 import { ApiError, hasStatus } from './api.js';
 import { backoff } from './backoff.js';
+import { FairShare } from './fair-share.js';
 
-/** Runs `work` for each added key, one run a key at a time. A key is listed once, which bounds the queue. */
+/**
+ * Runs `work` for each added key, one run a key at a time. A key is listed once, which bounds the queue. What
+ * comes before a key's first slash is its namespace, and the workers are shared fairly between those.
+ */
 export class WorkQueue {
   readonly #waiting = new Set<string>();
   readonly #running = new Set<string>();
   readonly #addedWhileRunning = new Set<string>();
   readonly #timers = new Map<string, { readonly due: number; readonly cancel: Cancel }>();
   readonly #failures = new Map<string, number>();
-  readonly #concurrency: number;
-  // A fresh iterator would step over every entry deleted so far, which makes a long queue quadratic.
-  #cursor = this.#waiting.values();
-  #workers = 0;
+  readonly #share: FairShare<string>;
+  readonly #slice: Slice;
 
   constructor(
     private readonly runtime: Runtime,
@@ -21,7 +24,8 @@ export class WorkQueue {
     private readonly work: (key: string) => Promise<void>,
     { concurrency = 8 }: { readonly concurrency?: number } = {},
   ) {
-    this.#concurrency = concurrency;
+    this.#slice = new Slice(runtime);
+    this.#share = new FairShare(concurrency, (key) => this.#take(key));
     runtime.signal.addEventListener('abort', () => this.#stop(), { once: true });
   }
 
@@ -30,14 +34,19 @@ export class WorkQueue {
     return this.#waiting.size + this.#running.size;
   }
 
+  sizeOf(namespace: string): number {
+    return this.#share.sizeOf(namespace);
+  }
+
   add(key: string): void {
     if (this.runtime.signal.aborted) return;
     if (this.#running.has(key)) {
       this.#addedWhileRunning.add(key);
       return;
     }
+    if (this.#waiting.has(key)) return;
     this.#waiting.add(key);
-    if (this.#workers < Math.min(this.#concurrency, this.size)) void this.#startWorker();
+    this.#share.add(key.slice(0, Math.max(0, key.indexOf('/'))), key);
   }
 
   /** Of two times for one key, the earlier wins. */
@@ -54,24 +63,15 @@ export class WorkQueue {
     this.#timers.set(key, { due, cancel });
   }
 
-  async #startWorker(): Promise<void> {
-    this.#workers++;
-    // The caller of `add` may be halfway through changing what the work reads.
-    await Promise.resolve();
-    for (let key = this.#take(); key !== undefined; key = this.#take()) {
-      this.#running.add(key);
-      await this.#run(key);
-      this.#running.delete(key);
-      if (this.#addedWhileRunning.delete(key)) this.#waiting.add(key);
-    }
-    this.#workers--;
-  }
-
-  #take(): string | undefined {
-    const key = this.#cursor.next().value;
-    if (key === undefined) this.#cursor = this.#waiting.values();
-    else this.#waiting.delete(key);
-    return key;
+  async #take(key: string): Promise<void> {
+    // Work that finds nothing to do never waits, and there may be tens of thousands of keys.
+    while (this.#slice.isOver) await new Promise<void>((resolve) => this.#slice.inTheNext(resolve));
+    if (!this.#waiting.delete(key)) return;
+    this.#slice.enter();
+    this.#running.add(key);
+    await this.#run(key);
+    this.#running.delete(key);
+    if (this.#addedWhileRunning.delete(key)) this.add(key);
   }
 
   async #run(key: string): Promise<void> {

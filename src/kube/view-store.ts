@@ -78,14 +78,17 @@ export class ViewStore<T extends KubeObject, V> {
     }
   }
 
-  /** Deletes come first, so that a listener never counts an object beside the one that replaced it. */
-  applyList(snapshot: Snapshot<V>, version: string): void {
+  /**
+   * One step for each object. Deletes come first, so that a listener never counts an object beside the one that
+   * replaced it.
+   */
+  *applyList(snapshot: Snapshot<V>, version: string): Generator<void> {
     this.position = version;
     this.#forgetReached();
     for (const key of this.#entries.keys()) {
       if (!snapshot.has(key) && !this.#ahead.has(key)) this.#set(key, undefined);
     }
-    for (const [key, entry] of snapshot) if (!this.#ahead.has(key)) this.#set(key, entry);
+    for (const [key, entry] of snapshot) if (!this.#ahead.has(key)) yield this.#set(key, entry);
   }
 
   clear(): void {

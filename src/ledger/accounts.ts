@@ -1,8 +1,8 @@
-import { LRUCache } from 'lru-cache';
 import type { Account, NodeInfo } from '../../policy/model/cluster.js';
-import type { NodeView } from '../../policy/model/objects.js';
-import { isHostResource, type Units } from '../../policy/model/units.js';
-import { ByName } from './by-name.js';
+import { isOpen, type NodeView } from '../../policy/model/objects.js';
+import type { Units } from '../../policy/model/units.js';
+import { ByFree } from './by-free.js';
+import { Slots } from './slots.js';
 
 export type Counts = Omit<Account, 'shortSince'>;
 
@@ -27,8 +27,6 @@ export function isOverbooked({ allocatable, ordinary, held, raw }: Account): boo
 class NodeAccounts implements NodeInfo {
   constructor(
     readonly name: string,
-    /** A small number that no other node has had. */
-    readonly slot: number,
     public node: NodeView,
     readonly accounts: ReadonlyMap<string, Account>,
   ) {}
@@ -54,24 +52,15 @@ export interface AccountChange {
 export class Accounts {
   readonly #byNode = new Map<string, Map<string, Account>>();
   readonly #nodes = new Map<string, NodeAccounts>();
-  readonly #byFree = new Map<string, Map<number, ByName<NodeInfo>>>();
-  /** A node that comes back under its name gets its slot back, as the scheduler may have offered the new one. */
-  readonly #formerSlots = new LRUCache<string, number>({ max: 1024 });
-  #slots = 0;
+  readonly #byFree = new ByFree();
+  /** The same, of the nodes that are Ready and not cordoned. */
+  readonly #openByFree = new ByFree();
+  readonly slots = new Slots();
 
   constructor(
     private readonly now: () => number,
     private readonly onChange: (change: AccountChange) => void,
   ) {}
-
-  /** How many slots have been given out. */
-  get slots(): number {
-    return this.#slots;
-  }
-
-  slotOf(name: string): number | undefined {
-    return this.#nodes.get(name)?.slot ?? this.#formerSlots.get(name);
-  }
 
   node(name: string): NodeInfo | undefined {
     return this.#nodes.get(name);
@@ -94,25 +83,22 @@ export class Accounts {
     return this.#byNode.get(node)?.get(resource) ?? EMPTY_ACCOUNT;
   }
 
-  *withRoom(resource: string, least: number): Generator<NodeInfo> {
-    const buckets = [...(this.#byFree.get(resource) ?? [])].filter(([free]) => free >= least);
-    for (const [, nodes] of buckets.sort(([a], [b]) => a - b)) yield* nodes;
+  withRoom(resource: string, least: number, onlyOpen = false): Iterable<NodeInfo> {
+    return (onlyOpen ? this.#openByFree : this.#byFree).atLeast(resource, least);
   }
 
   /** The sum over the nodes that have any. */
-  totalFree(resource: string): number {
-    let sum = 0;
-    for (const [free, nodes] of this.#byFree.get(resource) ?? []) sum += free * nodes.size;
-    return sum;
+  totalFree(resource: string, onlyOpen = false): number {
+    return (onlyOpen ? this.#openByFree : this.#byFree).total(resource);
   }
 
   setNode(name: string, node: NodeView | undefined, unhealthy: Units): void {
     const accounts = this.#open(name);
     const info = this.#nodes.get(name);
-    if (info && node) info.node = node;
-    else if (node)
-      this.#nodes.set(name, new NodeAccounts(name, this.slotOf(name) ?? this.#slots++, node, accounts));
-    else if (info) this.#formerSlots.set(name, info.slot);
+    if (info && node) this.#replace(info, node);
+    else if (node) this.#nodes.set(name, new NodeAccounts(name, node, accounts));
+    if (node) this.slots.take(name);
+    else this.slots.leave(name);
     for (const resource of new Set([
       ...accounts.keys(),
       ...Object.keys({ ...node?.allocatable, ...node?.host }),
@@ -133,19 +119,19 @@ export class Accounts {
     if (allocatable || ordinary || held || raw || reserved || assumed) this.#open(node).set(resource, next);
     else this.#open(node).delete(resource);
     const info = this.#nodes.get(node);
-    if (info) this.#refile(info, resource, freeIn(previous), freeIn(next));
-    else this.#tidy(node);
+    if (!info) this.#tidy(node);
+    if (info) this.#byFree.move(info, resource, freeIn(previous), freeIn(next));
+    if (info && isOpen(info.node)) this.#openByFree.move(info, resource, freeIn(previous), freeIn(next));
     this.onChange({ node, resource, previous, next });
   }
 
-  #refile(info: NodeInfo, resource: string, before: number, after: number): void {
-    if (before === after || isHostResource(resource)) return;
-    const buckets = this.#byFree.get(resource) ?? new Map<number, ByName<NodeInfo>>();
-    this.#byFree.set(resource, buckets);
-    const bucket = buckets.get(before);
-    if (bucket?.delete(info) && bucket.size === 0) buckets.delete(before);
-    if (after > 0) buckets.set(after, (buckets.get(after) ?? new ByName<NodeInfo>()).add(info));
-    if (buckets.size === 0) this.#byFree.delete(resource);
+  #replace(info: NodeAccounts, node: NodeView): void {
+    if (isOpen(node) !== isOpen(info.node))
+      for (const [resource, account] of info.accounts) {
+        const [before, after] = isOpen(node) ? [0, freeIn(account)] : [freeIn(account), 0];
+        this.#openByFree.move(info, resource, before, after);
+      }
+    info.node = node;
   }
 
   #open(node: string): Map<string, Account> {

@@ -55,6 +55,7 @@ export class Ledger {
     assert: (holds, invariant) => this.#assert(holds, invariant),
   });
   readonly #ordinaryPods = new OrdinaryPods(this.#accounts);
+  readonly #withholders = new Set<string>();
   #sending = false;
   #revision = 0;
 
@@ -145,6 +146,18 @@ export class Ledger {
     this.#send();
   }
 
+  /** Sets the charges of an owner that is no object: what a former leader's late writes could take. */
+  withhold(owner: string, charges: readonly Charge[]): void {
+    if (charges.length > 0) this.#withholders.add(owner);
+    else this.#withholders.delete(owner);
+    this.#tally.apply(new Map([[owner, charges]]));
+    this.#send();
+  }
+
+  withholders(): IterableIterator<string> {
+    return this.#withholders.values();
+  }
+
   /**
    * Works everything out afresh, one small step at a time, and puts it right. Each step yields its drift.
    * A reservation follows from no object, so only its maker can tell whether it has leaked.
@@ -170,8 +183,9 @@ export class Ledger {
   }
 
   #isLive(uid: string): boolean {
-    return Boolean(
-      podByUid(this, uid) ?? this.#reservations.ofPod(uid) ?? this.#catalog.claims.by('uid', uid)[0],
+    return (
+      this.#withholders.has(uid) ||
+      Boolean(podByUid(this, uid) ?? this.#reservations.ofPod(uid) ?? this.#catalog.claims.by('uid', uid)[0])
     );
   }
 

@@ -2,14 +2,18 @@
 //
 // A key is enqueued by an event handler, and reconciled in the order of policy/queue-order.ts. Reconciling
 // decides at once, and returns the hints that should bring the next time: an event, a deadline, or room.
-// Keys that wait for room with one signature form an equivalence class. When room grows only its first is
-// reconciled, and the next only once that has left the class.
-import TinyQueue from 'tinyqueue';
+// Keys that wait for room are woken by equivalence class.
+//
+// What waits is placed before the next request can take its room, as the queue runs in a microtask. A backlog
+// is the exception: it is worked off in slices, with requests served in between, and shared between namespaces.
 import type { Hint } from '../../policy/model/wait.js';
-import { inQueueOrder, type Rank } from '../../policy/queue-order.js';
+import type { Rank } from '../../policy/queue-order.js';
 import { Multimap } from '../ledger/multimap.js';
 import type { Cancel } from '../runtime/clock.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { Slice, sliceOf } from '../runtime/slices.js';
+import { ActiveKeys, type Entry } from './active.js';
+import { type EquivalenceClass, EquivalenceClasses } from './equivalence-classes.js';
 
 /** A key's memory from one reconcile to the next. Whatever a reconcile does not ask about again is forgotten. */
 export interface Timers {
@@ -25,12 +29,6 @@ export interface Reconciler {
   reconcile(key: string, timers: Timers): readonly Hint[];
 }
 
-interface EquivalenceClass {
-  readonly signature: string;
-  readonly resources: readonly string[];
-  readonly members: Map<string, Rank>;
-}
-
 interface Waiting {
   readonly events: readonly string[];
   readonly facts: ReadonlyMap<string, number>;
@@ -38,27 +36,36 @@ interface Waiting {
   readonly cancel: Cancel | undefined;
 }
 
-/** Keys that keep enqueueing each other must not hold the event loop. */
-const MOST_RECONCILES_A_PASS = 8;
+/** Keys that keep enqueueing each other must let the rest have their turn. */
+const MOST_RECONCILES_IN_A_ROW = 8;
 const RETRY_MS = 100;
+/** A namespace's share of a round. */
+const SLICES_A_SHARE = 10;
+const RANKED_AT_A_TIME = 256;
 
 export class SchedulingQueue {
   readonly #added = new Set<string>();
   readonly #roomGrew = new Set<string>();
+  readonly #active: ActiveKeys;
+  readonly #slice: Slice;
   readonly #waiting = new Map<string, Waiting>();
   readonly #byEvent = new Multimap();
-  readonly #classes = new Map<string, EquivalenceClass>();
-  readonly #byResource = new Multimap<EquivalenceClass>();
+  readonly #classes = new EquivalenceClasses((key) => this.#added.add(key));
+  /** How often each key has been reconciled since the queue was last empty. */
+  readonly #counts = new Map<string, number>();
   #reconciler: Reconciler | undefined;
   #scheduled = false;
+  #isResting = false;
 
   constructor(private readonly runtime: Runtime) {
+    this.#slice = new Slice(runtime);
+    this.#active = new ActiveKeys(SLICES_A_SHARE * sliceOf(runtime));
     runtime.signal.addEventListener('abort', () => {
       for (const { cancel } of this.#waiting.values()) cancel?.();
     });
   }
 
-  /** Reconciles what has been enqueued so far before it returns. */
+  /** Reconciles the first slice before it returns. */
   start(reconciler: Reconciler): void {
     this.#reconciler = reconciler;
     this.#pass();
@@ -69,8 +76,14 @@ export class SchedulingQueue {
     this.#reconciler = undefined;
   }
 
-  get isPaused(): boolean {
-    return this.#reconciler === undefined;
+  /** Whether it runs, and has nothing to do. */
+  get isIdle(): boolean {
+    return this.#reconciler !== undefined && !this.#scheduled && !this.#slice.isOver;
+  }
+
+  /** Whether the key's last reconcile knew all that has happened to it. */
+  isCurrent(key: string): boolean {
+    return this.#reconciler !== undefined && !this.#added.has(key) && !this.#active.has(key);
   }
 
   add(key: string): void {
@@ -88,7 +101,6 @@ export class SchedulingQueue {
     this.#schedule();
   }
 
-  // A microtask: what waits is placed before the next request can take the room.
   #schedule(): void {
     if (this.#scheduled) return;
     this.#scheduled = true;
@@ -96,28 +108,51 @@ export class SchedulingQueue {
   }
 
   #pass(): void {
-    const heap = new TinyQueue<{ key: string; rank: Rank }>([], (a, b) => inQueueOrder(a.rank, b.rank));
-    const queued = new Set<string>();
-    const counts = new Map<string, number>();
     this.#scheduled = true;
-    while (this.#reconciler && !this.runtime.signal.aborted) {
-      for (const resource of this.#roomGrew)
-        for (const group of this.#byResource.get(resource)) this.#addFirst(group);
-      this.#roomGrew.clear();
-      for (const key of this.#added) {
-        if (!queued.has(key)) heap.push({ key, rank: this.#reconciler.rank(key) });
-        queued.add(key);
-      }
-      this.#added.clear();
-      const next = heap.pop();
-      if (!next) break;
-      queued.delete(next.key);
-      const count = (counts.get(next.key) ?? 0) + 1;
-      counts.set(next.key, count);
-      if (count <= MOST_RECONCILES_A_PASS) this.#reconcile(next.key, next.rank, this.#reconciler);
-      else this.runtime.clock.after(RETRY_MS, () => this.add(next.key));
+    while (!this.#slice.isOver) if (!this.#step()) return void (this.#scheduled = false);
+    if (this.#isResting) return;
+    this.#isResting = true;
+    this.#slice.inTheNext(() => {
+      this.#isResting = false;
+      this.#pass();
+    });
+  }
+
+  /** False if there was nothing to do. Nothing is reconciled before all that was added has its place. */
+  #step(): boolean {
+    const reconciler = this.#reconciler;
+    if (!reconciler || this.runtime.signal.aborted) return false;
+    if (this.#roomGrew.size + this.#added.size + this.#active.size === 0) {
+      this.#active.forgive();
+      this.#counts.clear();
+      return false;
     }
-    this.#scheduled = false;
+    this.#slice.enter();
+    for (const resource of this.#roomGrew)
+      for (const group of this.#classes.waitingFor(resource)) this.#classes.wake(group);
+    this.#roomGrew.clear();
+    let ranked = 0;
+    for (const key of this.#added) {
+      if (++ranked % RANKED_AT_A_TIME === 0 && this.#slice.isOver) return true;
+      this.#added.delete(key);
+      if (!this.#active.has(key)) this.#active.push({ key, rank: reconciler.rank(key) });
+    }
+    const entry = this.#active.pop();
+    if (entry) this.#take(entry, reconciler);
+    return true;
+  }
+
+  #take(entry: Entry, reconciler: Reconciler): void {
+    const { clock } = this.runtime;
+    const { key, rank } = entry;
+    const count = (this.#counts.get(key) ?? 0) + 1;
+    this.#counts.set(key, count);
+    if (count === MOST_RECONCILES_IN_A_ROW + 1)
+      clock.after(RETRY_MS, () => (this.#counts.delete(key), this.add(key)));
+    if (count > MOST_RECONCILES_IN_A_ROW) return;
+    const began = clock.monotonic();
+    this.#reconcile(key, rank, reconciler);
+    this.#active.charge(entry, clock.monotonic() - began);
   }
 
   #reconcile(key: string, rank: Rank, reconciler: Reconciler): void {
@@ -136,7 +171,7 @@ export class SchedulingQueue {
       hints = [{ at: clock.now() + 50 * RETRY_MS }];
     }
     if (hints.length + facts.size > 0) this.#wait(key, rank, hints, facts);
-    if (before?.group && !before.group.members.has(key)) this.#addFirst(before.group);
+    if (before?.group && !before.group.has(key)) this.#classes.wake(before.group);
   }
 
   #wait(key: string, rank: Rank, hints: readonly Hint[], facts: Waiting['facts']): void {
@@ -149,9 +184,8 @@ export class SchedulingQueue {
     const rooms = hints.filter((hint) => 'room' in hint);
     // Nobody else can answer for a key that waits for two things.
     const signature = (rooms.length === 1 ? rooms[0]?.signature : undefined) ?? key;
-    const group =
-      rooms[0] && this.#classOf([...new Set(rooms.flatMap(({ room }) => room))].sort(), signature);
-    group?.members.set(key, rank);
+    const resources = [...new Set(rooms.flatMap(({ room }) => room))].sort();
+    const group = rooms[0] && this.#classes.join(key, rank, resources, signature);
     this.#waiting.set(key, { events, facts, group, cancel });
   }
 
@@ -160,24 +194,8 @@ export class SchedulingQueue {
     if (!waiting) return undefined;
     this.#waiting.delete(key);
     waiting.cancel?.();
-    waiting.group?.members.delete(key);
+    waiting.group?.delete(key);
     for (const event of waiting.events) this.#byEvent.delete(event, key);
     return waiting;
-  }
-
-  #classOf(resources: readonly string[], own: string): EquivalenceClass {
-    const signature = `${resources.join()} ${own}`;
-    const group = this.#classes.get(signature) ?? { signature, resources, members: new Map<string, Rank>() };
-    this.#classes.set(signature, group);
-    for (const resource of resources) this.#byResource.add(resource, group);
-    return group;
-  }
-
-  #addFirst(group: EquivalenceClass): void {
-    let first: [string, Rank] | undefined;
-    for (const member of group.members) if (!first || inQueueOrder(member[1], first[1]) < 0) first = member;
-    if (first) return void this.#added.add(first[0]);
-    this.#classes.delete(group.signature);
-    for (const resource of group.resources) this.#byResource.delete(resource, group);
   }
 }

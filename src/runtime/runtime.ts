@@ -17,6 +17,8 @@ export interface Runtime {
   readonly log: Log;
   /** Aborts when the component must stop, leaving no timer or connection behind. */
   readonly signal: AbortSignal;
+  /** How long work may hold the event loop in one go. The simulation sets 0, as its clock stands still meanwhile. */
+  readonly sliceMs?: number | undefined;
 }
 
 export const silentLog: Log = {

@@ -6,31 +6,34 @@ import type { Ledger } from '../ledger/ledger.js';
 export class NodeBitmap implements FeasibleNodes {
   readonly count: number;
   readonly #bits: Uint8Array;
-  /** Nodes from this slot on were unknown to us then; they count as feasible if any unknown name was. */
+  /** Nodes from this serial on were unknown to us then; they count as feasible if any unknown name was. */
   readonly #unknownFrom: number;
+  readonly #hadUnknown: boolean;
 
   constructor(
     private readonly ledger: Ledger,
     names: readonly string[],
   ) {
-    const { accounts } = ledger;
+    const { slots } = ledger.accounts;
     this.count = names.length;
-    this.#bits = new Uint8Array(Math.ceil(accounts.slots / 8));
+    this.#bits = new Uint8Array(Math.ceil(slots.size / 8));
     let unknown = false;
     for (const name of names) {
-      const slot = accounts.slotOf(name);
-      if (slot === undefined) unknown = true;
-      else this.#bits[slot >> 3] = (this.#bits[slot >> 3] ?? 0) | (1 << (slot & 7));
+      const index = slots.of(name)?.index;
+      if (index === undefined) unknown = true;
+      else this.#bits[index >> 3] = (this.#bits[index >> 3] ?? 0) | (1 << (index & 7));
     }
-    this.#unknownFrom = unknown ? accounts.slots : Infinity;
+    this.#unknownFrom = slots.given;
+    this.#hadUnknown = unknown;
   }
 
   has({ name }: NodeInfo): boolean {
-    const slot = this.ledger.accounts.slotOf(name) ?? Infinity;
-    return slot >= this.#unknownFrom || ((this.#bits[slot >> 3] ?? 0) & (1 << (slot & 7))) !== 0;
+    const slot = this.ledger.accounts.slots.of(name);
+    if (!slot || slot.serial >= this.#unknownFrom) return this.#hadUnknown;
+    return ((this.#bits[slot.index >> 3] ?? 0) & (1 << (slot.index & 7))) !== 0;
   }
 
   toString(): string {
-    return `${this.#unknownFrom} ${Buffer.from(this.#bits).toString('latin1')}`;
+    return `${this.#unknownFrom} ${this.#hadUnknown} ${Buffer.from(this.#bits).toString('latin1')}`;
   }
 }

@@ -19,10 +19,12 @@ export type { BilledClaim };
 export interface ClaimRecordOptions {
   readonly usageMonitor: string | undefined;
   claim(key: string): BilledClaim | undefined;
+  /** Resolves once every claim has been enqueued. A record is no orphan before that. */
+  readonly enqueued?: Promise<void>;
 }
 
 export interface ClaimRecords {
-  /** The claim changed or went. Call it for every claim at the start, without yielding. */
+  /** The claim changed or went. Call it for every claim at the start. */
   enqueue(key: string): void;
   /**
    * Resolves once the claim's record is gone and will not be made again. It rejects when the API server
@@ -103,6 +105,7 @@ class ClaimRecordController implements ClaimRecords {
   }
 
   async #work(key: string): Promise<void> {
+    if (this.options.enqueued) await this.options.enqueued;
     const release = this.#releases.get(key);
     const claim = this.#claimOf(key);
     if (release && release.claim.uid !== claim?.uid) {

@@ -19,16 +19,6 @@ test("a claim whose consumer's template claim cannot be made still leaves a dele
   expect(seen).toEqual(['Lost', []]);
 });
 
-test('a pod that cannot be fenced keeps orders waiting only while a late bind could land', async () => {
-  const world = await given(down, node('n1', 1), rawPod('odd', 2).of('other'), claim('order'));
-  world.boot();
-  world.api.always({ kind: PODS, name: 'odd', isWrite: true }, denied);
-  await world.clock.advance(MINUTE);
-  expect(world.claim('order')?.phase).not.toBe('Bound');
-  await world.clock.advance(15_000);
-  expect(world.claims().order).toBe('Bound on n1');
-});
-
 test("an order whose writes are always refused does not keep another tenant's order waiting", async () => {
   const world = await given(node('n1', 1));
   const stop = world.api.always({ kind: GPU_CLAIMS, name: 'odd', isWrite: true }, denied);

@@ -82,8 +82,11 @@ test('long names and messages are cut to what the server accepts', async () => {
   expect(message).toHaveLength(1024);
 });
 
-test('a flood is bounded', async () => {
+test.each([
+  [1, 1024],
+  [10, 4096],
+])('a flood in %d namespaces is cut to %d', async (namespaces, kept) => {
   const { warn, settled } = recording();
-  for (let i = 0; i < 5000; i++) warn({ ...pod, uid: `u${i}` });
-  expect(await settled()).toHaveLength(4096);
+  for (let i = 0; i < 5000; i++) warn({ ...pod, namespace: `tenant-${i % namespaces}`, uid: `u${i}` });
+  expect(await settled()).toHaveLength(kept);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { SchedulingQueue } from '../../src/queue/queue.js';
-import { virtualRuntime } from '../support/runtime.js';
+import { busyRuntime, virtualRuntime } from '../support/runtime.js';
 
 /** Keys are numbers, and rank by them. */
 function started(reconcile) {
@@ -54,4 +54,32 @@ test('a reconcile that throws is logged and tried again, and holds up no other',
   });
   expect(await after(() => ['1', '2'].forEach((key) => queue.add(key)), 6000)).toEqual(['1', '2', '1']);
   expect(runtime.logged[0]).toMatchObject({ level: 'error', fields: { subject: '1' } });
+});
+
+/** Each reconcile takes 5 ms. The keys from 1000 on are another tenant's. */
+function busy() {
+  const runtime = busyRuntime();
+  const queue = new SchedulingQueue(runtime);
+  const reconciled = [];
+  queue.start({
+    rank: (key) => ({ tier: 0, namespace: key < 1000 ? 'a' : 'b', priority: 0, createdAt: Number(key) }),
+    reconcile: (key) => (runtime.spend(5), reconciled.push(Number(key)), []),
+  });
+  for (let key = 0; key < 500; key++) queue.add(String(key));
+  return { queue, reconciled, clock: runtime.clock };
+}
+
+test('a backlog is worked off in slices and in order, and is not current until then', async () => {
+  const { queue, reconciled, clock } = busy();
+  await clock.advance(0);
+  expect([reconciled, queue.isCurrent('1'), queue.isCurrent('2')]).toEqual([[0, 1], true, false]);
+  await clock.advance(1000);
+  expect(reconciled).toEqual([...Array(500).keys()]);
+});
+
+test("one tenant's backlog delays another's younger key by no more than its share", async () => {
+  const { queue, reconciled, clock } = busy();
+  queue.add('1000');
+  await clock.advance(1000);
+  expect(reconciled.indexOf(1000)).toBe(20);
 });

@@ -18,6 +18,7 @@ export function* drift(world: World, checker: Checker): Iterable<string> {
   for (const { node, claims, pod } of reservations.values()) {
     yield `a reservation on ${node} for ${[...claims, pod?.key ?? 'no pod'].join(' and ')} never ended`;
   }
+  for (const owner of ledger.withholders()) yield `units of ${owner} are still withheld`;
   const classes = checker.history.all('GPUClass').map((gpuClass) => gpuClass.metadata.name);
   for (const node of NODE_NAMES) {
     // A pin or a nomination keeps units for its pod for as long as that waits.

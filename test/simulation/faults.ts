@@ -1,3 +1,4 @@
+import { ANNOTATION } from '../../src/api/keys.js';
 import {
   GPU_CLAIMS,
   GPU_CLASSES,
@@ -43,6 +44,10 @@ const WATCHED = [
 /** The writes that give out units are the ones worth holding up. */
 const givesUnits = ({ subresource, body }: Request) =>
   subresource === 'binding' || ['Bound', 'Attached'].includes(body?.status?.phase);
+
+const isFence = ({ body }: Request) =>
+  body?.status?.fence ??
+  [ANNOTATION.fence, ANNOTATION.nudge].some((key) => body?.metadata?.annotations?.[key]);
 
 /** Keeps gpu-ledger running in a world and, between `start` and `stop`, does it harm. */
 export class Faults {
@@ -182,12 +187,13 @@ export class Faults {
     const key = `${kind.kind} ${this.dice.pick(['tenant-a', 'tenant-a-dev', 'tenant-b'])}`;
     const fault = this.dice.pick<Fault>([
       'throttle',
+      { delay: 3000 },
       new ApiError(403, 'Forbidden', 'denied by a policy'),
       new ApiError(500, 'InternalError', 'failed calling webhook'),
     ]);
     const [ms, all] = [this.dice.between(500, 20_000), this.dice.chance(0.5)];
     this.#barred.set(key, { until: this.world.clock.monotonic() + ms, fault, all });
-    return `${all ? 'all writes' : 'placements'} of ${key} meet ${fault} for ${ms} ms`;
+    return `${all ? 'all writes' : 'placements'} of ${key} meet ${JSON.stringify(fault)} for ${ms} ms`;
   };
 
   readonly #crash = () =>
@@ -241,7 +247,16 @@ export class Faults {
       this.#repairAfter(this.dice.between(0, 2000), () => ended.abort());
     };
     this.trace.note(`${replica.api.author} leads`);
+    if (this.#active && this.dice.chance(0.6)) this.#hinderFence(replica);
     this.world.start(replica, term);
+  }
+
+  /** It must then decide beside objects on which a late write can still land. */
+  #hinderFence({ api }: Replica): void {
+    const fault = this.dice.pick<Fault>(['throttle', new ApiError(403, 'Forbidden', 'denied by a policy')]);
+    this.hasRefused ||= fault !== 'throttle';
+    this.trace.note(`fault: ${api.author} cannot fence`);
+    this.#repairAfter(LATEST_WRITE_MS + 2000, api.always(isFence, fault));
   }
 
   #spawn(): Replica {

@@ -25,6 +25,13 @@ function onNode(undo: (node: Json) => unknown, change: (node: Json, scene: Scene
 const isCordoned = (node: Json) => node.spec.unschedulable;
 const cordon = onNode(isCordoned, (node) => ({ spec: { unschedulable: isCordoned(node) ? null : true } }));
 
+const cordonAll: Action = ({ world: { server } }) => {
+  const nodes = server.list(NODES);
+  const unschedulable = nodes.some(isCordoned) ? null : true;
+  for (const node of nodes) server.patch(NODES, keyOf(node), { spec: { unschedulable } });
+  return `${unschedulable ? 'cordon' : 'uncordon'} every node`;
+};
+
 const isTainted = (node: Json) => node.spec.taints;
 const taint = onNode(isTainted, (node, { dice }) => ({
   spec: {
@@ -137,6 +144,7 @@ const removeOrAddClass: Action = (scene) => {
 
 export const OPERATOR_ACTIONS: readonly (readonly [number, Action])[] = [
   [6, cordon],
+  [2, cordonAll],
   [1, taint],
   [1, relabel],
   [3, blink],

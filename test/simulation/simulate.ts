@@ -10,6 +10,7 @@ import { isOurs, World } from '../support/world.js';
 import { drift } from './drift.js';
 import { Faults, LATEST_WRITE_MS } from './faults.js';
 import { type Action, drawFleet, populate, type Scene, SETTINGS } from './fleet.js';
+import { floodBesideAnOrder } from './hostile.js';
 import { Knowledge } from './knowledge.js';
 import { OPERATOR_ACTIONS } from './operators.js';
 import { Overdue } from './overdue.js';
@@ -53,6 +54,7 @@ class Simulation {
       extender: fleet.entrance !== 'gate',
       gate: () => fleet.entrance === 'gate' || (fleet.entrance === 'both' && neighbours.chance(0.5)),
       collector: () => neighbours.between(1, 2000),
+      sliceMs: dice.chance(0.25) ? 0 : undefined,
       onLog: (line) => this.#onLog(line),
     }));
     world.kubelet.latency = () => neighbours.between(1, 300);
@@ -91,6 +93,7 @@ class Simulation {
       await this.#requireRest(QUIET_AFTER_ONE_ACTION_MS);
       this.#requireNoVainEviction(since);
     }
+    if (dice.chance(0.05)) this.trace.note(`action: ${await floodBesideAnOrder(this.#scene)}`);
     await this.#requireRest(UNSTARTABLE_AFTER_MS);
     this.#checker.longAtRest();
     this.#requireSafe();

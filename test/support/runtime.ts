@@ -20,6 +20,7 @@ export function virtualRuntime(
   clock = new VirtualClock(),
   seed = 1,
   onLog?: (line: LogLine) => void,
+  sliceMs?: number,
 ): VirtualRuntime {
   const controller = stopper();
   const logged: LogLine[] = [];
@@ -34,7 +35,17 @@ export function virtualRuntime(
     random: seededRandom(seed),
     log: { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') },
     signal: controller.signal,
+    sliceMs,
     logged,
     stop: () => controller.abort(),
   };
+}
+
+/** One whose work takes time: `spend` moves the monotonic clock on, and runs no timer. */
+export function busyRuntime(): VirtualRuntime & { spend(ms: number): void } {
+  let spent = 0;
+  class BusyClock extends VirtualClock {
+    override monotonic = () => super.monotonic() + spent;
+  }
+  return { ...virtualRuntime(new BusyClock()), spend: (ms) => void (spent += ms) };
 }

@@ -25,6 +25,8 @@ export interface WorldOptions {
   readonly kubeVirt?: boolean;
   /** How long the garbage collector takes, or false for none. */
   readonly collector?: false | (() => number);
+  /** With 0, gpu-ledger yields after every step, as on a machine that is overloaded. */
+  readonly sliceMs?: number | undefined;
   readonly onLog?: (line: LogLine) => void;
 }
 
@@ -72,7 +74,8 @@ export class World {
   spawn(): Replica {
     const number = ++this.#replicas;
     const api = this.server.client(`gpu-ledger-${number}`);
-    const runtime = virtualRuntime(this.clock, (this.options.seed ?? 1) * 1000 + number, this.options.onLog);
+    const { seed = 1, onLog, sliceMs } = this.options;
+    const runtime = virtualRuntime(this.clock, seed * 1000 + number, onLog, sliceMs);
     return { core: startCore(api, runtime, this.settings), api, runtime };
   }
 

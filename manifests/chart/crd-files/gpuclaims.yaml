@@ -195,6 +195,9 @@ spec:
                   description: When the claim was last bound to a node.
                   type: string
                   format: date-time
+                fence:
+                  description: A new leader changes it, so that the late writes of the one before conflict.
+                  type: string
                 heldSince:
                   description: When the present hold began. A move does not change it.
                   type: string

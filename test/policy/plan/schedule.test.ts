@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { ON } from '../../../policy/model/wait.js';
+import { NODES, ON } from '../../../policy/model/wait.js';
 import { schedule } from '../../../policy/plan/schedule.js';
 import { pod, rawPod, template } from '../../cases/consumers.js';
 import {
@@ -21,6 +21,7 @@ import { idle, order, start } from '../requests.js';
 const [n1, n2] = [() => node('n1', 4), () => node('n2', 2)];
 const a = (count = 1) => claim('a', count).on('n1');
 const p = () => pod('p').with('a');
+const otherNodes = expect.objectContaining({ room: [NODES] });
 const mayMakeRoom = { makeRoom: {} };
 /** A set of 2 on the cordoned n1 would fit n2, if b moved to n3. */
 const behindCordon = [n1().cordoned(), n2(), node('n3', 1), a(2), claim('b').on('n2')];
@@ -110,8 +111,9 @@ test.each([
     'WriteRefused',
     [{ at: NOW + 1 }],
   ],
-  ['no node is large enough', [n1()], order(5), 'Capacity', [room, ON.class('l40s')]],
-  ['the only room is behind a cordon', [n1().cordoned()], order(), 'Capacity', [room]],
+  ['no node is large enough', [n1()], order(5), 'Capacity', [otherNodes, ON.class('l40s')]],
+  ['the nodes that are large enough are full', [n1(), a(4)], order(), 'Capacity', [room]],
+  ['the only room is behind a cordon', [n1().cordoned()], order(), 'Capacity', [otherNodes]],
   [
     'its volume is on a full node',
     [n1(), n2(), ...disk('d', 'n2'), a(3), p().mounting('d')],
