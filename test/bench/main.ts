@@ -17,6 +17,7 @@ import type { Plan, Section } from './plan.js';
 import { progress, Rig } from './rig.js';
 import { scale } from './scale.js';
 import { benchSlices } from './slices.js';
+import { stalls } from './stalls.js';
 import { throughput } from './throughput.js';
 import { writes } from './writes.js';
 
@@ -24,7 +25,19 @@ const slices: Section = async ({ nodes, rest }) =>
   (await benchSlices(nodes[0], rest)).map((line) => ({ what: 'The agent', figure: line }));
 
 // In the order in which they run: those with no fleet, then from the smallest fleet to the largest.
-const SECTIONS = { packing, growth, crowd, slices, history, writes, failover, heap, throughput, scale };
+const SECTIONS = {
+  packing,
+  growth,
+  stalls,
+  crowd,
+  slices,
+  history,
+  writes,
+  failover,
+  heap,
+  throughput,
+  scale,
+};
 // The heap and the history take minutes and compare us with nobody, and the slices are the agent's.
 const USUAL = Object.keys(SECTIONS).filter((name) => !['heap', 'history', 'slices'].includes(name));
 
@@ -37,6 +50,11 @@ function sectionNames(text: string): string[] {
   if (text === 'all') return Object.keys(SECTIONS);
   if (list(text).every((name) => Object.hasOwn(SECTIONS, name))) return list(text);
   throw new InvalidArgumentError(`Write all, or choose from ${Object.keys(SECTIONS).join(', ')}.`);
+}
+
+function factors(text: string): number[] {
+  if (list(text).every((factor) => Number(factor) > 0)) return list(text).map(Number);
+  throw new InvalidArgumentError('Write positive numbers, such as 1,10.');
 }
 
 const sizes = (text: string) =>
@@ -60,6 +78,7 @@ const plan = new Command('npm run bench --')
   .addOption(flag('--intervals <n>', 'intervals of history in the cluster', several, '100000'))
   .addOption(flag('--rows <n>', 'intervals of history in PostgreSQL', several, '5000000'))
   .addOption(flag('--rest <duration>', 'pause before counting writes or memory', duration, '5s'))
+  .addOption(flag('--scales <factors>', 'sizes of the stalls section', factors, '1,10'))
   .addOption(flag('--lease-duration <duration>', 'Lease of the failover section', duration, '5s'))
   .parse()
   .opts<Plan & { sections: string[] }>();

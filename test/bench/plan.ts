@@ -14,6 +14,7 @@ export interface Plan {
   readonly intervals: number;
   readonly rows: number;
   readonly rest: number;
+  readonly scales: readonly number[];
   readonly leaseDuration: number;
 }
 
