@@ -60,7 +60,9 @@ export class FairShare<T> {
     await Promise.resolve();
     await this.run(item);
     this.#running--;
-    if (--lane.running === 0 && !this.#turns.has(namespace)) this.#lanes.delete(namespace);
+    lane.running--;
+    if (this.#turns.delete(namespace)) this.#turns.add(namespace);
+    else if (lane.running === 0) this.#lanes.delete(namespace);
     this.#startMore();
   }
 }
