@@ -6,6 +6,7 @@ import { type Aged, type Claim, claimKeysOf, type Consumer, olderFirst } from '.
 const TIER = {
   /** Announced moves, and whatever asks for no room, such as a node. */
   first: 0,
+  /** Lost claims, and bookings whose node has failed. */
   lost: 1,
   ordinary: 2,
   /** The API server has refused to let us place it, and may well again. */
@@ -23,7 +24,8 @@ export interface Rank extends Aged {
 export function rankOf(cluster: Cluster, object: Claim | Consumer | undefined): Rank {
   if (!object || ('move' in object && object.move))
     return { tier: TIER.first, namespace: object?.namespace ?? '', priority: 0, createdAt: 0, arrival: 0 };
-  const { namespace, createdAt, arrival } = object;
+  const { namespace, arrival } = object;
+  const createdAt = 'kind' in object ? object.createdAt : (object.askedAt ?? cluster.now());
   const priority = 'kind' in object ? priorityOf(cluster, object) : 0;
   const claims =
     'kind' in object
@@ -32,7 +34,7 @@ export function rankOf(cluster: Cluster, object: Claim | Consumer | undefined): 
   if ([object, ...claims].some(({ uid }) => cluster.retryAt(uid) !== undefined))
     return { tier: TIER.refused, namespace, priority, createdAt, arrival };
   return {
-    tier: claims.some(({ phase }) => phase === 'Lost') ? TIER.lost : TIER.ordinary,
+    tier: claims.some(({ phase, isUnbooked }) => phase === 'Lost' || isUnbooked) ? TIER.lost : TIER.ordinary,
     namespace,
     priority,
     createdAt,

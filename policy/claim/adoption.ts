@@ -16,6 +16,7 @@ import { isNamedBy, isOpenTo } from './attachment.js';
 import { consumerAt, consumersNaming, currentPod, vmOf } from './consumers.js';
 import { coveredPod } from './lifecycle.js';
 import { awaitsAdoption, isUnderWay } from './sets.js';
+import { firstGrants, startOf } from './terms.js';
 
 interface Running {
   readonly consumer: o.Consumer;
@@ -32,6 +33,7 @@ export interface Adoption {
 
 /** Undefined if the claim has nothing to adopt. */
 export function adopt(cluster: Cluster, claim: o.Claim): Adoption | undefined {
+  if (startOf(cluster, claim) !== undefined) return undefined;
   const found = awaitsAdoption(claim) ? annotatedTarget(cluster, claim) : adoptableBy(cluster, claim);
   if (!found || 'reason' in found) return found && { wait: found, retryOn: found.retryOn ?? [] };
   const { consumer, pod, node } = found;
@@ -64,6 +66,7 @@ export function adoptableBy(cluster: Cluster, claim: o.Claim): Running | undefin
   const covered = coveredPod(cluster, claim);
   const coversOne = covered?.finished === false && covered.node === claim.node;
   if (!gpuClass || coversOne || (claim.deleting && !claim.attachedTo)) return undefined;
+  if (claim.phase === 'Expired' || startOf(cluster, claim) !== undefined) return undefined;
   for (const consumer of consumersNaming(cluster, claim.key).sort(o.olderFirst)) {
     const found = running(cluster, consumer, currentPod(cluster, consumer));
     if (
@@ -179,8 +182,9 @@ function convert(
   );
   const [short] =
     Object.entries(beyond(shares, uncovered(cluster, pod))).find((need) => lacks(info, ...need) > 0) ?? [];
+  const grants = firstGrants(cluster, claims);
   if (short === undefined)
-    return { assignment: { node, cause: 'adoption', claims, pod, attach, needs }, retryOn: [] };
+    return { assignment: { node, cause: 'adoption', claims, pod, attach, needs, grants }, retryOn: [] };
   const message = `Its consumer runs already, on a node that has too little ${short} for the rest of its share.`;
   return { wait: wait('HostResources', message), retryOn: [] };
 }

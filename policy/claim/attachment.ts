@@ -1,9 +1,11 @@
 // Which claims a consumer gets: all that it names, or none.
 import type { Cluster, Objects } from '../model/cluster.js';
+import { wholeSecond } from '../model/interval.js';
 import { type Claim, type ClaimRef, type Consumer, olderFirst, refersTo } from '../model/objects.js';
 import { type Member, memberOf } from '../model/request.js';
 import type { Wait, WaitReason } from '../model/wait.js';
 import { consumersNaming, isStarting, priorityOf, vmOf } from './consumers.js';
+import { startOf } from './terms.js';
 
 export interface Blocker extends Wait {
   /** Whether a watch that lags by a moment would explain it. */
@@ -24,7 +26,7 @@ export function consumerSet(cluster: Cluster, consumer: Consumer): ConsumerSet {
   const members = claimRefs.flatMap((ref) => {
     const claim = claimAt(cluster, consumer, ref);
     if (claim && answers(claim, ref, consumer)) return memberOf(claim);
-    return ref.template ? { name: ref.name, ...ref.template, claim: undefined } : [];
+    return ref.template ? { name: ref.name, ...ref.template, claim: undefined, isTemplate: true } : [];
   });
   return { members, blocker: blockers.find(({ transient }) => !transient) ?? blockers[0] };
 }
@@ -60,7 +62,8 @@ function blockerOf(cluster: Cluster, consumer: Consumer, ref: ClaimRef): Blocker
   if (!claim && ref.template) return undefined;
   if (!claim) return blocker('ClaimMissing', `${subject} does not exist. Create it in this namespace.`, true);
   if (!answers(claim, ref, consumer)) return wrongClaim(claim, ref, consumer);
-  if (refersTo(claim.attachedTo, consumer)) return undefined;
+  const outside = outsideTerm(cluster, claim);
+  if (outside ?? refersTo(claim.attachedTo, consumer)) return outside;
   if (claim.deleting) return blocker('ClaimInUse', `${subject} is being deleted.`);
   if (!isOpenTo(claim, consumer))
     return blocker(
@@ -79,6 +82,15 @@ function blockerOf(cluster: Cluster, consumer: Consumer, ref: ClaimRef): Blocker
   }
   const vm = consumer.kind === 'pod' && !ref.template ? vmOf(cluster, claim.key) : undefined;
   return vm && blocker('ClaimInUse', `${subject} is kept for VirtualMachine ${vm.name}, which names it.`);
+}
+
+function outsideTerm(cluster: Cluster, claim: Claim): Blocker | undefined {
+  if (claim.phase === 'Expired')
+    return blocker('Expired', `GPUClaim ${claim.name} has expired. Order another.`);
+  const start = startOf(cluster, claim);
+  if (start === undefined) return undefined;
+  const time = new Date(start).toISOString().replace('.000', '');
+  return blocker('NotStarted', `GPUClaim ${claim.name} starts at ${time}, and its consumer then starts too.`);
 }
 
 function wrongClaim({ name, owner, isTemplate }: Claim, ref: ClaimRef, consumer: Consumer): Blocker {
@@ -111,14 +123,19 @@ function isAhead(cluster: Cluster, a: Consumer, b: Consumer): boolean {
   return (priorityOf(cluster, b) - priorityOf(cluster, a) || olderFirst(a, b)) < 0;
 }
 
-/** Every replica of a large Deployment asks about the same claim, so the answer is kept until an object changes. */
-const winners = new WeakMap<Objects, { revision: number; byClaim: Map<string, Consumer | undefined> }>();
+/** Every replica of a large Deployment asks about the same claim, so the answer is kept while nothing changes. */
+const winners = new WeakMap<
+  Objects,
+  { revision: number; second: number; byClaim: Map<string, Consumer | undefined> }
+>();
 
 /** Of the consumers that name a claim and could start, the one of highest priority wins, and then the oldest. */
 export function nextConsumerOf(cluster: Cluster, claimKey: string): Consumer | undefined {
   let known = winners.get(cluster.objects);
-  if (known?.revision !== cluster.revision())
-    winners.set(cluster.objects, (known = { revision: cluster.revision(), byClaim: new Map() }));
+  // A start can pass with no object changing.
+  const [revision, second] = [cluster.revision(), wholeSecond(cluster.now())];
+  if (known?.revision !== revision || known.second !== second)
+    winners.set(cluster.objects, (known = { revision, second, byClaim: new Map() }));
   if (known.byClaim.has(claimKey)) return known.byClaim.get(claimKey);
   let first: Consumer | undefined;
   for (const consumer of consumersNaming(cluster, claimKey)) {

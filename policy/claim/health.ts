@@ -1,7 +1,7 @@
 // When a hold must leave its node, when it had better, and when it is Lost.
 import { inMaintenance } from '../fit/eligibility.js';
 import { type Cluster, resourceOf } from '../model/cluster.js';
-import { type Claim, type GpuClass, heldOn, type NodeView, olderFirst } from '../model/objects.js';
+import { type Claim, type GpuClass, grantedOn, heldOn, type NodeView, olderFirst } from '../model/objects.js';
 import { inUse, isOnlyPinned } from './lifecycle.js';
 
 /** The node cannot keep the hold: the claim moves, or else is Lost. */
@@ -52,7 +52,7 @@ export function lostCapacity(
 }
 
 export function reasonToMove(cluster: Cluster, claim: Claim): MustMove | ShouldMove | undefined {
-  const name = heldOn(claim);
+  const name = grantedOn(claim);
   if (name === undefined) return undefined;
   const gpuClass = cluster.objects.classes.get(claim.className);
   const node = cluster.objects.nodes.get(name);
@@ -63,6 +63,8 @@ export function reasonToMove(cluster: Cluster, claim: Claim): MustMove | ShouldM
   if (!gpuClass) return undefined;
   const lost = lostCapacity(cluster, node, gpuClass.resource);
   if (lost === 'Down') return lost;
+  // Whether a booking has room is a question for the calendar.
+  if (claim.phase === 'Booked') return node.cordoned && mayLeave(gpuClass, claim) ? 'Cordoned' : undefined;
   const use = useOf(cluster, claim);
   if (use === USE.running) return undefined;
   const { allocatable, held, raw } = cluster.account(name, gpuClass.resource);

@@ -1,9 +1,10 @@
 // What a former leader's writes could still do. Each is conditional on one object's resourceVersion, so any
 // change to that object fences it. Until then the object's units are withheld wherever it could be bound.
-import { type Cluster, gpuUnits, resourcesOf } from '../model/cluster.js';
-import { type Claim, heldOn, type Pod } from '../model/objects.js';
+import { type Cluster, gpuUnits, resourcesOf, unitsOf } from '../model/cluster.js';
+import { type Claim, grantedOn, heldOn, type Pod } from '../model/objects.js';
 import { beyond, isEmpty, isHostResource, NO_UNITS, plus, times, type Units } from '../model/units.js';
 import { consumerSet } from './attachment.js';
+import { asksForChange, extension } from './changes.js';
 import { consumerAt, isStarting, vmiOf } from './consumers.js';
 import { inUse } from './lifecycle.js';
 import { isUnderWay } from './sets.js';
@@ -11,6 +12,8 @@ import { isUnderWay } from './sets.js';
 export interface LateWrite {
   /** What it would take of some node: GPUs, and a claim's share of the host. */
   readonly takes: Units;
+  /** The least of that with which it could land, if it need not take all. */
+  readonly least?: Units;
   /** What it would newly count against budgets, by class or resource name. */
   readonly spends: Units;
   /** The UIDs of the claims that must not be written before it is fenced. */
@@ -21,14 +24,31 @@ export interface LateWrite {
 export function lateWriteTo(cluster: Cluster, claim: Claim, isProtected: boolean): LateWrite | undefined {
   const carriers = cluster.objects.claims.by('moving', claim.uid).map(({ uid }) => uid);
   const nothing = { takes: NO_UNITS, spends: NO_UNITS, claims: [...new Set([claim.uid, ...carriers])] };
+  if (asksForChange(cluster, claim)) return { ...nothing, ...lateChange(cluster, claim) };
   // An announced move has its units reserved already.
   if (claim.move || isUnderWay(cluster, [claim])) return nothing;
+  if (claim.phase === 'Expired') return undefined;
   // A template claim may be giving its units back.
-  if (heldOn(claim) !== undefined) return claim.isTemplate && !inUse(cluster, claim) ? nothing : undefined;
+  if (grantedOn(claim) !== undefined) return claim.isTemplate && !inUse(cluster, claim) ? nothing : undefined;
   const takes = resourcesOf(cluster, [claim]);
   if (claim.phase === 'Lost') return { ...nothing, takes };
   if ((!isProtected && !claim.deleting) || wouldBeAnnounced(cluster, claim)) return undefined;
   return { ...nothing, takes, spends: { [claim.className]: claim.count } };
+}
+
+/** A longer term takes all its units for longer, and growth takes the difference. */
+function lateChange(cluster: Cluster, claim: Claim): Omit<LateWrite, 'claims'> {
+  const { className } = claim;
+  const more = Math.max(0, claim.asked.count - claim.count);
+  const isWhole = claim.phase === 'Lost' || extension(cluster, claim) !== undefined;
+  const takes = resourcesOf(cluster, [
+    ...(isWhole ? [claim] : []),
+    ...(more > 0 ? [{ className, count: more }] : []),
+  ]);
+  const least = unitsOf(cluster, [
+    { className, count: Math.min(more || Infinity, isWhole ? claim.count : more) },
+  ]);
+  return { takes, least, spends: more > 0 ? { [className]: more } : NO_UNITS };
 }
 
 /** Several claims that arrive together are announced first, and a late announcement is judged afresh. */
@@ -55,7 +75,7 @@ export function lateBindingOf(cluster: Cluster, pod: Pod): LateWrite | undefined
 
 /**
  * The most that the former leader can have had reserved on a node, of one resource. That includes failed cards
- * and the units of pods that bypassed us, of which it may not have known; and those of pods in the namespaces
+ * and the units of pods that bypassed us, of which it may not have known; those of terms that end; and those of pods in the namespaces
  * in which it may have been `adopting`.
  */
 export function slackOn(
@@ -64,7 +84,12 @@ export function slackOn(
   resource: string,
   adopting: ReadonlySet<string>,
 ): number {
-  if (isHostResource(resource)) return Math.max(0, cluster.node(name)?.free(resource) ?? 0);
+  const ending = cluster
+    .calendar(name, resource)
+    .reduce((sum, { from, units }) => sum + (from === undefined ? units : 0), 0);
+  const { booked } = cluster.account(name, resource);
+  if (isHostResource(resource))
+    return Math.max(0, (cluster.node(name)?.free(resource) ?? 0) + booked + ending);
   const { held, raw, reserved } = cluster.account(name, resource);
   const uncertain = cluster.objects.pods
     .by('node', name)
@@ -72,7 +97,7 @@ export function slackOn(
     .flatMap(({ uid }) => cluster.chargesOf(uid))
     .filter((charge) => charge.resource === resource && charge.column === 'raw')
     .reduce((sum, { units }) => sum + units, 0);
-  return installedOn(cluster, name, resource) - held - reserved - raw + uncertain;
+  return installedOn(cluster, name, resource) - held - reserved - raw + uncertain + ending;
 }
 
 export function installedOn({ objects }: Cluster, name: string, resource: string): number {
@@ -80,22 +105,24 @@ export function installedOn({ objects }: Cluster, name: string, resource: string
   return Math.max(node?.capacity[resource] ?? 0, node?.allocatable[resource] ?? 0);
 }
 
-export function couldLand(takes: Units, slack: Units): boolean {
-  return Object.entries(takes).every(
+export function couldLand(
+  { takes, least = takes }: Pick<LateWrite, 'takes' | 'least'>,
+  slack: Units,
+): boolean {
+  return Object.entries(least).every(
     ([resource, units]) => isHostResource(resource) || units <= (slack[resource] ?? 0),
   );
 }
 
 /** So many late writes would each take the same. */
-export interface Size {
-  readonly takes: Units;
+export interface Size extends Pick<LateWrite, 'takes' | 'least'> {
   readonly count: number;
 }
 
 /** What to withhold on a node: all that could land there, but no more than could have been reserved. */
 export function withheldOn(slack: Units, sizes: readonly Size[]): Units {
   const all = sizes
-    .filter(({ takes }) => couldLand(takes, slack))
+    .filter((size) => couldLand(size, slack))
     .reduce((sum, { takes, count }) => plus(sum, times(takes, count)), NO_UNITS);
   return beyond(all, beyond(all, slack));
 }

@@ -30,13 +30,27 @@ export function isOnlyPinned(cluster: Cluster, claim: Claim): boolean {
   return waits && isReplaceable(cluster, holder);
 }
 
+/** The pods of an Expired claim's consumer that have yet to be told to stop. We delete none that names no claim. */
+export function podsToStop(cluster: Cluster, claim: Claim): Pod[] {
+  if (claim.phase !== 'Expired' || !claim.attachedTo) return [];
+  // After a migration, a VMI runs in another pod than the one that its claim covers.
+  const launchers = cluster.objects.pods.by('vmi', claim.attachedTo.uid ?? '');
+  return [...new Set([coveredPod(cluster, claim), ...launchers])].filter(
+    (pod): pod is Pod =>
+      pod?.namespace === claim.namespace && placeOf(pod) !== undefined && !pod.deleting && !!pod.claimRefs,
+  );
+}
+
 export type Release = 'detach' | 'detach-after-grace' | 'delete' | 'finalize';
 
 /** How a claim lets go now, if at all. */
 export function releaseOf(cluster: Cluster, claim: Claim): Release | undefined {
   if (claim.attachedTo) {
     const holder = holderOf(cluster, claim);
-    if (isNeeded(claim, holder, coveredPod(cluster, claim))) return undefined;
+    const pod = coveredPod(cluster, claim);
+    // An Expired claim stays attached only until what ran on it has stopped.
+    const isStopping = placeOf(pod) !== undefined || podsToStop(cluster, claim).length > 0;
+    if (claim.phase === 'Expired' ? isStopping : isNeeded(claim, holder, pod)) return undefined;
     // We write a UID, and only of what we have seen. A stranger may be about to create the consumer.
     if (claim.attachedTo.uid === undefined && !holder) return 'detach-after-grace';
   }

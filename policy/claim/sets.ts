@@ -3,7 +3,9 @@ import type { Cluster } from '../model/cluster.js';
 import {
   type Claim,
   type Consumer,
+  claimKeysOf,
   consumerId,
+  grantedOn,
   olderFirst,
   type Pod,
   refersTo,
@@ -12,6 +14,7 @@ import {
 import { consumerSet, isNamedBy, nextConsumerOf } from './attachment.js';
 import { consumersNaming, isStarting, vmOf } from './consumers.js';
 import { inUse } from './lifecycle.js';
+import { startOf } from './terms.js';
 
 /** Whether a write that has begun, or is announced, is taking the pod or any of the claims somewhere. */
 export function isUnderWay(cluster: Cluster, claims: readonly Claim[], pod?: Pod): boolean {
@@ -53,13 +56,21 @@ export interface IdleSet {
   readonly vm: Vm | undefined;
 }
 
-/** The claims that go where this one goes, while no consumer uses it or is starting with it. */
+/** The claims that go where this one goes, while no consumer uses it or is starting with it. They start together. */
 export function idleSetOf(cluster: Cluster, claim: Claim): IdleSet {
   const vm = vmOf(cluster, claim.key);
   const peers = claim.attachedTo
     ? attachedWith(cluster, claim).filter((other) => !inUse(cluster, other))
     : claimsOfVm(cluster, claim.isTemplate ? undefined : vm);
-  return { claims: [claim, ...peers.filter((other) => other !== claim)].sort(olderFirst), vm };
+  const isAlike = (other: Claim): boolean =>
+    other !== claim && other.phase !== 'Expired' && startOf(cluster, other) === startOf(cluster, claim);
+  return { claims: [claim, ...peers.filter(isAlike)].sort(olderFirst), vm };
+}
+
+/** Where a booking's VirtualMachine has a claim that starts at another time. */
+export function peersNodeOf({ objects }: Cluster, { claims, vm }: IdleSet): string | undefined {
+  const all = (claimKeysOf(vm) ?? []).flatMap((key) => objects.claims.get(key) ?? []);
+  return all.map((claim) => (claims.includes(claim) ? undefined : grantedOn(claim))).find(Boolean);
 }
 
 function claimsOfVm(cluster: Cluster, vm: Vm | undefined): Claim[] {

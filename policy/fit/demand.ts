@@ -1,9 +1,27 @@
 // Pre-filter: what a request needs of a node, worked out once for all the nodes that are then filtered.
 import { mustMove, reasonToMove } from '../claim/health.js';
 import { rejectionsOfRequest } from '../claim/rejections.js';
-import { type Cluster, gpuUnits, type NodeInfo, resourcesOf, sharesOf, unitsOf } from '../model/cluster.js';
+import { allocationFor, spanOfSet } from '../claim/terms.js';
+import { during, FOR_EVER, isDated, type Span } from '../model/calendar.js';
+import {
+  type Change,
+  type Charge,
+  type Cluster,
+  gpuUnits,
+  type NodeInfo,
+  resourcesOf,
+  unitsOf,
+} from '../model/cluster.js';
 import { ANY_NODE, type NodeRules, type NodeSelectorTerm, requirementsOf } from '../model/node-rules.js';
-import { type GpuClass, heldOn, isOpen, type Phase } from '../model/objects.js';
+import {
+  type Allocation,
+  type Claim,
+  type GpuClass,
+  grantedOn,
+  isOpen,
+  type Phase,
+  type Pod,
+} from '../model/objects.js';
 import { claimsOf, type Member, type Request } from '../model/request.js';
 import { beyond, larger, NO_UNITS, plus, type Units } from '../model/units.js';
 import type { Wait } from '../model/wait.js';
@@ -16,6 +34,9 @@ export interface ResolvedMember extends Member {
   readonly gpuClass: GpuClass;
   readonly conflicting: readonly GpuClass[];
   readonly phase: Phase;
+  /** What it would have. */
+  readonly allocation: Allocation;
+  /** Where it holds, or is booked. */
   readonly heldOn: string | undefined;
   /** Whether its node cannot keep it. */
   readonly mustLeave: boolean;
@@ -25,7 +46,11 @@ export interface Demand {
   readonly request: Request;
   /** As the request sees it: its own reservation is room, and so is the nomination of a pod that it outranks. */
   readonly cluster: Cluster;
+  /** The cluster as it is, whose `free` is what is free for ever. */
+  readonly whole: Cluster;
   readonly now: number;
+  /** For how long it takes its units. */
+  readonly span: Span;
   readonly members: readonly ResolvedMember[];
   /** The set's units, and the pod's units that it does not cover. */
   readonly units: Units;
@@ -61,45 +86,69 @@ export function preFilter(cluster: Cluster, request: Request): Demand | Wait {
 export function demandOf(cluster: Cluster, request: Request): Demand | Wait {
   const { pod } = request;
   const members: ResolvedMember[] = [];
-  const held = new Map<string, Units>();
   for (const each of request.members) {
-    const member = resolve(cluster, each, request.idle ?? false);
+    const member = resolve(cluster, request, each);
     if (!member) return classNotFound(each.className);
     members.push(member);
-    if (member.heldOn !== undefined)
-      held.set(
-        member.heldOn,
-        plus(held.get(member.heldOn) ?? NO_UNITS, resourcesOf(cluster, [member.claim ?? member])),
-      );
   }
-  const claims = claimsOf(members);
-  const outranked = pod
-    ? cluster.objects.pods.by('nominated', 'any').filter((other) => other.priority < pod.priority)
-    : [];
-  const credit = freeing([
-    ...[...claims, ...outranked]
-      .flatMap(({ uid }) => cluster.chargesOf(uid))
-      .filter(({ column }) => column === 'assumed'),
-    ...(pod ? cluster.chargesOf(pod.uid) : []),
-  ]);
+  // What it has counts as free, and all that it asks for as new: the calendar may refuse it where it is.
+  const isAfresh = members.some(({ change, phase }) => change !== undefined || phase === 'Booked');
+  const held = new Map<string, Units>();
+  for (const { heldOn, claim } of members)
+    if (heldOn !== undefined && claim)
+      held.set(
+        heldOn,
+        isAfresh ? NO_UNITS : plus(held.get(heldOn) ?? NO_UNITS, resourcesOf(cluster, [claim])),
+      );
+  const own = claimsOf(members);
+  const gone = [...(isAfresh ? own : []), ...(request.without ?? [])];
+  const credit = creditOf(cluster, pod, isAfresh ? [] : own, gone);
   const rejected = new Set(rejectionsOfRequest(cluster, request).map(({ node }) => node));
-  const shares = sharesOf(
-    cluster,
-    members.map((member) => member.claim ?? member),
-  );
+  const shares = members.reduce((sum, { allocation }) => plus(sum, allocation.share), NO_UNITS);
+  const claimed = unitsOf(cluster, members);
+  const units = larger(claimed, pod ? gpuUnits(cluster, pod) : NO_UNITS);
+  const host = larger(shares, (pod ?? request.constraints)?.requests ?? NO_UNITS);
+  const span = spanOfSet(cluster, members);
+  // What a pod asks beyond its claims is raw, and has no end.
+  const endless = pod && isDated(span) ? beyond({ ...units, ...host }, { ...claimed, ...shares }) : NO_UNITS;
+  const spanOf = (resource: string): Span => (resource in endless ? FOR_EVER : span);
+  const ignoring = [...own, ...gone].filter(({ uid }) => cluster.chargesOf(uid).some((one) => one.span));
+  const isPlain = !isDated(span) && ignoring.length === 0;
+  const seen = isPlain ? cluster : during(cluster, spanOf, new Set(ignoring.map(({ uid }) => uid)));
   return {
     request,
-    cluster: cluster.with(credit),
+    cluster: seen.with(credit),
+    whole: cluster,
     now: cluster.now(),
     members,
-    units: larger(unitsOf(cluster, members), pod ? gpuUnits(cluster, pod) : NO_UNITS),
-    host: larger(shares, (pod ?? request.constraints)?.requests ?? NO_UNITS),
+    units,
+    host,
+    span,
     held,
     rules: rulesOf(cluster, request, held),
     rejected,
-    isUnique: credit.length + rejected.size > 0 || (held.size > 0 && !isLeaving(cluster, request, held)),
+    isUnique:
+      credit.length + rejected.size > 0 ||
+      (held.size > 0 && (isAfresh || !isLeaving(cluster, request, held))),
     isFeasible: feasibility(request),
   };
+}
+
+/** What is room for a request: the assumed reservations of its own and of pods that it outranks, and all of `gone`. */
+function creditOf(
+  cluster: Cluster,
+  pod: Pod | undefined,
+  own: readonly Claim[],
+  gone: readonly Claim[],
+): Change[] {
+  const chargesOf = ({ uid }: Claim | Pod): readonly Charge[] => cluster.chargesOf(uid);
+  const outranked = pod
+    ? cluster.objects.pods.by('nominated', 'any').filter((other) => other.priority < pod.priority)
+    : [];
+  return freeing([
+    ...[...own, ...outranked].flatMap(chargesOf).filter(({ column }) => column === 'assumed'),
+    ...[...gone, ...(pod ? [pod] : [])].flatMap(chargesOf),
+  ]);
 }
 
 /** Idle sets on a cordoned or failed node all look at the same other nodes. */
@@ -109,8 +158,8 @@ function isLeaving({ objects }: Cluster, { idle }: Request, held: Demand['held']
   return idle === true && other === undefined && !(node && isOpen(node));
 }
 
-function resolve(cluster: Cluster, member: Member, idle: boolean): ResolvedMember | undefined {
-  const { name, className, count, claim } = member;
+function resolve(cluster: Cluster, request: Request, member: Member): ResolvedMember | undefined {
+  const { name, className, count, claim, change } = member;
   const gpuClass = cluster.objects.classes.get(className);
   if (!gpuClass) return undefined;
   // A claim that is being written is judged as it is about to be.
@@ -122,12 +171,19 @@ function resolve(cluster: Cluster, member: Member, idle: boolean): ResolvedMembe
     className,
     count,
     claim,
+    change,
+    allocation: allocationFor(cluster, request.namespace, member),
     gpuClass,
     conflicting: conflictingWith(cluster, gpuClass),
     phase: arrives ? 'Bound' : (claim?.phase ?? 'Pending'),
-    heldOn: arrives ? to.node : heldOn(claim),
-    mustLeave: mustMove(reason) || (idle && reason === 'Crowded'),
+    heldOn: arrives ? to.node : grantedOn(claim),
+    mustLeave: mustMove(reason) || (request.idle === true && reason === 'Crowded'),
   };
+}
+
+/** Whether it is a granted claim that asks for more units. */
+export function grows({ claim, change }: Member): boolean {
+  return (change?.count ?? 0) > (claim?.count ?? Infinity);
 }
 
 /** Those of the pod, of its volumes, and of the claims themselves. */

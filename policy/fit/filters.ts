@@ -2,7 +2,7 @@
 // controllers, making room, `explain`, admission and `simulate` all ask `fits`.
 import type { NodeInfo } from '../model/cluster.js';
 import type { WaitReason } from '../model/wait.js';
-import type { Demand } from './demand.js';
+import { type Demand, grows } from './demand.js';
 import { type Ineligibility, ineligibility, inMaintenance, unfitToStart } from './eligibility.js';
 import { lackingResource } from './host.js';
 import { allows } from './node-affinity.js';
@@ -79,9 +79,11 @@ const ineligible = (reason: keyof typeof INELIGIBLE): FilterStatus => ({
 export function isEligible({ members, now }: Demand, { name, node }: NodeInfo): FilterStatus | undefined {
   // For a raw pod, kube-scheduler judges the node's state against the pod's own tolerations.
   if (members.length === 0) return inMaintenance(node, now) ? ineligible('Maintenance') : undefined;
-  for (const { gpuClass, conflicting, heldOn, mustLeave } of members) {
+  for (const member of members) {
+    const { gpuClass, conflicting, heldOn, mustLeave } = member;
     const here = heldOn === name;
-    const reason = here ? unfitToStart(node, gpuClass) : ineligibility(node, gpuClass, conflicting, now);
+    const reason =
+      here && !grows(member) ? unfitToStart(node, gpuClass) : ineligibility(node, gpuClass, conflicting, now);
     if (reason ?? (here && mustLeave)) return ineligible(reason ?? 'Evicted');
   }
   return undefined;

@@ -24,7 +24,9 @@ export function shortageOf(demand: Demand, node: NodeInfo, resource: string): Sh
   const wanted = demand.host[resource] ?? 0;
   const missing = lacks(node, resource, wanted - share);
   if (missing > 0) return { resource, wanted, lacks: missing };
-  return share > 0 && node.free(resource) < 0 ? takenOf(demand, node, resource) : undefined;
+  return share > 0 && node.free(resource) + node.booked(resource) < 0
+    ? takenOf(demand, node, resource)
+    : undefined;
 }
 
 /** On a node that is overbooked: by how much the pods there leave too little for the owner of a share. */
@@ -33,7 +35,8 @@ function takenOf(demand: Demand, node: NodeInfo, resource: string): Shortage | u
   // kube-scheduler can evict for a gated pod only once that is pinned.
   if (request.pod?.gated && reclaimsOn(cluster, request) === node.name) return undefined;
   const wanted = (request.pod?.requests ?? host)[resource] ?? 0;
-  const missing = wanted - node.free(resource) - unusedShares(demand, node.name, resource);
+  const missing =
+    wanted - node.free(resource) - node.booked(resource) - unusedShares(demand, node.name, resource);
   return wanted > 0 && missing > 0 ? { resource, wanted, lacks: missing } : undefined;
 }
 

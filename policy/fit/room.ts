@@ -1,7 +1,8 @@
 // The arithmetic of room.
-import { type Cluster, type NodeInfo, sharesOf } from '../model/cluster.js';
+import { during, FOR_EVER, isDated } from '../model/calendar.js';
+import type { Cluster, NodeInfo } from '../model/cluster.js';
 import { type Assignment, claimsOf } from '../model/request.js';
-import { beyond, larger, NO_UNITS, type Units } from '../model/units.js';
+import { beyond, NO_UNITS, type Units } from '../model/units.js';
 import type { Demand } from './demand.js';
 
 /** How many units a node lacks to give out `needed` more. Needing none, a set fits even where free is negative. */
@@ -16,7 +17,11 @@ export function needsOn({ units, host, held }: Demand, node: string): Units {
 
 export function assign(demand: Demand, node: string): Assignment {
   const { cause, members, pod, attach } = demand.request;
-  return { node, cause, claims: claimsOf(members), pod, attach, needs: needsOn(demand, node) };
+  const granted = demand.members.flatMap(({ claim, change, allocation }) =>
+    claim && (change ?? claim.phase === 'Pending') ? [[claim.key, allocation] as const] : [],
+  );
+  const [needs, grants] = [needsOn(demand, node), granted.length > 0 ? new Map(granted) : undefined];
+  return { node, cause, claims: claimsOf(members), pod, attach, needs, span: demand.span, grants };
 }
 
 /** What would have to come free on a node. */
@@ -44,15 +49,11 @@ export function leftover(demand: Demand, node: NodeInfo): number | undefined {
  * Whether a reserved assignment still has its room: a card may have failed, or a pod have bypassed us.
  * Assumed reservations give way to it.
  */
-export function stillHasRoom(cluster: Cluster, { node: name, needs, claims, cause }: Assignment): boolean {
-  // A share is granted as its class has it when the claim is written, which may be more than was decided on.
-  const shares = sharesOf(
-    cluster,
-    cause === 'adoption' ? [] : claims.filter(({ phase }) => phase === 'Pending'),
-  );
-  return Object.entries(larger(needs, shares)).every(([resource, needed]) => {
+export function stillHasRoom(cluster: Cluster, { node: name, needs, span = FOR_EVER }: Assignment): boolean {
+  const seen = isDated(span) ? during(cluster, () => span) : cluster;
+  return Object.entries(needs).every(([resource, needed]) => {
     const frees = { [resource]: needed + cluster.account(name, resource).assumed };
-    const node = cluster.with([{ node: name, frees }]).node(name);
+    const node = seen.with([{ node: name, frees }]).node(name);
     return node !== undefined && lacks(node, resource, needed) === 0;
   });
 }

@@ -2,7 +2,7 @@
 // crash can come between the change and its history. The recorder copies them afterwards.
 import type { Cluster } from '../model/cluster.js';
 import { closed, type Interval, isOpen, nextId, type Use, wholeSecond } from '../model/interval.js';
-import { type Claim, type ConsumerRef, heldOn, type Phase } from '../model/objects.js';
+import { type Claim, type ConsumerRef, grantedOn, type Phase } from '../model/objects.js';
 
 /** With this many intervals that wait to be stored, starts and stops are no longer told apart. */
 const MOST_UNSTORED = 16;
@@ -14,6 +14,8 @@ export interface Grant {
   readonly phase: Phase;
   readonly node: string | undefined;
   readonly count: number;
+  /** The end of its term. No interval goes past it, however late we write. */
+  readonly until: number | undefined;
   readonly attachedTo: Pick<ConsumerRef, 'kind' | 'name'> | undefined;
 }
 
@@ -23,6 +25,7 @@ export interface Timeline {
   readonly heldSince: number | undefined;
 }
 
+type ClaimUse = Use & Pick<Interval, 'kind'>;
 type Surroundings = Pick<Cluster, 'now' | 'recording'>;
 
 /** A claim's timeline as it stands. One that an earlier release stored begins with its usage record. */
@@ -42,8 +45,16 @@ export function timelineAfter(cluster: Surroundings, claim: Claim, next: Grant):
   const unstored = before.intervals.filter((interval) => recording?.isStored(interval) === false);
   const merge = unstored.length >= MOST_UNSTORED || recording?.isOverLimit(claim.namespace) === true;
   const last = before.intervals.at(-1);
-  const estimated = last !== undefined && !next.attachedTo && recording?.endedUnseen(last) === true;
-  const after = advance(claim, before, next, { at: cluster.now(), estimated, merge });
+  const estimated =
+    last !== undefined &&
+    !next.attachedTo &&
+    next.phase !== 'Expired' &&
+    recording?.endedUnseen(last) === true;
+  const after = advance(claim, before, next, {
+    at: Math.min(cluster.now(), next.until ?? Infinity),
+    estimated,
+    merge,
+  });
   if (after.intervals === claim.intervals) return claim;
   // The last stays for its place in the series, and the one that has just ended for the log.
   const isNeeded = (interval: Interval, index: number): boolean =>
@@ -54,12 +65,14 @@ export function timelineAfter(cluster: Surroundings, claim: Claim, next: Grant):
 /** The intervals of a claim that is gone. Unless it went through its finalizer, the last is still open. */
 export function finalIntervals(cluster: Surroundings, claim: Claim): readonly Interval[] {
   const { intervals } = endedIfCancelled(claim, timelineOf(cluster, claim));
-  return intervals.map((each) => (isOpen(each) ? closed(each, cluster.now(), 'deleted', true) : each));
+  return intervals.map((each) =>
+    isOpen(each) ? closed(each, Math.min(cluster.now(), claim.until ?? Infinity), 'deleted', true) : each,
+  );
 }
 
 /** When an idle claim was deleted. Its hold ends then, however late we learn of it. */
-export function cancelledAt({ deletedAt, attachedTo }: Claim): number | undefined {
-  return attachedTo ? undefined : deletedAt;
+export function cancelledAt({ deletedAt, attachedTo, until = Infinity }: Claim): number | undefined {
+  return attachedTo || deletedAt === undefined ? undefined : Math.min(deletedAt, until);
 }
 
 export function endedIfCancelled(claim: Claim, timeline: Timeline): Timeline {
@@ -89,7 +102,7 @@ function caughtUp(cluster: Surroundings, claim: Claim): Timeline {
   const ready = claim.conditions.find(({ type, status }) => type === 'Ready' && status === 'False');
   const isRebound = !isOpen(last) || last?.node !== claim.node;
   const known =
-    heldOn(claim) === undefined
+    grantedOn(claim) === undefined
       ? ready && Date.parse(ready.lastTransitionTime)
       : isRebound
         ? claim.boundAt
@@ -111,9 +124,9 @@ function advance(claim: Claim, timeline: Timeline, next: Grant, { at, estimated,
   if (!last || !isOpen(last)) {
     if (!use) return timeline;
     const first = opened(claim, use, Math.max(wholeSecond(at), last?.end ?? 0), last);
-    return { intervals: [...intervals, first], heldSince: first.start };
+    return { intervals: [...intervals, first], heldSince: use.kind === 'booked' ? undefined : first.start };
   }
-  const isSameHold = use?.node === last.node && use.count === last.count;
+  const isSameHold = use?.node === last.node && use.count === last.count && use.kind === last.kind;
   if (isSameHold && (last.merged ? merge : use.consumer === last.consumer)) return timeline;
   const ended = closed(last, at, causeOf(claim, last, next, use), estimated);
   if (!use) return { intervals: intervals.with(-1, ended), heldSince: undefined };
@@ -123,25 +136,33 @@ function advance(claim: Claim, timeline: Timeline, next: Grant, { at, estimated,
       ...intervals.with(-1, ended),
       merge && isSameHold ? { ...following, state: 'used', consumer: undefined, merged: true } : following,
     ],
-    heldSince: heldSince ?? last.start,
+    heldSince:
+      use.kind === 'booked'
+        ? undefined
+        : last.kind === 'booked'
+          ? following.start
+          : (heldSince ?? last.start),
   };
 }
 
-function causeOf({ deleting }: Claim, last: Interval, { phase }: Grant, use: Use | undefined): string {
+function causeOf({ deleting }: Claim, last: Interval, { phase }: Grant, use: ClaimUse | undefined): string {
+  if (phase === 'Expired') return 'expired';
+  if (use && use.kind !== last.kind) return 'started';
   if (!use) return phase === 'Lost' ? 'lost' : deleting ? 'deleted' : 'released';
   if (use.node !== last.node) return 'moved';
   if (use.count !== last.count) return 'resized';
   return use.consumer === undefined ? 'detached' : 'attached';
 }
 
-function useOf({ phase, node, count, attachedTo }: Grant): Use | undefined {
+function useOf({ phase, node, count, attachedTo }: Grant): ClaimUse | undefined {
+  if (node !== undefined && phase === 'Booked') return { kind: 'booked', count, node, state: 'idle' };
   if (node === undefined || (phase !== 'Bound' && phase !== 'Attached')) return undefined;
   return attachedTo
-    ? { count, node, state: 'used', consumer: `${attachedTo.kind}/${attachedTo.name}` }
-    : { count, node, state: 'idle' };
+    ? { kind: 'claim', count, node, state: 'used', consumer: `${attachedTo.kind}/${attachedTo.name}` }
+    : { kind: 'claim', count, node, state: 'idle' };
 }
 
-function opened(claim: Claim, use: Use, start: number, last: Interval | undefined): Interval {
+function opened(claim: Claim, use: ClaimUse, start: number, last: Interval | undefined): Interval {
   const { namespace, name, uid, className } = claim;
-  return { id: nextId(uid, last), kind: 'claim', namespace, name, uid, className, ...use, start };
+  return { id: nextId(uid, last), namespace, name, uid, className, ...use, start };
 }

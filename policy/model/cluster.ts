@@ -1,4 +1,5 @@
 // All that a rule may read. The ledger provides it; whatever takes only this changes nothing.
+import type { Entry, Span } from './calendar.js';
 import type { Recording } from './interval.js';
 import type { NodeSelectorTerm } from './node-rules.js';
 import type * as o from './objects.js';
@@ -15,10 +16,11 @@ export interface Rows<V, I extends string = never> {
 }
 
 /**
- * `granted` is the namespace of a claim that is not Pending; `consumer` a `consumerId`; `moving` the UID of any
+ * `granted` is the namespace of a claim that has an allocation; `consumer` a `consumerId`; `moving` the UID of any
  * member of the move that the claim announces.
  */
-export type ClaimIndex = 'uid' | 'node' | 'class' | 'lost' | 'granted' | 'pod' | 'consumer' | 'moving';
+export type ClaimIndex =
+  'uid' | 'node' | 'class' | 'lost' | 'granted' | 'namespace' | 'pod' | 'consumer' | 'moving';
 /** `node` is where it is bound or pinned; `claim` the key of a claim that it names as a consumer. */
 export type PodIndex = 'uid' | 'node' | 'nominated' | 'vmi' | 'claim';
 
@@ -45,8 +47,10 @@ export interface NodeInfo {
   readonly name: string;
   readonly node: o.NodeView;
   allocatable(resource: string): number;
-  /** It may be negative. */
+  /** For ever, unless this is the view of `during`. It may be negative. */
   free(resource: string): number;
+  /** How many fewer that is than are free now. */
+  booked(resource: string): number;
 }
 
 /** An assumed reservation has no write behind it. */
@@ -56,6 +60,8 @@ export type Column = 'held' | 'raw' | 'reserved' | 'assumed';
 export interface Account extends Readonly<Record<Column, number>> {
   /** What the pods without GPUs request. */
   readonly ordinary: number;
+  /** Of the units that are free now, those that bookings will need. */
+  readonly booked: number;
   /** Less the devices that the node's agent calls unhealthy. */
   readonly allocatable: number;
   /** Since when `allocatable` has been below `held`. */
@@ -72,6 +78,8 @@ export interface Charge {
   readonly namespace: string;
   /** What it counts as in budgets, if at all: a class, or the resource itself. */
   readonly spent: string | undefined;
+  /** Without one it lasts for ever. One that has yet to begin is in the calendar, and in no column. */
+  readonly span?: Span | undefined;
 }
 
 /** Where a reservation or an announced move is taking a claim. */
@@ -107,6 +115,9 @@ export interface Cluster {
   with(changes: readonly Change[]): Cluster;
 
   account(node: string, resource: string): Account;
+  calendar(node: string, resource: string): readonly Entry[];
+  /** The names of the nodes that have anything in a calendar. */
+  datedNodes(): ReadonlySet<string>;
   totalFree(resource: string, onlyOpen?: boolean): number;
   /** What counts against a namespace's budgets, by class or resource name. Only the second has a slash. */
   spent(scope: string, subtree: boolean): ReadonlyMap<string, number>;
@@ -122,6 +133,8 @@ export interface Cluster {
   unservedSince(claim: o.Claim): number | undefined;
   /** False while these are served but cannot be read: that is not the same as having none. */
   knows(kind: 'tenants' | 'disruptionBudgets' | 'priorityClasses'): boolean;
+  /** Whether the API server lets us stop a claim's consumer. */
+  mayEvict(): boolean;
   /** When to try again to place an object, by UID, if the API server has refused that lately. */
   retryAt(uid: string): number | undefined;
   /** By `claim/UID` and `vm/KEY`: those yet to be written, or whose template claims went with their VMI. */

@@ -40,6 +40,8 @@ export interface GpuClass extends Identity {
   readonly perUnit: Units;
   /** The priority with which a consumer takes its share back. */
   readonly priorityClassName: string | undefined;
+  /** Durations. Without `maxAdvance` it takes no bookings. */
+  readonly booking: Readonly<Record<'maxAdvance' | 'maxDuration' | 'turnaround', number | undefined>>;
   readonly finalizers: readonly string[];
   readonly status: {
     readonly free: number | undefined;
@@ -81,7 +83,7 @@ export interface NodeView {
   readonly version: string;
 }
 
-export type Phase = 'Pending' | 'Bound' | 'Attached' | 'Lost';
+export type Phase = 'Pending' | 'Booked' | 'Bound' | 'Attached' | 'Lost' | 'Expired';
 export type ConsumerKind = 'vmi' | 'pod';
 
 export interface ConsumerRef {
@@ -130,10 +132,36 @@ export interface LastRun extends Constrained {
   readonly incomplete: boolean;
 }
 
-export interface Claim extends Identity {
+/** What a claim's spec asks for. */
+export interface Asked {
+  readonly count: number;
+  readonly startsAt?: number | undefined;
+  readonly endsAt?: number | undefined;
+  readonly duration?: number | undefined;
+}
+
+/** What a claim is granted. Only this is charged, billed and turned into devices. */
+export interface Allocation {
+  readonly count: number;
+  /** Of the host. */
+  readonly share: Units;
+  /** Only a claim with dates has these. */
+  readonly from: number | undefined;
+  readonly until: number | undefined;
+  /** Whether it has yet to begin. */
+  readonly isBooking: boolean;
+}
+
+export interface Claim extends Identity, Pick<Allocation, 'from' | 'until'> {
+  readonly asked: Asked;
+  readonly generation: number;
+  /** Its age in the queue, which an edit restarts. Undefined until its status has caught up with one. */
+  readonly askedAt: number | undefined;
+  /** Whether it is Pending because the node of its booking has failed. */
+  readonly isUnbooked: boolean;
   readonly className: string;
   readonly selector: Labels;
-  /** What it is granted: its allocation. Only while it is Pending is this what its spec asks for. */
+  /** What it is granted: its allocation. Only while it has none is this what its spec asks for. */
   readonly count: number;
   /** False for a hold that an earlier release stored; that is granted its spec. */
   readonly hasAllocation: boolean;
@@ -145,7 +173,7 @@ export interface Claim extends Identity {
   readonly phase: Phase;
   /** False until a status is written; the phase is then Pending. */
   readonly hasStatus: boolean;
-  /** Where it holds, or for a Lost claim where it last did. */
+  /** Where it holds or is booked, or for a Lost claim where it last held. */
   readonly node: string | undefined;
   readonly attachedTo: Attachment | undefined;
   readonly boundAt: number | undefined;
@@ -268,8 +296,13 @@ export interface PriorityClass {
 }
 
 export interface NamespaceView {
+  readonly name: string;
   readonly deleting: boolean;
   readonly vgpuEntitled: boolean;
+  /** When its claims end, and after which it gets no GPU. */
+  readonly accessUntil: number | undefined;
+  /** Set if that is written, but is not a time. */
+  readonly unreadableAccess: { readonly uid: string; readonly text: string } | undefined;
 }
 
 /** The GPU keys of one ResourceQuota or one tenant. */
@@ -300,6 +333,16 @@ export function olderFirst(a: Aged, b: Aged): number {
 /** The node on which a claim holds units. */
 export function heldOn(claim: Claim | undefined): string | undefined {
   return claim?.phase === 'Bound' || claim?.phase === 'Attached' ? claim.node : undefined;
+}
+
+/** The node on which a claim holds units, or has them booked. */
+export function grantedOn(claim: Claim | undefined): string | undefined {
+  return claim?.phase === 'Booked' ? claim.node : heldOn(claim);
+}
+
+/** Whether it has an allocation, and so counts against budgets. */
+export function isGranted({ phase }: Pick<Claim, 'phase'>): boolean {
+  return phase !== 'Pending' && phase !== 'Expired';
 }
 
 export function refersTo(

@@ -1,7 +1,8 @@
 // The way from a question to a write: a request is scheduled, its plan is reserved, and then committed.
+import type { Span } from './calendar.js';
 import type { NodeInfo } from './cluster.js';
 import type { Labels } from './node-rules.js';
-import type { Attachment, Claim, Constrained, Pod } from './objects.js';
+import type { Allocation, Asked, Attachment, Claim, Constrained, Pod } from './objects.js';
 import type { Units } from './units.js';
 
 /** One claim of a set. */
@@ -11,11 +12,16 @@ export interface Member {
   readonly count: number;
   /** Undefined for a claim that has yet to be made. */
   readonly claim: Claim | undefined;
-  /** The `nodeSelector` of such a claim. */
+  /** The `nodeSelector` of such a claim, its dates, and whether it comes from a template. */
   readonly selector?: Labels | undefined;
+  readonly asked?: Asked | undefined;
+  readonly isTemplate?: boolean | undefined;
+  /** For a claim that is granted: the larger or longer allocation that it is to have. */
+  readonly change?: Allocation | undefined;
 }
 
-export type Cause = 'order' | 'start' | 'health' | 'startable' | 'room' | 'adoption' | 'resume';
+export type Cause =
+  'order' | 'start' | 'health' | 'startable' | 'room' | 'adoption' | 'resume' | 'change' | 'booking';
 
 /** Some claims, a pod, or both, that need one node. */
 export interface Request {
@@ -33,6 +39,10 @@ export interface Request {
   readonly idle?: boolean;
   /** The nodes to choose from: those that kube-scheduler named, or those that pass a test. Default: all. */
   readonly feasible?: readonly string[] | ((node: NodeInfo) => boolean) | undefined;
+  /** The node to take if it fits: that of its VirtualMachine's other claims. */
+  readonly prefers?: string | undefined;
+  /** Claims to think of as gone. */
+  readonly without?: readonly Claim[];
   /** Set to try the nodes again on which kubelet has failed its pods. */
   readonly despiteKubelet?: boolean;
   /** Set if idle holds may be moved out of its way. */
@@ -57,6 +67,10 @@ export interface Assignment {
   readonly attach: Attachment | undefined;
   /** What the node newly gives out, of GPUs and of the host. */
   readonly needs: Units;
+  /** For how long. Default: for ever. */
+  readonly span?: Span | undefined;
+  /** By key, the allocations of the claims that get a first or another one. */
+  readonly grants?: ReadonlyMap<string, Allocation> | undefined;
 }
 
 /** It is reserved whole: the request's own assignment, and the moves that must come before it. */
@@ -66,12 +80,12 @@ export interface Plan {
 }
 
 /** A promise that some claims, and a pod, will be on a node. It takes only the units that are not there yet. */
-export interface Reservation extends Pick<Assignment, 'node' | 'cause' | 'pod'> {
+export interface Reservation extends Pick<Assignment, 'node' | 'cause' | 'pod' | 'grants'> {
   /** Their keys. */
   readonly claims: readonly string[];
   /** Whether no write stands behind it. Only such a reservation may expire, or give way to another. */
   readonly assumed: boolean;
-  /** Where each claim held when it was made. */
+  /** Where each claim held or was booked when it was made. */
   readonly from: ReadonlyMap<string, string | undefined>;
   readonly since: number;
 }

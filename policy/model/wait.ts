@@ -20,6 +20,9 @@ export const WAIT_REASONS = [
   'WriteRefused',
   'HostResources',
   'Scheduler',
+  'TermNotAllowed',
+  'NotStarted',
+  'Expired',
 ] as const;
 
 export type WaitReason = (typeof WAIT_REASONS)[number];
@@ -81,6 +84,8 @@ export const ON = {
   /** Less counts against the namespace's budgets. */
   refund: event('refund'),
   tenants: { on: 'tenants' },
+  /** We have been given the right to evict, or have lost it. */
+  permissions: { on: 'permissions' },
   volumeClaim: event('volumeClaim'),
   volume: event('volume'),
   /** The node, or anything on it. */

@@ -1,5 +1,6 @@
 // Of the nodes that fit, the one that is left with the fewest free units, ties by name. That keeps whole
 // nodes free for large orders. A node with a `PreferNoSchedule` taint comes after all others.
+import { obstruction } from '../claim/bookings.js';
 import type { Demand } from '../fit/demand.js';
 import { fits } from '../fit/filters.js';
 import { leftover } from '../fit/room.js';
@@ -10,6 +11,7 @@ import type { NodeInfo } from '../model/cluster.js';
 const AVOIDED = 2 ** 40;
 
 export function bestFit(demand: Demand): NodeInfo | undefined {
+  if (demand.span.from !== undefined) return bestForBooking(demand);
   const named = namedNodes(demand);
   // For one resource the index is in order of fit.
   const isOrdered = !named && Object.keys(demand.units).length === 1;
@@ -26,6 +28,20 @@ export function bestFit(demand: Demand): NodeInfo | undefined {
     if (isOrdered && left === room && !demand.held.has(node.name) && (wins || !isBetter)) break;
   }
   return best;
+}
+
+/** A booking goes where it is least in the way, and only then to the fullest node. */
+function bestForBooking(demand: Demand): NodeInfo | undefined {
+  let best: { node: NodeInfo; costs: number[] } | undefined;
+  for (const node of candidates(demand)) {
+    const left = leftover(demand, node);
+    if (left === undefined) continue;
+    const costs = [Number(isAvoided(demand, node)), ...obstruction(demand, node), left];
+    const order = costs.map((cost, index) => cost - (best?.costs[index] ?? Infinity)).find(Boolean);
+    const isBetter = order === undefined ? node.name < (best?.node.name ?? '') : order < 0;
+    if (isBetter && fits(demand, node)) best = { node, costs };
+  }
+  return best?.node;
 }
 
 function isAvoided({ request: { pod }, members }: Demand, { node }: NodeInfo): boolean {

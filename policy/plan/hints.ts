@@ -2,6 +2,7 @@
 // handlers also raise `room` when a hold becomes free to move.
 import { rejectionsOfRequest } from '../claim/rejections.js';
 import type { Demand } from '../fit/demand.js';
+import { isDated } from '../model/calendar.js';
 import type { Request } from '../model/request.js';
 import { isEmpty } from '../model/units.js';
 import { type Hint, HOST, ON, type Wait } from '../model/wait.js';
@@ -40,6 +41,7 @@ export function demandHints(demand: Demand, reason = '', only?: readonly string[
     pod?.priority,
     makeRoom !== undefined,
     [...demand.held.values()],
+    isDated(demand.span) && [demand.span, members.map(({ claim }) => claim?.asked.duration)],
   ]);
   return [
     ...requestHints(request),

@@ -1,7 +1,9 @@
 // Making room: idle holds cost nothing to move. `movable.ts` says which may.
-import { type Demand, preFilter } from '../fit/demand.js';
+import { allocationOf, spanOf } from '../claim/terms.js';
+import { type Demand, demandOf, preFilter } from '../fit/demand.js';
 import { fits, hasHostRoom, hasRoom } from '../fit/filters.js';
 import { assign, shortfall } from '../fit/room.js';
+import { overlaps } from '../model/calendar.js';
 import { type Change, type Cluster, type NodeInfo, resourcesOf } from '../model/cluster.js';
 import { isOpen } from '../model/objects.js';
 import { type Assignment, claimsOf, type Request } from '../model/request.js';
@@ -37,24 +39,21 @@ export function makeRoom(
   let tried = 0;
   const budget = { searches: MOST_NODES_SEARCHED / cluster.objects.nodes.size };
   for (const { node, missing } of targets) {
-    const sets = movableSets(cluster, node.name, request).map((set) => ({
-      request: set,
-      units: resourcesOf(cluster, claimsOf(set.members)),
-    }));
+    const sets = movableSets(cluster, node.name, request)
+      .map((set) => ({ request: set, units: resourcesOf(cluster, claimsOf(set.members)) }))
+      .filter((set) => isInTheWay(cluster, set.request, demand));
     const movable = sets.reduce((sum, set) => plus(sum, set.units), NO_UNITS);
     if (!isEmpty(beyond(missing, movable))) continue;
-    const moves = clear(cluster, node.name, missing, sets, budget);
-    const freed =
-      moves?.map(({ claims }) => ({ node: node.name, frees: resourcesOf(cluster, claims) })) ?? [];
-    const cleared = demand.cluster.with(freed).node(node.name);
-    if (moves && cleared && fits(demand, cleared)) return { node, moves };
+    const moves = clear(demand, node.name, sets, budget);
+    if (moves) return { node, moves };
     if (++tried === MOST_NODES_TRIED || budget.searches <= 0) break;
   }
   return undefined;
 }
 
-/** Moves gather free units, and make none. */
+/** Moves gather free units, and make none. But the total does not count those that are free only for a time. */
 function enoughIsFree(cluster: Cluster, { units, held, members }: Demand): boolean {
+  if (cluster.datedNodes().size > 0 || members.some(({ change }) => change)) return true;
   const usable = [...held].filter(([name]) => {
     const node = cluster.objects.nodes.get(name);
     return node && isOpen(node);
@@ -65,25 +64,44 @@ function enoughIsFree(cluster: Cluster, { units, held, members }: Demand): boole
   });
 }
 
+function isInTheWay(cluster: Cluster, { members }: Request, { span }: Demand): boolean {
+  return claimsOf(members).some((claim) =>
+    overlaps(spanOf(cluster, claim.className, allocationOf(claim)), span),
+  );
+}
+
 function clear(
-  cluster: Cluster,
-  node: string,
-  missing: Units,
+  demand: Demand,
+  name: string,
   sets: Movable[],
   budget: { searches: number },
 ): Assignment[] | undefined {
-  const moves: Assignment[] = [];
-  const changes: Change[] = [{ node, removed: true }];
-  for (let left = missing; !isEmpty(left);) {
-    const set = takeMostHelpful(sets, left);
+  const { whole: cluster } = demand;
+  const after = (moves: readonly Assignment[]): { missing: Units; isClear: boolean } => {
+    const then = demandOf(cluster, { ...demand.request, without: moves.flatMap(({ claims }) => claims) });
+    const node = 'reason' in then ? undefined : then.cluster.node(name);
+    if ('reason' in then || !node) return { missing: NO_UNITS, isClear: false };
+    return { missing: shortfall(then, node), isClear: fits(then, node) };
+  };
+  let moves: Assignment[] = [];
+  const changes: Change[] = [{ node: name, removed: true }];
+  let state = after(moves);
+  while (!isEmpty(state.missing)) {
+    const set = takeMostHelpful(sets, state.missing);
     if (!set || moves.length === MOST_MOVES || budget.searches <= 0) return undefined;
-    const demand = preFilter(cluster.with(changes), set.request);
-    const to = 'reason' in demand ? undefined : bestFit(demand);
+    const own = preFilter(cluster.with(changes), set.request);
+    const to = 'reason' in own ? undefined : bestFit(own);
     if (!to) budget.searches--;
-    if ('reason' in demand || !to) continue;
-    moves.push(assign(demand, to.name));
+    if ('reason' in own || !to) continue;
+    moves.push(assign(own, to.name));
     changes.push({ node: to.name, takes: set.units });
-    left = beyond(left, set.units);
+    state = after(moves);
+  }
+  if (!state.isClear) return undefined;
+  // A claim whose term is not when the node is fullest frees nothing.
+  for (const move of cluster.datedNodes().has(name) ? moves : []) {
+    const fewer = moves.filter((other) => other !== move);
+    if (after(fewer).isClear) moves = fewer;
   }
   return moves;
 }

@@ -3,14 +3,14 @@ import { vmOf } from '../claim/consumers.js';
 import { knowsItsOwner } from '../claim/last-run.js';
 import { idleSetOf, startingConsumerOf } from '../claim/sets.js';
 import type { Cluster } from '../model/cluster.js';
-import { type Claim, olderFirst } from '../model/objects.js';
+import { type Claim, isGranted, olderFirst } from '../model/objects.js';
 import type { Request } from '../model/request.js';
 import { idleRequest } from './requests.js';
 
 /** A set moves whole, so each of its claims must be free to. */
 function isMovable(cluster: Cluster, claim: Claim, node: string): boolean {
   return (
-    claim.phase === 'Bound' &&
+    (claim.phase === 'Bound' || claim.phase === 'Booked') &&
     claim.node === node &&
     !claim.attachedTo &&
     !claim.deleting &&
@@ -32,7 +32,7 @@ export function movableSets(cluster: Cluster, node: string, { members, makeRoom 
     .sort((a, b) => olderFirst(b, a))
     .flatMap((first) => {
       const { claims: all, vm } = idleSetOf(cluster, first);
-      const claims = all.filter(({ phase }) => phase !== 'Pending');
+      const claims = all.filter(isGranted);
       const moves = claims[0] === first && claims.every((claim) => free.includes(claim));
       return moves ? idleRequest(first.namespace, { claims, vm }, 'room') : [];
     });

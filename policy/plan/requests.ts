@@ -5,7 +5,7 @@ import { ownerConstraints } from '../claim/last-run.js';
 import type { IdleSet } from '../claim/sets.js';
 import { type Cluster, gpuUnits, type NodeInfo } from '../model/cluster.js';
 import type { Labels } from '../model/node-rules.js';
-import { type Attachment, type Consumer, isOpen, type Pod } from '../model/objects.js';
+import { type Asked, type Attachment, type Consumer, isOpen, type Pod } from '../model/objects.js';
 import { type Cause, claimsOf, type Member, memberOf, type Request } from '../model/request.js';
 import { isEmpty } from '../model/units.js';
 
@@ -19,11 +19,12 @@ export function orderRequest(
   className: string,
   count: number,
   selector?: Labels,
+  dates?: Omit<Asked, 'count'>,
 ): Request {
   return {
     namespace,
     cause: 'order',
-    members: [{ name: 'new', className, count, claim: undefined, selector }],
+    members: [{ name: 'new', className, count, claim: undefined, selector, asked: { count, ...dates } }],
     makeRoom: {},
   };
 }

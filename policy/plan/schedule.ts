@@ -1,6 +1,6 @@
 // The scheduling cycle. The verbs, the controllers, `explain`, admission and `simulate` all call it.
 import { isKubeletRefusal, rejectionsOfRequest } from '../claim/rejections.js';
-import { type Demand, preFilter } from '../fit/demand.js';
+import { type Demand, grows, preFilter } from '../fit/demand.js';
 import { serves } from '../fit/eligibility.js';
 import { type FilterStatus, filterStatus, fits, isEligible, nearestMiss } from '../fit/filters.js';
 import { assign } from '../fit/room.js';
@@ -45,7 +45,7 @@ export function schedule(cluster: Cluster, request: Request): Scheduled | Unsche
   if (home && takes(demand, home)) return scheduled(demand, home, 'stay');
 
   // 4. Otherwise it is gathered on the best fit. Its pod's nominated node comes first: victims died for that.
-  const nominated = demand.cluster.node(request.pod?.nominated ?? '');
+  const nominated = demand.cluster.node(request.pod?.nominated ?? request.prefers ?? '');
   const best = nominated && takes(demand, nominated) ? nominated : bestFit(demand);
   if (best) return scheduled(demand, best, 'gather');
 
@@ -100,7 +100,7 @@ function homeOf({ held, cluster }: Demand): NodeInfo | undefined {
 function isWholeOnCordoned({ members }: Demand, { name, node }: NodeInfo): boolean {
   return (
     node.cordoned &&
-    members.every((one) => one.heldOn === name && !one.mustLeave && serves(node, one.gpuClass))
+    members.every((one) => one.heldOn === name && !one.mustLeave && !grows(one) && serves(node, one.gpuClass))
   );
 }
 

@@ -1,15 +1,17 @@
 // Whether a request may have its units at all, wherever they would go.
-import type { Cluster } from '../model/cluster.js';
+import { termRefusal } from '../claim/terms.js';
+import type { Charge, Cluster } from '../model/cluster.js';
 import { VGPU_LABEL } from '../model/names.js';
-import type { Budget, GpuClass, Identity, Phase } from '../model/objects.js';
-import { claimsOf, type Request } from '../model/request.js';
+import type { Allocation, Budget, Claim, GpuClass, Identity, Phase } from '../model/objects.js';
+import { claimsOf, type Member, type Request } from '../model/request.js';
 import { isEmpty, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';
 import { checkBudgets, RAW_KEY_PREFIX, scopesAbove, TOTAL, type Usage } from './budgets.js';
 import { mixedVgpus, overMaxCount, type Share, unentitled } from './limits.js';
 import { beyondClaims } from './raw-gpus.js';
 
-interface Item extends Share {
+interface Item extends Share, Pick<Member, 'claim' | 'change'> {
+  readonly allocation: Allocation;
   readonly gpuClass: GpuClass;
   readonly phase: Phase;
 }
@@ -27,7 +29,7 @@ export function backingOff(cluster: Cluster, objects: readonly (Identity | undef
   return wait('WriteRefused', message, [{ at }]);
 }
 
-/** Only Pending claims are judged: moves and rebinds need no budget or entitlement. `raw` is what none covers. */
+/** Only what is new is judged: moves and rebinds need no budget or entitlement. `raw` is what no claim covers. */
 export function admit(
   cluster: Cluster,
   request: Request,
@@ -35,22 +37,45 @@ export function admit(
   raw: Units,
 ): Wait | undefined {
   const { namespace, attach, members } = request;
-  const fresh = items.filter(({ phase }) => phase === 'Pending');
-  const limit = attach ? overLimit(items) : fresh.map((item) => overLimit([item])).find(Boolean);
+  // Growth is an order for the difference.
+  const fresh = items.flatMap((item) => {
+    const count = item.count - (item.phase === 'Pending' ? 0 : (item.claim?.count ?? item.count));
+    return count > 0 ? { ...item, count } : [];
+  });
+  const isWhole = attach !== undefined || fresh.some(({ phase }) => phase !== 'Pending');
+  const limit = isWhole ? overLimit(items) : fresh.map((item) => overLimit([item])).find(Boolean);
   const refusal =
-    fresh.length === 0
+    refusedTerm(cluster, items) ??
+    (fresh.length === 0
       ? limit
       : (closedClass(cluster, fresh) ??
         limit ??
         closedNamespace(cluster, namespace, fresh) ??
-        overBudget(cluster, request, fresh));
+        overBudget(cluster, request, fresh)));
   // An adoption leaves the rest of its pod as it runs.
   const isStart = attach !== undefined || members.length === 0;
   return (
     refusal ??
     (attach && beyondClaims(cluster.settings, namespace, raw)) ??
-    (isStart && !isEmpty(raw) ? overRawKey(cluster, request, fresh, raw) : undefined)
+    (isStart && !isEmpty(raw)
+      ? (pastAccess(cluster, namespace) ?? overRawKey(cluster, request, fresh, raw))
+      : undefined)
   );
+}
+
+function refusedTerm(cluster: Cluster, items: readonly Item[]): Wait | undefined {
+  for (const { gpuClass, allocation, phase, claim, change } of items) {
+    if (phase !== 'Pending' && !change) continue;
+    const refusal = termRefusal(cluster, gpuClass, allocation, change && claim);
+    if (refusal) return refusal;
+  }
+  return undefined;
+}
+
+function pastAccess(cluster: Cluster, namespace: string): Wait | undefined {
+  return (cluster.objects.namespaces.get(namespace)?.accessUntil ?? Infinity) <= cluster.now()
+    ? wait('Expired', `The access of namespace ${namespace} to GPUs has ended. An operator can extend it.`)
+    : undefined;
 }
 
 export function budgetsOf({ objects }: Cluster, namespace: string): Budget[] {
@@ -62,8 +87,12 @@ export function budgetsOf({ objects }: Cluster, namespace: string): Budget[] {
 
 /** What counts against budgets, less what a request has reserved; that is in every scope asked about. */
 export function usageOf(cluster: Cluster, request?: Request): Usage {
-  const own = [...claimsOf(request?.members ?? []).filter(({ phase }) => phase === 'Pending'), request?.pod];
-  const charges = own.flatMap((object) => (object ? cluster.chargesOf(object.uid) : []));
+  const reservedBy = ({ uid, phase }: Claim): Charge[] =>
+    cluster.chargesOf(uid).filter(({ column }) => phase === 'Pending' || column === 'assumed');
+  const charges = [
+    ...claimsOf(request?.members ?? []).flatMap(reservedBy),
+    ...(request?.pod ? cluster.chargesOf(request.pod.uid) : []),
+  ];
   const sum = (scope: string, subtree: boolean, counts: (item: string) => boolean): number => {
     let used = 0;
     for (const [item, units] of cluster.spent(scope, subtree)) if (counts(item)) used += units;

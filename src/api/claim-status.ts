@@ -1,15 +1,16 @@
 import type { Unstartable } from '../../policy/claim/startable.js';
 import {
+  type Allocation,
   type Attachment,
   type LastRun,
   type Claim,
   type Condition,
   heldOn,
+  isGranted,
   type Move,
   type Phase,
   type Rejection,
 } from '../../policy/model/objects.js';
-import { NO_UNITS, type Units } from '../../policy/model/units.js';
 import type { Wait } from '../../policy/model/wait.js';
 import { timestamp } from '../runtime/clock.js';
 import { type Statement, withConditions } from './conditions.js';
@@ -18,16 +19,16 @@ import { lastRunPatch } from './last-run.js';
 
 /** What is left out stays as it is; null removes. */
 export interface StatusChange {
-  /** Hold on this node, be Lost, or be Pending again. */
-  readonly hold?: { readonly on: string } | 'Lost' | 'Pending';
+  /** Hold or be booked on this node, or take this phase. `Unbooked` is Pending, and first in line. */
+  readonly hold?: { readonly on: string } | 'Lost' | 'Pending' | 'Unbooked' | 'Expired';
   readonly attachedTo?: Attachment | null;
   readonly move?: Move | null;
-  readonly waiting?: Wait | null;
+  readonly waiting?: Wait | null | undefined;
   readonly unstartable?: Unstartable | null | undefined;
   readonly rejections?: readonly Rejection[];
   readonly lastRun?: LastRun | undefined;
-  /** The share that it is granted, should it stop being Pending. */
-  readonly share?: Units;
+  /** Its first allocation, or another. */
+  readonly grant?: Allocation | undefined;
   /** Store a missing allocation even if nothing else changes. Any other write stores it in passing. */
   readonly allocate?: true;
 }
@@ -35,6 +36,17 @@ export interface StatusChange {
 /** The `Waiting` condition as it is stored. */
 export function waitingOf(claim: Claim | undefined): Statement | undefined {
   return claim?.conditions.find((condition) => condition.type === 'Waiting');
+}
+
+const NOT_CHANGED = 'It keeps what it has. ';
+
+/** For a claim that is granted, and whose edit is not. */
+export function changeWaitOf({ reason, message }: Wait): Wait {
+  return { reason, message: `${NOT_CHANGED}${message}` };
+}
+
+export function isChangeWait(waiting: Statement | undefined): boolean {
+  return waiting?.message.startsWith(NOT_CHANGED) === true;
 }
 
 /** The `Startable` condition, which is stored only while it is False. */
@@ -52,27 +64,44 @@ export function statusPatch(
   const attachedTo = change.attachedTo === undefined ? claim.attachedTo : (change.attachedTo ?? undefined);
   const phase = phaseAfter(claim, change, attachedTo);
   const node =
-    typeof change.hold === 'object' ? change.hold.on : phase === 'Pending' ? undefined : claim.node;
+    typeof change.hold === 'object' ? change.hold.on : isGranted({ phase }) ? claim.node : undefined;
   const conditions = withConditions(claim.conditions, statements(claim, phase, node, change, enforced), now);
   const status: Record<string, unknown> = {};
   if (phase !== claim.phase || !claim.hasStatus) status.phase = phase;
   if (node !== claim.node) status.nodeName = node ?? null;
-  if (typeof change.hold === 'object' && node !== heldOn(claim)) status.boundAt = timestamp(now);
+  if (typeof change.hold === 'object' && phase !== 'Booked' && node !== heldOn(claim))
+    status.boundAt = timestamp(now);
   if (!sameAttachment(attachedTo, claim.attachedTo)) status.attachedTo = attachmentOnWire(attachedTo);
   Object.assign(status, memoPatch(claim, change));
   if (conditions !== claim.conditions) status.conditions = conditions;
-  const allocation = allocationPatch(claim, phase, change);
-  const isNews = Object.keys(status).length > 0 || (change.allocate && allocation);
-  return isNews ? { status: { ...allocation, ...status } } : undefined;
+  const allocation = allocationPatch(claim, phase, change, now);
+  const isNews = Object.keys(status).length > 0 || ((change.allocate ?? change.grant) && allocation);
+  const edit = claim.askedAt === undefined && { edit: { generation: claim.generation, at: timestamp(now) } };
+  return isNews ? { status: { ...allocation, ...edit, ...status } } : undefined;
 }
 
-function allocationPatch(claim: Claim, phase: Phase, { share = NO_UNITS }: StatusChange): object | undefined {
+function allocationPatch(
+  claim: Claim,
+  phase: Phase,
+  { grant }: StatusChange,
+  now: number,
+): object | undefined {
   const { hasAllocation, count, lastRun } = claim;
-  if (hasAllocation === (phase !== 'Pending')) return undefined;
-  if (hasAllocation) return { allocation: null };
-  if (claim.phase === 'Pending') return { allocation: { count, resources: hostQuantities(share) ?? null } };
+  if (!isGranted({ phase })) return hasAllocation ? { allocation: null } : undefined;
   // A hold of an earlier release may have run, which an empty record says.
-  return { allocation: { count }, ...(!lastRun && !claim.isTemplate && { lastRun: {} }) };
+  const isOld = !hasAllocation && isGranted(claim);
+  const record = isOld && !lastRun && !claim.isTemplate && { lastRun: {} };
+  if (!grant) return isOld ? { allocation: { count }, ...record } : undefined;
+  const timeOrNull = (time: number | undefined): string | null =>
+    time === undefined ? null : timestamp(time);
+  const allocation = {
+    count: grant.count,
+    resources: hostQuantities(grant.share) ?? null,
+    from: timeOrNull(grant.from),
+    until: timeOrNull(grant.until),
+    ...(isGranted(claim) && grant.count !== count && { resizedAt: timestamp(now) }),
+  };
+  return { allocation, ...record };
 }
 
 function memoPatch(claim: Claim, { move, rejections, lastRun }: StatusChange): object {
@@ -92,9 +121,10 @@ export function sameAttachment(a: Attachment | undefined, b: Attachment | undefi
   return a?.kind === b?.kind && a?.name === b?.name && a?.uid === b?.uid && a?.podUid === b?.podUid;
 }
 
-function phaseAfter(claim: Claim, { hold }: StatusChange, attachedTo: Attachment | undefined): Phase {
-  if (typeof hold === 'string') return hold;
+function phaseAfter(claim: Claim, { hold, grant }: StatusChange, attachedTo: Attachment | undefined): Phase {
+  if (typeof hold === 'string') return hold === 'Unbooked' ? 'Pending' : hold;
   if (!hold && heldOn(claim) === undefined) return claim.phase;
+  if (grant?.isBooking ?? claim.phase === 'Booked') return 'Booked';
   return attachedTo ? 'Attached' : 'Bound';
 }
 
@@ -108,21 +138,24 @@ function statements(
   claim: Claim,
   phase: Phase,
   node: string | undefined,
-  { waiting, unstartable }: StatusChange,
+  change: StatusChange,
   enforced: boolean,
 ): Record<string, Omit<Statement, 'type'> | undefined> {
+  const { waiting, unstartable, grant = claim } = change;
   const holds = phase === 'Bound' || phase === 'Attached';
-  const units = `${claim.count} ${claim.className}`;
-  const pending = claim.isTemplate
-    ? "It is bound when its consumer's pod is placed."
-    : 'It holds no GPUs yet.';
-  const message = holds
-    ? `It holds ${units} on ${node ?? ''}${enforced ? '' : ', but holds are not enforced'}.`
-    : phase === 'Lost'
-      ? `Its node ${node ?? ''} cannot serve it.`
-      : pending;
+  const units = `${grant.count} ${claim.className} on ${node ?? ''}`;
+  const held = `It holds ${units}${enforced ? '' : ', but holds are not enforced'}.`;
+  const messages: Record<Phase, string> = {
+    Pending: claim.isTemplate ? "It is bound when its consumer's pod is placed." : 'It holds no GPUs yet.',
+    Booked: `It has booked ${units} from ${timestamp(grant.from ?? 0)}.`,
+    Bound: held,
+    Attached: held,
+    Lost: `Its node ${node ?? ''} cannot serve it.`,
+    Expired: 'Its term has ended. It holds nothing, and can be deleted.',
+  };
   return {
-    Ready: { status: holds ? 'True' : 'False', reason: phase, message },
+    Ready: { status: holds ? 'True' : 'False', reason: phase, message: messages[phase] },
+    ...bookedStatement(claim, phase, change),
     Enforced: enforced ? undefined : NOT_ENFORCED,
     // It is about an idle hold on one node.
     ...(unstartable !== undefined && {
@@ -133,6 +166,20 @@ function statements(
       Waiting: waiting ? { status: 'True', reason: waiting.reason, message: waiting.message } : undefined,
     }),
   };
+}
+
+const BOOKED = { status: 'True', reason: 'Confirmed', message: 'Its term is confirmed.' };
+const UNBOOKED = {
+  status: 'False',
+  reason: 'NodeFailed',
+  message: 'The node of its booking has failed. It is first in line for another.',
+};
+
+/** It stays True once the term has begun, so that whoever waits for it cannot miss it. */
+function bookedStatement(claim: Claim, phase: Phase, { hold }: StatusChange): object {
+  if (hold === 'Unbooked') return { Booked: UNBOOKED };
+  if (phase === 'Pending') return claim.isUnbooked ? {} : { Booked: undefined };
+  return { Booked: phase !== 'Expired' && claim.asked.startsAt !== undefined ? BOOKED : undefined };
 }
 
 // A merge patch keeps the keys that it does not mention, so each absent one is a null.

@@ -60,8 +60,9 @@ export function intervalsOfClaim({ metadata = {}, spec, status }: GpuClaimObject
   const { namespace = '', name = '', uid = '' } = metadata;
   const subject = { kind: 'claim', namespace, name, uid, className: spec.className } as const;
   return (
-    status?.intervals?.filter((wire) => seriesOf(wire) === uid).map((wire) => intervalOf(wire, subject)) ??
-    NONE
+    status?.intervals
+      ?.filter((wire) => seriesOf(wire) === uid)
+      .map((wire) => intervalOf(wire, wire.booked ? { ...subject, kind: 'booked' } : subject)) ?? NONE
   );
 }
 
@@ -71,7 +72,10 @@ export function intervalsPatch(cluster: Cluster, claim: Claim, patch: object): o
   if (intervals === claim.intervals) return undefined;
   return {
     heldSince: heldSince === undefined ? null : timestamp(heldSince),
-    intervals: intervals.map(inStatus),
+    intervals: intervals.map((each) => ({
+      ...inStatus(each),
+      ...(each.kind === 'booked' && { booked: true }),
+    })),
   };
 }
 
@@ -84,6 +88,7 @@ function grantAfter(claim: Claim, { phase, nodeName, allocation, attachedTo }: S
     phase: phase ?? claim.phase,
     node: nodeName ?? claim.node,
     count: allocation?.count ?? claim.count,
+    until: allocation && 'until' in allocation ? timeOf(allocation.until ?? undefined) : claim.until,
     attachedTo: attachedTo === undefined ? claim.attachedTo : attached,
   };
 }

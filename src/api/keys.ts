@@ -12,6 +12,7 @@ export const ANNOTATION = {
   /** On a claim: the name of the one VirtualMachine that may use it. */
   vm: `${GROUP}/vm`,
   /** On a node: until this RFC 3339 time it takes nothing new and loses nothing. */
+  accessUntil: `${GROUP}/access-until`,
   maintenanceUntil: `${GROUP}/maintenance-until`,
   /** On a waiting pod: changed to make kube-scheduler try it again, and to fence an earlier leader. */
   nudge: `${GROUP}/nudge`,

@@ -29,16 +29,19 @@ export interface GpuClassObject extends KubeObject {
     tolerations?: k8s.V1Toleration[];
     perUnit?: Quantities;
     priorityClassName?: string;
+    booking?: { maxAdvance?: string; maxDuration?: string; turnaround?: string };
     source: { devicePlugin: { resourceName: string } };
   };
   status?: { free?: number; maxFreePerNode?: number; conditions?: Condition[] };
 }
 
 export interface GpuClaimStatus {
-  phase?: 'Pending' | 'Bound' | 'Attached' | 'Lost';
+  phase?: 'Pending' | 'Booked' | 'Bound' | 'Attached' | 'Lost' | 'Expired';
   nodeName?: string;
   /** What is granted. It means nothing while the claim is Pending. */
-  allocation?: { count: number; resources?: Quantities };
+  allocation?: { count: number; resources?: Quantities; from?: string; until?: string; resizedAt?: string };
+  /** When we first saw the latest edit of its spec. */
+  edit?: { generation: number; at: string };
   /** A new leader changes it, so that its predecessor's late writes conflict. */
   fence?: string;
   /** What limited the last pod that it covered. Empty for a hold of a release that remembered nothing. */
@@ -64,13 +67,22 @@ export interface GpuClaimStatus {
 }
 
 export interface GpuClaimObject extends KubeObject {
-  spec: { className: string; count: number; nodeSelector?: Record<string, string> };
+  spec: {
+    className: string;
+    count: number;
+    nodeSelector?: Record<string, string>;
+    startsAt?: string;
+    endsAt?: string;
+    duration?: string;
+  };
   status?: GpuClaimStatus;
 }
 
 export type WireInterval = Omit<Interval, 'start' | 'end'> & { start: string; end?: string };
 /** Less what the claim says itself. */
-export type ClaimInterval = Omit<WireInterval, 'kind' | 'namespace' | 'name' | 'uid' | 'className'>;
+export type ClaimInterval = Omit<WireInterval, 'kind' | 'namespace' | 'name' | 'uid' | 'className'> & {
+  booked?: boolean;
+};
 
 export interface GpuHistoryObject extends KubeObject {
   /** The history is whole from this time on. */

@@ -38,7 +38,7 @@ export class AssumedReservations {
 
   /** Does nothing if a write is under way for the claims or the pod: that has its own reservation. */
   assume(
-    assignment: Pick<Assignment, 'node' | 'cause' | 'claims' | 'pod'>,
+    assignment: Pick<Assignment, 'node' | 'cause' | 'claims' | 'pod' | 'grants'>,
     ms?: number,
   ): Reservation | undefined {
     const holders = holdersOf(assignment);
@@ -50,6 +50,7 @@ export class AssumedReservations {
     const reservation = this.ledger.reserve({
       node: assignment.node,
       cause: assignment.cause,
+      grants: assignment.grants,
       assumed: true,
       ...holders,
     });

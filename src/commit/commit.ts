@@ -5,7 +5,7 @@
 // when the ledger has the result, or when no write can land any more. A move is first announced in one
 // member's status, which holds both nodes and lets anyone finish it.
 import { isDeepStrictEqual } from 'node:util';
-import { heldOn } from '../../policy/model/objects.js';
+import { grantedOn } from '../../policy/model/objects.js';
 import type { Assignment, Plan } from '../../policy/model/request.js';
 import { backingOff } from '../../policy/quota/admit.js';
 import { holdersOf, UNTIL_RETRY_MS } from './assumed.js';
@@ -42,8 +42,8 @@ export async function commit(
 
 async function carryOut(context: Context, assignment: Assignment, podStep?: PodStep): Promise<Failure> {
   const { cluster, ledger, locks, changes, writer, committing } = context;
-  const { node, cause, pod, claims } = assignment;
-  const reservation = ledger.reserve({ node, cause, assumed: false, ...holdersOf(assignment) });
+  const { node, cause, pod, claims, grants } = assignment;
+  const reservation = ledger.reserve({ node, cause, grants, assumed: false, ...holdersOf(assignment) });
   committing.add(reservation);
   try {
     const failure = await locks.exclusively(
@@ -73,7 +73,7 @@ async function writeClaims(context: Context, assignment: Assignment, urgent: boo
     const { claim, change } = step;
     // Going there after all would be a new decision, and the node may no longer take one.
     if (carrierOf(cluster, assignment)) wasAnnounced = true;
-    else if (wasAnnounced && heldOn(claim) !== assignment.node) return 'the move was withdrawn';
+    else if (wasAnnounced && grantedOn(claim) !== assignment.node) return 'the move was withdrawn';
     const write = change === 'finalizer' ? setFinalizer(claim, true) : patchStatus(cluster, claim, change);
     if (!write) throw new RangeError(`a step would not change GPUClaim ${claim.key}`);
     const isWanted = (): boolean => isDeepStrictEqual(nextStep(cluster, assignment), step);

@@ -3,7 +3,14 @@
 import { coveredPod } from '../../policy/claim/lifecycle.js';
 import { stillHasRoom } from '../../policy/fit/room.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import { type Claim, heldOn, placeOf, refersTo } from '../../policy/model/objects.js';
+import {
+  type Allocation,
+  type Claim,
+  grantedOn,
+  isGranted,
+  placeOf,
+  refersTo,
+} from '../../policy/model/objects.js';
 import type { Assignment } from '../../policy/model/request.js';
 import { sameAttachment, type StatusChange } from '../api/claim-status.js';
 import { FINALIZER } from '../api/keys.js';
@@ -14,7 +21,7 @@ export type Step =
   | { readonly is: 'write'; readonly claim: Claim; readonly change: StatusChange | 'finalizer' };
 
 export const NO_ROOM = 'the node no longer has room';
-const TAKEN = 'a GPUClaim was deleted or taken meanwhile';
+const TAKEN = 'a GPUClaim was deleted, edited or taken meanwhile';
 
 /** The claim that announces the assignment's move. */
 export function carrierOf(cluster: Cluster, assignment: Assignment): Claim | undefined {
@@ -25,7 +32,7 @@ export function carrierOf(cluster: Cluster, assignment: Assignment): Claim | und
 export function hasBegun(cluster: Cluster, assignment: Assignment): boolean {
   const members = carrierOf(cluster, assignment)?.move?.members ?? [];
   return present(cluster, assignment).some(
-    (claim) => heldOn(claim) === assignment.node && members.some(({ uid }) => uid === claim.uid),
+    (claim) => grantedOn(claim) === assignment.node && members.some(({ uid }) => uid === claim.uid),
   );
 }
 
@@ -34,8 +41,9 @@ export function nextStep(cluster: Cluster, assignment: Assignment): Step {
   const write = (claim: Claim, change: StatusChange | 'finalizer'): Step => ({ is: 'write', claim, change });
   const members = present(cluster, assignment).filter((claim) => isAvailable(cluster, claim, assignment));
   const carrier = carrierOf(cluster, assignment);
-  const arriving = members.filter((claim) => heldOn(claim) !== node);
-  const fits = arriving.length === 0 || stillHasRoom(cluster, assignment);
+  const arriving = members.filter((claim) => grantedOn(claim) !== node);
+  const changing = members.filter((claim) => newGrant(claim, assignment));
+  const fits = arriving.length + changing.length === 0 || stillHasRoom(cluster, assignment);
   // Once one member has moved, the rest follow even if another has dropped out.
   if (!fits || (members.length < assignment.claims.length && !hasBegun(cluster, assignment)))
     return carrier ? write(carrier, { move: null }) : { is: 'failed', why: fits ? TAKEN : NO_ROOM };
@@ -43,18 +51,22 @@ export function nextStep(cluster: Cluster, assignment: Assignment): Step {
   const bare = arriving.find((claim) => !claim.deleting && !claim.finalizers.includes(FINALIZER.claim));
   if (bare) return write(bare, 'finalizer');
   if (!carrier && arriving[0] && needsAnnouncing(arriving, assignment)) {
-    const moving = arriving.map((claim) => ({ name: claim.name, uid: claim.uid, from: heldOn(claim) }));
+    const moving = arriving.map((claim) => ({ name: claim.name, uid: claim.uid, from: grantedOn(claim) }));
     return write(arriving[0], { move: { node, members: moving } });
   }
 
   const unsettled = members.filter(
-    (claim) => heldOn(claim) !== node || (attach && !sameAttachment(claim.attachedTo, attach)),
+    (claim) =>
+      grantedOn(claim) !== node ||
+      changing.includes(claim) ||
+      (attach && !sameAttachment(claim.attachedTo, attach)),
   );
   // The announcement goes last, with its carrier's own move.
   const claim = unsettled.find((other) => other !== carrier) ?? unsettled[0];
   if (!claim) return carrier ? write(carrier, { move: null }) : { is: 'done' };
   return write(claim, {
     hold: { on: node },
+    grant: newGrant(claim, assignment),
     ...(attach && { attachedTo: attach }),
     move: null,
     waiting: null,
@@ -68,10 +80,27 @@ function present({ objects }: Cluster, { claims }: Assignment): Claim[] {
   });
 }
 
-function isAvailable(cluster: Cluster, claim: Claim, { node, attach }: Assignment): boolean {
+/** The allocation that the assignment has yet to write. */
+function newGrant(claim: Claim, { grants }: Assignment): Allocation | undefined {
+  const grant = grants?.get(claim.key);
+  const isWritten =
+    isGranted(claim) &&
+    grant?.count === claim.count &&
+    grant.until === claim.until &&
+    grant.isBooking === (claim.phase === 'Booked');
+  return isWritten ? undefined : grant;
+}
+
+function isAvailable(cluster: Cluster, claim: Claim, assignment: Assignment): boolean {
+  const { node, attach } = assignment;
+  const grant = newGrant(claim, assignment);
+  const decided = assignment.claims.find(({ uid }) => uid === claim.uid);
+  // What was decided on is no longer what it asks for, or it has lost its allocation since.
+  if (grant ? claim.generation !== decided?.generation : !isGranted(claim)) return false;
+  if (claim.phase === 'Expired') return false;
   const ours = attach?.uid !== undefined && refersTo(claim.attachedTo, { ...attach, uid: attach.uid });
   if (attach && claim.attachedTo && !ours) return false;
-  if (claim.deleting && (attach ? !ours : heldOn(claim) === undefined)) return false;
+  if (claim.deleting && (attach ? !ours : grantedOn(claim) === undefined)) return false;
   return (placeOf(coveredPod(cluster, claim)) ?? node) === node;
 }
 
@@ -81,6 +110,6 @@ function isAvailable(cluster: Cluster, claim: Claim, { node, attach }: Assignmen
  */
 function needsAnnouncing(arriving: readonly Claim[], { cause }: Assignment): boolean {
   return (
-    arriving.some((claim) => heldOn(claim) !== undefined) || (arriving.length > 1 && cause !== 'adoption')
+    arriving.some((claim) => grantedOn(claim) !== undefined) || (arriving.length > 1 && cause !== 'adoption')
   );
 }

@@ -40,18 +40,18 @@ export class Withheld {
   constructor(private readonly context: Context) {}
 
   /** Returns what takes it out again. The ledger follows at the next `shrink`. */
-  add(namespace: string, { takes, spends }: LateWrite, mayAdopt: boolean): () => void {
+  add(namespace: string, { takes, least = takes, spends }: LateWrite, mayAdopt: boolean): () => void {
     if (isEmpty(takes) && isEmpty(spends)) return () => undefined;
     if (mayAdopt) this.#adopting.add(namespace);
     for (const resource in takes) this.#resources.add(resource);
     const join = (groups: Map<string, Group>, key: string): Group => {
-      const group = groups.get(key) ?? { namespace, takes, spends, count: 0 };
+      const group = groups.get(key) ?? { namespace, takes, least, spends, count: 0 };
       groups.set(key, group);
       return group;
     };
     const both = [
-      join(this.#groups, JSON.stringify([namespace, takes, spends])),
-      join(this.#sizes, JSON.stringify(takes)),
+      join(this.#groups, JSON.stringify([namespace, takes, least, spends])),
+      join(this.#sizes, JSON.stringify([takes, least])),
     ];
     for (const group of both) group.count++;
     return () => both.forEach((group) => group.count--);
@@ -66,8 +66,8 @@ export class Withheld {
     await this.shrink(until);
   }
 
-  couldLand({ takes }: LateWrite): boolean {
-    return couldLand(takes, this.#mostSlack);
+  couldLand(late: LateWrite): boolean {
+    return couldLand(late, this.#mostSlack);
   }
 
   async shrink(until: AbortSignal): Promise<void> {
@@ -133,7 +133,7 @@ export class Withheld {
   }
 
   #chargeBudgets(): void {
-    const isPossible = ({ takes, count }: Group): boolean => count > 0 && couldLand(takes, this.#mostSlack);
+    const isPossible = (group: Group): boolean => group.count > 0 && couldLand(group, this.#mostSlack);
     this.#possible = [...this.#sizes.values()].filter(isPossible);
     const spending = new Map(this.#spenders.map((namespace) => [namespace, NO_UNITS]));
     for (const { namespace, spends, count } of [...this.#groups.values()].filter(isPossible))

@@ -1,10 +1,11 @@
 // Every write of the engine, as a value. `writer.ts` sends them.
+import { asksForChange } from '../../policy/claim/changes.js';
 import { rejectionsOf } from '../../policy/claim/rejections.js';
-import { type Cluster, shareOf } from '../../policy/model/cluster.js';
+import type { Cluster } from '../../policy/model/cluster.js';
 import type { Claim, Consumer, NodeView, Pod } from '../../policy/model/objects.js';
 import type { Member } from '../../policy/model/request.js';
 import { isStillTrue } from '../../policy/model/wait.js';
-import { type StatusChange, statusPatch, waitingOf } from '../api/claim-status.js';
+import { isChangeWait, type StatusChange, statusPatch, waitingOf } from '../api/claim-status.js';
 import { intervalsPatch } from '../api/intervals.js';
 import { ANNOTATION, FINALIZER, RECLAIMING_TAINT } from '../api/keys.js';
 import type { Node as NodeObject, Pod as PodObject } from '../api/objects.js';
@@ -49,9 +50,13 @@ export function patch(table: Table, object: Target, body: object, change: unknow
 export function patchStatus(cluster: Cluster, claim: Claim, change: StatusChange): Write | undefined {
   const complete = {
     rejections: rejectionsOf(cluster, claim),
-    share: shareOf(cluster, claim),
     lastRun: runToRecord(cluster, claim, change),
     ...change,
+    // That a change is not granted stays said, whoever else has nothing to say.
+    ...(change.waiting === null &&
+      !change.grant &&
+      !change.hold &&
+      waitsForChange(cluster, claim) && { waiting: undefined }),
   };
   const body = statusPatch(claim, complete, cluster.now(), cluster.settings.mode === 'enforce');
   if (!body) return undefined;
@@ -63,6 +68,10 @@ export function patchStatus(cluster: Cluster, claim: Claim, change: StatusChange
     ...patch('claims', claim, { status }, complete),
     isOptional: isOptional && Object.keys(body.status).length === 1,
   };
+}
+
+function waitsForChange(cluster: Cluster, claim: Claim): boolean {
+  return isChangeWait(waitingOf(claim)) && asksForChange(cluster, claim);
 }
 
 /** For intervals that no longer say what the claim does: they were merged, or an earlier release wrote since. */

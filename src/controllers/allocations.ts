@@ -1,3 +1,4 @@
+import { isGranted } from '../../policy/model/objects.js';
 import type { Context } from '../commit/context.js';
 import { DROPPED } from '../commit/store.js';
 import { patchStatus } from '../commit/writes.js';
@@ -9,9 +10,7 @@ const EVERY_MS = 100;
 /** Stores the allocation of each hold that an earlier release left without one, so slowly that nothing waits. */
 export async function fillInAllocations({ cluster, writer, locks, runtime }: Context): Promise<void> {
   const { claims } = cluster.objects;
-  const lacking = [...claims.values()].filter(
-    ({ phase, hasAllocation }) => phase !== 'Pending' && !hasAllocation,
-  );
+  const lacking = [...claims.values()].filter((claim) => isGranted(claim) && !claim.hasAllocation);
   for (const [index, { key }] of lacking.entries()) {
     await sleep(runtime.clock, index === 0 ? FIRST_MS : EVERY_MS, runtime.signal);
     runtime.signal.throwIfAborted();

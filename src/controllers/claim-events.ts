@@ -1,11 +1,12 @@
 // Tells people what became of a claim, from the writes that the ledger has seen confirmed.
-import { type Claim, heldOn } from '../../policy/model/objects.js';
+import { type Claim, grantedOn, heldOn, isGranted } from '../../policy/model/objects.js';
 import type { Cause } from '../../policy/model/request.js';
 import { unstartableOf, waitingOf } from '../api/claim-status.js';
 import { GPU_CLAIMS } from '../api/kinds.js';
 import { targetOf } from '../api/targets.js';
 import type { Context } from '../commit/context.js';
 import { about, type JournalAction } from '../commit/journal.js';
+import { timestamp } from '../runtime/clock.js';
 
 const WHY: Readonly<Record<Cause, string>> = {
   order: 'to be with its set',
@@ -15,6 +16,8 @@ const WHY: Readonly<Record<Cause, string>> = {
   room: 'to make room for a larger order',
   adoption: 'where its consumer runs',
   resume: 'finishing an announced move',
+  change: 'to where its edit fits',
+  booking: 'to start on time',
 };
 
 interface News {
@@ -35,7 +38,11 @@ function record(context: Context, previous: Claim, next: Claim | undefined): voi
   const target = targetOf(GPU_CLAIMS, previous);
   const node = heldOn(next) ?? heldOn(previous);
   const cause = ledger.reservations.ofClaim(previous.key)?.cause ?? 'resume';
-  for (const news of [holdNews(previous, next, cause), next && attachmentNews(previous, next)]) {
+  for (const news of [
+    holdNews(previous, next, cause),
+    next && termNews(previous, next),
+    next && attachmentNews(previous, next),
+  ]) {
     if (!news) continue;
     const { action, message, type } = news;
     const waitedMs =
@@ -62,8 +69,8 @@ function* warningsOf(
 
 function holdNews(previous: Claim, next: Claim | undefined, cause: Cause): News | undefined {
   const [from, to] = [heldOn(previous), heldOn(next)];
-  const units = `${previous.count} ${previous.className}`;
-  if (from === to) return undefined;
+  const units = `${(to === undefined || !next ? previous : next).count} ${previous.className}`;
+  if (from === to || next?.phase === 'Expired') return undefined;
   if (from === undefined)
     return {
       action: 'Bound',
@@ -75,6 +82,26 @@ function holdNews(previous: Claim, next: Claim | undefined, cause: Cause): News 
   if (next?.phase === 'Lost')
     return { action: 'Lost', message: `Node ${from} can no longer serve its ${units}.`, type: 'Warning' };
   return { action: 'Released', message: `Gave back ${units} on ${from}.` };
+}
+
+function termNews(previous: Claim, next: Claim): News | undefined {
+  const { phase, count, className, node = '', from = 0, until } = next;
+  if (phase === 'Expired' && previous.phase !== phase)
+    return { action: 'Expired', message: 'Its term has ended.', type: 'Warning' };
+  if (next.isUnbooked && !previous.isUnbooked) {
+    const message = `Node ${previous.node ?? ''} can no longer serve its booking, and no other has room.`;
+    return { action: 'Unbooked', message, type: 'Warning' };
+  }
+  if (phase === 'Booked' && node !== grantedOn(previous)) {
+    const message = `Booked ${count} ${className} on ${node} from ${timestamp(from)}.`;
+    return { action: 'Booked', message, type: 'Normal' };
+  }
+  if (!isGranted(previous) || !isGranted(next)) return undefined;
+  if (count !== previous.count)
+    return { action: 'Resized', message: `From ${previous.count} to ${count} ${className}.`, type: 'Normal' };
+  if (until === previous.until) return undefined;
+  const message = until === undefined ? 'It has no end now.' : `It now ends at ${timestamp(until)}.`;
+  return { action: 'EndChanged', message, type: 'Normal' };
 }
 
 function attachmentNews({ attachedTo: before }: Claim, { attachedTo: after }: Claim): News | undefined {

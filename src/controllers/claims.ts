@@ -5,10 +5,11 @@ import { consumersNaming, isStarting } from '../../policy/claim/consumers.js';
 import { mustMove, reasonToMove } from '../../policy/claim/health.js';
 import { holderOf, inUse, type Release, releaseOf } from '../../policy/claim/lifecycle.js';
 import { rejectionsOf } from '../../policy/claim/rejections.js';
-import { isUnderWay, startingConsumerOf } from '../../policy/claim/sets.js';
+import { idleSetOf, isUnderWay, startingConsumerOf } from '../../policy/claim/sets.js';
+import { startOf } from '../../policy/claim/terms.js';
 import { finalizerWaitsUntil } from '../../policy/history/claim-intervals.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import type { Claim } from '../../policy/model/objects.js';
+import { type Claim, isGranted } from '../../policy/model/objects.js';
 import { ON } from '../../policy/model/wait.js';
 import { resumption } from '../../policy/plan/resume.js';
 import { backingOff } from '../../policy/quota/admit.js';
@@ -20,9 +21,11 @@ import { patchIntervals, patchStatus, remove, setFinalizer, tableOf, type Write 
 import { KEY } from '../queue/keys.js';
 import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
+import { reconcileBooking } from './bookings.js';
 import { reconcileIdle } from './idle-sets.js';
 import { reconcileInUse } from './in-use.js';
 import { updateStatus } from './status.js';
+import { reconcileTerm } from './terms.js';
 
 export function reconcileClaim(context: Controllers, timers: Timers, claim: Claim): Effect[] {
   enqueueIfWinnerChanged(context, timers, claim);
@@ -40,7 +43,7 @@ function advance(context: Controllers, timers: Timers, claim: Claim): Effect[] {
   const later = cluster.now() < due ? [{ at: due }] : [];
   if (isUnderWay(cluster, [claim])) return later;
   if (release && later.length === 0) return letGo(context, claim, release);
-  if (claim.phase !== 'Pending' && !claim.deleting && !claim.finalizers.includes(FINALIZER.claim))
+  if (isGranted(claim) && !claim.deleting && !claim.finalizers.includes(FINALIZER.claim))
     return [...later, { do: 'write', write: setFinalizer(claim, true) }];
   const mended = patchIntervals(cluster, claim);
   if (mended) return [...later, { do: 'write', write: mended }];
@@ -48,7 +51,8 @@ function advance(context: Controllers, timers: Timers, claim: Claim): Effect[] {
     { at: until },
     ON.node(node),
   ]);
-  return [...later, ...rejections, ...keep(context, timers, claim)];
+  const term = reconcileTerm(context, timers, claim);
+  return [...later, ...rejections, ...term.effects, ...(term.isBusy ? [] : keep(context, timers, claim))];
 }
 
 /** Those that wait for a claim say whom it goes to. */
@@ -83,6 +87,8 @@ export function resumeMove(cluster: Cluster, carrier: Claim): Effect[] {
 
 function keep(context: Controllers, timers: Timers, claim: Claim): Effect[] {
   const { cluster, queue } = context;
+  const start = startOf(cluster, claim);
+  if (start !== undefined) return reconcileBooking(context, timers, idleSetOf(cluster, claim), start);
   const used = inUse(cluster, claim);
   const starting = used ? undefined : startingConsumerOf(cluster, claim);
   if (starting) {
@@ -103,9 +109,9 @@ function keep(context: Controllers, timers: Timers, claim: Claim): Effect[] {
 }
 
 function letGo({ cluster, releaseRecord }: Controllers, claim: Claim, release: Release): Effect[] {
-  const { namespace, attachedTo, phase, finalizers } = claim;
+  const { namespace, attachedTo, finalizers } = claim;
   const recorded =
-    release === 'finalize' && phase === 'Pending' ? finalizerWaitsUntil(cluster, claim) : undefined;
+    release === 'finalize' && !isGranted(claim) ? finalizerWaitsUntil(cluster, claim) : undefined;
   // The recorder enqueues it once its intervals are stored.
   if (recorded !== undefined) return recorded === Infinity ? [] : [{ at: recorded }];
   const mayStay =
@@ -114,9 +120,9 @@ function letGo({ cluster, releaseRecord }: Controllers, claim: Claim, release: R
   if (release === 'delete') write = remove('claims', claim);
   else if (release !== 'finalize') write = patchStatus(cluster, claim, { attachedTo: null });
   // The history or someone else's finalizer may keep the claim for long; it must not keep the GPUs.
-  else if (phase !== 'Pending' && mayStay)
+  else if (isGranted(claim) && mayStay)
     write = patchStatus(cluster, claim, { hold: 'Pending', attachedTo: null, waiting: null });
-  else if (phase !== 'Pending' || finalizers.includes(FINALIZER.claim)) write = setFinalizer(claim, false);
+  else if (isGranted(claim) || finalizers.includes(FINALIZER.claim)) write = setFinalizer(claim, false);
   const prepare: Write['prepare'] = async (store, isWanted) => {
     // Absence from a watch does not prove that a consumer is gone: someone else may have seen it first.
     if (attachedTo && !holderOf(cluster, claim))

@@ -51,7 +51,8 @@ export function enqueueConsumer(
 export function enqueueForMovable({ cluster, queue }: Controllers, keys: readonly string[]): void {
   for (const key of keys) {
     const claim = cluster.objects.claims.get(key);
-    const resource = claim?.phase === 'Bound' ? resourceOf(cluster, claim) : undefined;
+    const resource =
+      claim?.phase === 'Bound' || claim?.phase === 'Booked' ? resourceOf(cluster, claim) : undefined;
     if (resource !== undefined) queue.roomGrew(resource);
   }
 }
@@ -95,6 +96,9 @@ export function allKeys({ cluster: { objects } }: Controllers): string[] {
   const unbound = [...objects.pods.values()].filter((pod) => pod.claimRefs ?? pod.node === undefined);
   return [
     ...Array.from(objects.nodes.values(), ({ name }) => KEY.node(name)),
+    ...[...objects.namespaces.values()].flatMap((each) =>
+      each.unreadableAccess ? KEY.namespace(each.name) : [],
+    ),
     ...Array.from(objects.quotas.values(), ({ key }) => KEY.quota(key)),
     ...Array.from(objects.claims.values(), ({ key }) => KEY.claim(key)),
     ...[...[...objects.vmis.values()].filter((vmi) => vmi.claimRefs), ...unbound].map(KEY.consumer),

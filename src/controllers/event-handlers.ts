@@ -53,7 +53,10 @@ export function handleEvent(context: Controllers, event: LedgerEvent): void {
     case 'release':
       return onRelease(context, event.reservation);
     case 'namespaces':
-      return queue.notify(ON.namespace(event.key));
+      return onNamespace(context, event);
+    case 'calendar':
+      queue.notify(ON.node(event.node));
+      return queue.roomGrew(isHostResource(event.resource) ? HOST : event.resource);
     case 'quotas':
       queue.add(KEY.quota(event.key));
       return onBudget(context, event);
@@ -86,6 +89,14 @@ export function handleEvent(context: Controllers, event: LedgerEvent): void {
   }
 }
 
+function onNamespace(context: Controllers, update: Update<o.NamespaceView>): void {
+  const { cluster, queue } = context;
+  queue.notify(ON.namespace(update.key));
+  if (update.next?.unreadableAccess) queue.add(KEY.namespace(update.key));
+  if (differs(update, (namespace) => namespace?.accessUntil))
+    for (const { key } of cluster.objects.claims.by('namespace', update.key)) enqueueClaim(context, key);
+}
+
 function onBudget({ queue }: Controllers, update: Update<o.Budget>): void {
   // Most updates of a quota are of its status.
   if (!differs(update, (budget) => [budget?.limits, budget?.rawLimits, budget?.unreadable])) return;
@@ -104,7 +115,9 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
       enqueueConsumer(context, { kind: attachedTo.kind, key: `${namespace}/${attachedTo.name}` }, []);
   }
   if (previous?.phase !== next?.phase) context.enqueueClasses();
-  if (differs(update, (claim) => claim && claim.phase !== 'Pending' && [claim.className, claim.count]))
+  for (const claim of [previous, next])
+    if (claim?.phase === 'Booked') context.queue.add(KEY.node(claim.node ?? ''));
+  if (differs(update, (claim) => claim && o.isGranted(claim) && [claim.className, claim.count]))
     for (const quota of context.cluster.objects.quotas.by('scope', (next ?? previous)?.namespace ?? ''))
       context.queue.add(KEY.quota(quota.key));
   if (differs(update, (claim) => [claim?.phase, claim?.deleting, claim?.rejections.length, claim?.vm]))

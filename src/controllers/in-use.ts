@@ -16,7 +16,7 @@ const NODE_LOST = wait(
 
 export function reconcileInUse({ cluster }: Controllers, claim: Claim): Effect[] {
   const claims = attachedWith(cluster, claim).filter(
-    (other) => other.node === claim.node && inUse(cluster, other),
+    (other) => other.phase !== 'Expired' && other.node === claim.node && inUse(cluster, other),
   );
   const pod = coveredPod(cluster, claim);
   const waiting = schedulerWait(pod) ?? null;

@@ -39,13 +39,17 @@ export function reconcileNode(context: Controllers, timers: Timers, node: NodeVi
     const message = `The node has ${allocatable} ${resource}, but ${held} are held and pods without claims have ${raw}. A GPU has failed, or a pod has bypassed gpu-ledger.`;
     warn('Overbooked', message);
   }
+  const isBooked = cluster.objects.claims.by('node', node.name).some(({ phase }) => phase === 'Booked');
   const taintedUntil = context.reclaims.taintedUntil(node.name);
   if (taintedUntil !== undefined) effects.push({ at: taintedUntil });
   if (node.isReclaiming !== (taintedUntil !== undefined))
     return [...effects, { do: 'write', write: setReclaimingTaint(node, !node.isReclaiming) }];
   return [
     ...effects,
-    ...guard(node, cluster.settings.guardScaleDown && accounts.some(([, { held }]) => held > 0)),
+    ...guard(
+      node,
+      cluster.settings.guardScaleDown && (isBooked || accounts.some(([, { held }]) => held > 0)),
+    ),
   ];
 }
 

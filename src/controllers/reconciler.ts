@@ -7,6 +7,7 @@ import { reconcileClaim } from './claims.js';
 import { reconcileClass } from './classes.js';
 import { reconcileConsumer } from './consumers.js';
 import type { Controllers } from './context.js';
+import { reconcileNamespace } from './namespaces.js';
 import { reconcileNode } from './nodes.js';
 import { reconcileQuota } from './quotas.js';
 import { reconcileRawPod, ungate } from './raw-pods.js';
@@ -32,6 +33,8 @@ export function reconcilerOf(context: Controllers, executor: Executor): Reconcil
     const gpuClass = kind === 'class' ? classes.get(name) : undefined;
     const quota = kind === 'quota' ? quotas.get(name) : undefined;
     const object = objectAt(kind, name);
+    const namespace = kind === 'namespace' ? cluster.objects.namespaces.get(name) : undefined;
+    if (namespace) return reconcileNamespace(timers, namespace);
     if (node) return reconcileNode(context, timers, node);
     if (gpuClass) return reconcileClass(cluster, timers, gpuClass);
     if (quota) return reconcileQuota(cluster, timers, quota);

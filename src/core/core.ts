@@ -38,6 +38,8 @@ export interface Core {
   waitingFor(): readonly string[];
   /** Catches up, fences, and then decides until the term ends. Without it, nothing is ever written. */
   lead(term: Term): void;
+  /** Tells it whether the API server lets it stop a claim's consumer. Until then, it takes it that it may not. */
+  setMayEvict(allowed: boolean): void;
   /** Whether a term has begun and its fence is done. */
   leading(): boolean;
   /** Whether it leads, and its watches can be trusted. */
@@ -56,12 +58,14 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings, da
   const freshness = new Freshness(watches, runtime, settings.staleAfter);
   const [journal, backoffs] = [new Journal(now), new Backoffs(runtime)];
   const rejections = new Map<string, readonly Rejection[]>();
+  let mayEvict = false;
   const history = new History({ api, clock, database });
   const cluster = clusterOf(ledger, {
     recording: () => history.term?.recording,
     settings,
     now,
     rejections,
+    mayEvict: () => mayEvict,
     knows: (kind) => freshness.knows(kind),
     retryAt: (uid) => backoffs.retryAt('place', uid),
   });
@@ -120,6 +124,11 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings, da
     ready,
     waitingFor: () => freshness.awaited,
     lead: (term) => void lead(term),
+    setMayEvict(allowed) {
+      if (allowed === mayEvict) return;
+      mayEvict = allowed;
+      current?.leader.onPermissions();
+    },
     leading,
     deciding: () => decider() !== undefined,
     resync: async () => decider()?.resync.run(),

@@ -46,6 +46,8 @@ export interface Leader {
   readonly resync: Resync;
   /** Stops and resumes deciding, as our watches break and recover. */
   setTrusted(trusted: boolean): void;
+  /** What the API server lets us do has changed. */
+  onPermissions(): void;
   /** Whether it will end this reservation. */
   owns(reservation: Reservation): boolean;
 }
@@ -130,6 +132,7 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
       if (trusted) queue.start(reconciler);
       else queue.pause();
     },
+    onPermissions: () => queue.notify(ON.permissions),
     owns: (reservation) => context.committing.has(reservation) || context.assumed.has(reservation),
   };
 }

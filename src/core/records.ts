@@ -10,7 +10,18 @@ function billed(cluster: Cluster, claim: Claim): BilledClaim {
   const { heldSince, intervals } = timelineOf(cluster, claim);
   const holds = heldOn(claim) !== undefined;
   const heldUntil = intervals.at(-1)?.end ?? cancelledAt(claim);
-  return { namespace, name, uid, className, count, heldSince, heldUntil, deleting, holds };
+  return {
+    namespace,
+    name,
+    uid,
+    className,
+    count,
+    heldSince,
+    heldUntil,
+    deleting,
+    holds,
+    wasEdited: claim.generation > 1,
+  };
 }
 
 /** Keeps a usage record for each claim that holds, and returns what releases one. */

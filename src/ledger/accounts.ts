@@ -13,11 +13,12 @@ const EMPTY_ACCOUNT: Account = {
   raw: 0,
   reserved: 0,
   assumed: 0,
+  booked: 0,
   shortSince: undefined,
 };
 
-export function freeIn({ allocatable, ordinary, held, raw, reserved, assumed }: Account): number {
-  return allocatable - ordinary - held - raw - reserved - assumed;
+export function freeIn({ allocatable, ordinary, held, raw, reserved, assumed, booked }: Account): number {
+  return allocatable - ordinary - held - raw - reserved - assumed - booked;
 }
 
 export function isOverbooked({ allocatable, ordinary, held, raw }: Account): boolean {
@@ -38,6 +39,10 @@ class NodeAccounts implements NodeInfo {
   free(resource: string): number {
     const account = this.accounts.get(resource);
     return account ? freeIn(account) : 0;
+  }
+
+  booked(resource: string): number {
+    return this.accounts.get(resource)?.booked ?? 0;
   }
 }
 
@@ -113,10 +118,11 @@ export class Accounts {
 
   set(node: string, resource: string, counts: Counts): void {
     const previous = this.get(node, resource);
-    const { allocatable, ordinary, held, raw, reserved, assumed } = counts;
+    const { allocatable, ordinary, held, raw, reserved, assumed, booked } = counts;
     const shortSince = allocatable < held ? (previous.shortSince ?? this.now()) : undefined;
-    const next = { allocatable, ordinary, held, raw, reserved, assumed, shortSince };
-    if (allocatable || ordinary || held || raw || reserved || assumed) this.#open(node).set(resource, next);
+    const next = { allocatable, ordinary, held, raw, reserved, assumed, booked, shortSince };
+    if (allocatable || ordinary || held || raw || reserved || assumed || booked)
+      this.#open(node).set(resource, next);
     else this.#open(node).delete(resource);
     const info = this.#nodes.get(node);
     if (!info) this.#tidy(node);

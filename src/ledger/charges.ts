@@ -1,5 +1,7 @@
 // What one claim or one pod takes, as a function of the present state alone. That is why a unit is
 // counted once, whatever order the events come in.
+import { allocationOf, spanOf } from '../../policy/claim/terms.js';
+import { isDated } from '../../policy/model/calendar.js';
 import {
   type Charge,
   type Column,
@@ -9,7 +11,14 @@ import {
   resourcesOf,
   shareOf,
 } from '../../policy/model/cluster.js';
-import { type Claim, heldOn, type Pod } from '../../policy/model/objects.js';
+import {
+  type Allocation,
+  type Claim,
+  grantedOn,
+  heldOn,
+  isGranted,
+  type Pod,
+} from '../../policy/model/objects.js';
 import { beyond, isHostResource } from '../../policy/model/units.js';
 import type { Reservations } from './reservations.js';
 
@@ -35,30 +44,74 @@ export function destinationOf({ objects, reservations }: State, claim: Claim): D
 }
 
 export function claimCharges(state: State, claim: Claim): Charge[] {
-  const { namespace, className, count } = claim;
-  const resource = resourceOf(state, claim);
-  const share = Object.entries(shareOf(state, claim));
-  const charge = (node: string | undefined, column: Column, counted: boolean): Charge[] => [
-    {
-      node: resource === undefined ? undefined : node,
-      resource,
-      column,
-      units: count,
-      namespace,
-      spent: counted ? className : undefined,
-    },
-    ...share.map(([name, units]) => ({ node, resource: name, column, units, namespace, spent: undefined })),
-  ];
-  const node = heldOn(claim);
-  const charges = claim.phase === 'Pending' ? [] : charge(node, 'held', true);
-  const to = destinationOf(state, claim);
-  if (!to) return charges;
+  const node = grantedOn(claim);
+  const own = isGranted(claim) ? allocationOf(claim) : undefined;
+  const to = claim.phase === 'Expired' ? undefined : destinationOf(state, claim);
+  const has = own ? charged(state, claim, own, { node, column: 'held', spends: own.count }) : [];
+  if (!to) return has;
   const column = to.assumed ? 'assumed' : 'reserved';
-  if (to.node !== node) return [...charges, ...charge(to.node, column, claim.phase === 'Pending')];
+  const reservation = state.reservations.ofClaim(claim.key);
+  const granted = reservation?.node === to.node ? reservation.grants?.get(claim.key) : undefined;
+  const next = granted ?? own ?? asAnnounced(state, claim);
+  const more = Math.max(0, next.count - (own?.count ?? 0));
+  if (!own || to.node !== node)
+    return [...has, ...charged(state, claim, next, { node: to.node, column, spends: more })];
   // It has arrived, but its set may not have: the old node is held until the move is whole.
-  return to.from === undefined || to.from === node
-    ? charges
-    : [...charges, ...charge(to.from, column, false)];
+  const left =
+    to.from === undefined || to.from === node
+      ? []
+      : charged(state, claim, own, { node: to.from, column, spends: 0 });
+  if (!granted) return [...has, ...left];
+  // It is being changed where it is. What it has takes the new term, and a booking that begins its GPUs.
+  const begins = own.isBooking && !next.isBooking;
+  const kept = { ...own, until: next.until, isBooking: own.isBooking && next.isBooking };
+  const added = { ...kept, count: more, share: beyond(next.share, own.share) };
+  return [
+    ...charged(state, claim, kept, { node, column: begins ? column : 'held', spends: own.count }),
+    ...(more > 0 ? charged(state, claim, added, { node, column, spends: more }) : []),
+    ...left,
+  ];
+}
+
+/** An order that a move announces has no allocation yet. Unless its spec has a fixed end, it may last for ever. */
+function asAnnounced(state: State, claim: Claim): Allocation {
+  const { startsAt, endsAt } = claim.asked;
+  const share = shareOf(state, claim);
+  return { count: claim.count, share, from: startsAt, until: endsAt, isBooking: startsAt !== undefined };
+}
+
+interface Place extends Pick<Charge, 'node' | 'column'> {
+  /** How many of its units count against budgets here. */
+  readonly spends: number;
+}
+
+function charged(
+  state: State,
+  claim: Claim,
+  allocation: Allocation,
+  { node, column, spends }: Place,
+): Charge[] {
+  const { namespace, className } = claim;
+  const resource = resourceOf(state, claim);
+  const dates = spanOf(state, className, allocation);
+  const span = isDated(dates) ? dates : undefined;
+  const gpus = (units: number, spent: string | undefined): Charge[] =>
+    units > 0
+      ? [{ node: resource === undefined ? undefined : node, resource, column, units, namespace, spent, span }]
+      : [];
+  return [
+    ...gpus(spends, className),
+    ...gpus(allocation.count - spends, undefined),
+    ...Object.entries(allocation.share).map(([name, units]) => ({
+      node,
+      resource: name,
+      column,
+      units,
+      namespace,
+      spent: undefined,
+      span,
+    })),
+  ];
 }
 
 export function podCharges(state: State, pod: Pod): Charge[] {
@@ -76,10 +129,12 @@ function podChargesOn(state: State, pod: Pod, node: string, column: Column): Cha
   const { claims } = state.objects;
   const { namespace } = pod;
   const reservation = state.reservations.ofPod(pod.uid);
-  const covering = new Set([
-    ...claims.by('pod', pod.uid).filter((claim) => claim.namespace === namespace && heldOn(claim) === node),
-    ...(reservation?.node === node ? reservation.claims.flatMap((key) => claims.get(key) ?? []) : []),
-  ]);
+  const covering = new Set(
+    [
+      ...claims.by('pod', pod.uid).filter((claim) => claim.namespace === namespace && heldOn(claim) === node),
+      ...(reservation?.node === node ? reservation.claims.flatMap((key) => claims.get(key) ?? []) : []),
+    ].filter(({ phase }) => phase !== 'Expired'),
+  );
   const uncovered = Object.entries(
     beyond({ ...pod.units, ...pod.requests }, resourcesOf(state, [...covering])),
   );

@@ -3,7 +3,10 @@ import { whatIf } from '../../policy/model/what-if.js';
 import { destinationOf } from './charges.js';
 import type { Ledger } from './ledger.js';
 
-type Surroundings = Pick<Cluster, 'settings' | 'now' | 'knows' | 'retryAt' | 'rejections' | 'recording'>;
+type Surroundings = Pick<
+  Cluster,
+  'settings' | 'now' | 'knows' | 'retryAt' | 'rejections' | 'recording' | 'mayEvict'
+>;
 
 /** The ledger as the rules read it. It is live, not a snapshot: nothing changes while a rule runs. */
 export function clusterOf(ledger: Ledger, surroundings: Surroundings): Cluster {
@@ -16,6 +19,8 @@ export function clusterOf(ledger: Ledger, surroundings: Surroundings): Cluster {
     withRoom: (resource, units, onlyOpen) => accounts.withRoom(resource, units, onlyOpen),
     with: (changes) => whatIf(cluster, changes),
     account: (node, resource) => accounts.get(node, resource),
+    calendar: (node, resource) => ledger.calendars.of(node, resource),
+    datedNodes: () => ledger.calendars.nodes,
     totalFree: (resource, onlyOpen) => accounts.totalFree(resource, onlyOpen),
     spent: (scope, subtree) => spending.in(scope, subtree),
     chargesOf: (uid) => ledger.chargesOf(uid),

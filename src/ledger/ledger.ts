@@ -1,6 +1,6 @@
 // Who has which GPUs, updated one object at a time and with no I/O. For a node and a resource name,
 //
-//     free = allocatable − held − raw − reserved − assumed
+//     free = allocatable − held − raw − reserved − assumed − booked
 //
 // The host's CPU and memory are counted alike, less what the pods without GPUs request.
 // The catalog has a view of each object. `charges.ts` says what a claim or a pod takes, given those and the
@@ -8,10 +8,17 @@
 // nodes' accounts and to the namespaces' spending. Listeners hear of it once all of that is whole again.
 import { isDeepStrictEqual } from 'node:util';
 import { type Charge, isGpu, type Objects, podByUid, type Rows } from '../../policy/model/cluster.js';
-import { type Claim, type GpuClass, heldOn, type OrdinaryPod, type Pod } from '../../policy/model/objects.js';
+import {
+  type Claim,
+  type GpuClass,
+  grantedOn,
+  type OrdinaryPod,
+  type Pod,
+} from '../../policy/model/objects.js';
 import type { Reservation } from '../../policy/model/request.js';
 import { NO_UNITS } from '../../policy/model/units.js';
 import { type AccountChange, Accounts } from './accounts.js';
+import type { Calendars } from './calendars.js';
 import { Catalog, type Views } from './catalog.js';
 import { claimCharges, podCharges } from './charges.js';
 import { OrdinaryPods } from './ordinary-pods.js';
@@ -34,6 +41,8 @@ export type LedgerEvent =
   | ({ readonly of: 'account' } & AccountChange)
   /** Less counts against a namespace's budgets than before. */
   | { readonly of: 'refund'; readonly namespace: string }
+  /** A term or a booking has come, gone or changed. */
+  | { readonly of: 'calendar'; readonly node: string; readonly resource: string }
   | { readonly of: 'release'; readonly reservation: Reservation }
   /** A node has stopped serving one of its holds, or serves them all again. */
   | { readonly of: 'unserved'; readonly node: string }
@@ -52,6 +61,7 @@ export class Ledger {
   );
   readonly #tally = new Tally(this.#accounts, this.#spending, {
     onRefund: (namespace) => this.#unsent.push({ of: 'refund', namespace }),
+    onCalendar: (node, resource) => this.#unsent.push({ of: 'calendar', node, resource }),
     assert: (holds, invariant) => this.#assert(holds, invariant),
   });
   readonly #ordinaryPods = new OrdinaryPods(this.#accounts);
@@ -64,6 +74,7 @@ export class Ledger {
   readonly spending: Omit<Spending, 'add'> = this.#spending;
   readonly reservations: Omit<Reservations, 'add' | 'delete'> = this.#reservations;
   readonly ordinaryPods: Pick<OrdinaryPods, 'on'> = this.#ordinaryPods;
+  readonly calendars: Omit<Calendars, 'replace'> = this.#tally.calendars;
   readonly outage = new Outage(this.#catalog);
 
   /** `onBug` is told of a listener that threw and of an invariant that broke. Neither stops a change halfway. */
@@ -111,13 +122,14 @@ export class Ledger {
     const { node, cause, assumed } = wanted;
     const displaced = this.#reservations.overlapping(wanted);
     if (displaced.some((other) => !other.assumed)) throw new Error('a claim or pod cannot be reserved twice');
-    const from = new Map(wanted.claims.map((key) => [key, heldOn(this.#catalog.claims.get(key))]));
+    const from = new Map(wanted.claims.map((key) => [key, grantedOn(this.#catalog.claims.get(key))]));
     const reservation = {
       node,
       cause,
       assumed,
       claims: wanted.claims,
       pod: wanted.pod,
+      grants: wanted.grants,
       from,
       since: this.now(),
     };
@@ -204,8 +216,9 @@ export class Ledger {
       pods.push(...this.#podsOf(claim));
     }
     this.#recharge(this.#claimsAt(keys), pods, previous?.uid === next?.uid ? undefined : previous?.uid);
-    if (heldOn(previous) === heldOn(next) && previous?.uid === next?.uid) return;
-    for (const node of [heldOn(previous), heldOn(next)]) if (node !== undefined) this.#watchForOutage(node);
+    if (grantedOn(previous) === grantedOn(next) && previous?.uid === next?.uid) return;
+    for (const node of [grantedOn(previous), grantedOn(next)])
+      if (node !== undefined) this.#watchForOutage(node);
   }
 
   #podChanged(previous: Pod | undefined, next: Pod | undefined): void {
@@ -221,6 +234,7 @@ export class Ledger {
       gpuClass?.resource,
       gpuClass?.perUnit,
       gpuClass?.selector,
+      gpuClass?.booking.turnaround,
     ];
     if (isDeepStrictEqual(shapeOf(previous), shapeOf(next))) return;
     const claims = this.#catalog.claims.by('class', (next ?? previous)?.name ?? '');

@@ -1,7 +1,7 @@
 import { isMassFailure, lastCalm } from '../../policy/claim/health.js';
 import { serves, servesClaim } from '../../policy/fit/eligibility.js';
 import { isGpu, type Objects } from '../../policy/model/cluster.js';
-import { type Claim, heldOn } from '../../policy/model/objects.js';
+import { type Claim, grantedOn } from '../../policy/model/objects.js';
 
 /** A node with no holds that stopped serving longer ago than this was retired, and is no part of a failure. */
 const TOGETHER_MS = 300_000;
@@ -39,12 +39,12 @@ export class Outage {
   }
 
   unservedSince(claim: Claim): number | undefined {
-    return this.#unservedSince.get(heldOn(claim) ?? '')?.get(claim.uid);
+    return this.#unservedSince.get(grantedOn(claim) ?? '')?.get(claim.uid);
   }
 
   /** After a change to a node, a hold on it or a class. It says what that has begun or ended. */
   update(name: string, now: number): { readonly unserved: boolean; readonly massFailure: boolean } {
-    const holds = this.objects.claims.by('node', name).filter((claim) => heldOn(claim) === name);
+    const holds = this.objects.claims.by('node', name).filter((claim) => grantedOn(claim) === name);
     const unserved = this.#updateHolds(name, holds, now);
     this.#updateNode(name, holds, now);
     const failing = isMassFailure(this.failing().size, this.#gpuNodes.size);

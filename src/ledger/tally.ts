@@ -1,13 +1,16 @@
 import type { Charge, Column } from '../../policy/model/cluster.js';
 import type { Accounts } from './accounts.js';
+import { Calendars } from './calendars.js';
 import { Multimap } from './multimap.js';
 import type { Spending } from './spending.js';
 
 const NO_CHARGES: readonly Charge[] = [];
 const COLUMNS: readonly Column[] = ['held', 'raw', 'reserved', 'assumed'];
+const COUNTS = [...COLUMNS, 'booked'] as const;
 
 interface Listeners {
   onRefund(namespace: string): void;
+  onCalendar(node: string, resource: string): void;
   assert(holds: boolean, invariant: string): void;
 }
 
@@ -15,6 +18,7 @@ interface Listeners {
 export class Tally {
   readonly #charges = new Map<string, readonly Charge[]>();
   readonly #byNode = new Multimap();
+  readonly calendars = new Calendars();
 
   constructor(
     private readonly accounts: Accounts,
@@ -39,11 +43,15 @@ export class Tally {
       difference.push(...before.map((charge) => ({ ...charge, units: -charge.units })), ...charges);
       for (const { node } of before) if (node !== undefined) this.#byNode.delete(node, uid);
       for (const { node } of charges) if (node !== undefined) this.#byNode.add(node, uid);
+      this.calendars.replace(uid, before, charges);
       if (charges.length > 0) this.#charges.set(uid, charges);
       else this.#charges.delete(uid);
     }
     this.#spend(difference);
     this.#count(difference);
+    const dated = difference.filter(({ span }) => span);
+    for (const [node, resource] of grouped(dated, 'node', 'resource'))
+      this.listeners.onCalendar(node, resource);
     return difference.length > 0;
   }
 
@@ -68,13 +76,13 @@ export class Tally {
     return this.#spend([...counted, ...[...this.#charges.values()].flat()]);
   }
 
-  #count(charges: readonly Pick<Charge, 'node' | 'resource' | 'column' | 'units'>[]): number {
+  #count(charges: readonly Pick<Charge, 'node' | 'resource' | 'column' | 'units' | 'span'>[]): number {
     let changed = 0;
     for (const [node, resource, group] of grouped(charges, 'node', 'resource')) {
       const before = this.accounts.get(node, resource);
-      const after = { ...before };
-      for (const { column, units } of group) after[column] += units;
-      const off = COLUMNS.reduce((sum, column) => sum + Math.abs(after[column] - before[column]), 0);
+      const after = { ...before, booked: this.calendars.booked(node, resource) };
+      for (const { column, units, span } of group) if (span?.from === undefined) after[column] += units;
+      const off = COUNTS.reduce((sum, count) => sum + Math.abs(after[count] - before[count]), 0);
       this.listeners.assert(
         Math.min(after.held, after.raw, after.reserved, after.assumed) >= 0,
         'no count is negative',
@@ -118,6 +126,7 @@ function same(a: readonly Charge[], b: readonly Charge[]): boolean {
   const fields = ['column', 'node', 'resource', 'units', 'spent'] as const;
   return (
     a.length === b.length &&
-    a.every((charge, index) => fields.every((field) => charge[field] === b[index]?.[field]))
+    a.every((charge, index) => fields.every((field) => charge[field] === b[index]?.[field])) &&
+    a.every(({ span }, index) => span?.from === b[index]?.span?.from && span?.until === b[index]?.span?.until)
   );
 }

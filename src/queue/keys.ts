@@ -6,5 +6,6 @@ export const KEY = {
   consumer: ({ kind, key }: Pick<Consumer, 'kind' | 'key'>): string => `${kind}/${key}`,
   class: (name: string): string => `class/${name}`,
   quota: (key: string): string => `quota/${key}`,
+  namespace: (name: string): string => `namespace/${name}`,
   node: (name: string): string => `node/${name}`,
 };

@@ -16,6 +16,8 @@ export interface BilledClaim {
   /** When its last hold ended, if the claim says so. */
   readonly heldUntil?: number | undefined;
   readonly deleting: boolean;
+  /** Whether its spec has ever been edited. */
+  readonly wasEdited?: boolean;
 }
 
 export function claimRecordName(claim: string): string {
@@ -35,6 +37,7 @@ export function claimRecord(claim: BilledClaim, usageMonitor: string | undefined
     type: undefined,
     resources: { [quotaKey(claim.className)]: String(claim.count) },
     operational: true,
+    isReplacedOnResize: claim.wasEdited === true,
   };
 }
 

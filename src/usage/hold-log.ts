@@ -22,6 +22,8 @@ export class HoldLog {
     const earlier = this.#seen.get(key);
     const goesOn = claim?.holds === true && claim.uid === earlier?.claim.uid;
     if (earlier?.startedAt !== undefined) {
+      if (goesOn && claim.count !== earlier.claim.count)
+        log.info('hold resized', { ...fields(claim, earlier.startedAt), previousCount: earlier.claim.count });
       if (goesOn) return void this.#seen.set(key, { claim, startedAt: earlier.startedAt });
       const latest = claim?.uid === earlier.claim.uid ? claim : earlier.claim;
       const endedAt = latest.heldUntil ?? clock.now();

@@ -9,6 +9,7 @@ import { type WorkloadObject, WORKLOADS } from './kinds.js';
 import {
   correction,
   isLeftOver,
+  isResized,
   newWorkload,
   type StoredRecord,
   storedRecord,
@@ -97,7 +98,7 @@ export class RecordKeeper {
     if (!wanted) this.#forget(key);
     if (!this.isRead || stored?.deleting) return;
     if (!stored) return wanted && this.#create(key, wanted);
-    if (!wanted || isLeftOver(stored, wanted.owner)) {
+    if (!wanted || isLeftOver(stored, wanted.owner) || isResized(stored, wanted)) {
       await this.remove(key, stored);
       this.enqueue(key);
       return;

@@ -17,6 +17,7 @@ export interface Owner {
 export interface UsageRecord {
   readonly owner: Owner;
   readonly ownerDeleting: boolean;
+  readonly isReplacedOnResize?: boolean;
   readonly labels: Strings;
   readonly kind: string;
   readonly type: string | undefined;
@@ -91,6 +92,11 @@ export function newWorkload(key: string, record: UsageRecord): WorkloadObject {
 /** Whether it was written for an earlier object of the same name, whose time must not be billed to this one. */
 export function isLeftOver(stored: StoredRecord, { kind, name, uid }: Owner): boolean {
   return stored.owners.some((owner) => owner.kind === kind && owner.name === name && owner.uid !== uid);
+}
+
+/** Whoever bills from a record multiplies its count by its age, so a claim's count must not change within one. */
+export function isResized(stored: StoredRecord, wanted: UsageRecord): boolean {
+  return wanted.isReplacedOnResize === true && changes(stored.resources, wanted.resources) !== undefined;
 }
 
 /** The conditional merge patch that puts a record right; undefined when it is right. */

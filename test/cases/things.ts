@@ -123,6 +123,29 @@ class ClaimThing extends Thing {
     return this.set({ status: { lastRun: { consumer, ...run } } });
   }
 
+  startingIn(ms: number) {
+    return this.set((server) => ({ spec: { startsAt: fromNow(server, ms) } }));
+  }
+
+  endingIn(ms: number) {
+    return this.set((server) => ({ spec: { endsAt: fromNow(server, ms) } }));
+  }
+
+  lasting(duration: string) {
+    return this.set({ spec: { duration } });
+  }
+
+  /** After `on`: it is granted its spec's count for this term, and is Booked if that has yet to begin. */
+  term(fromMs: number, untilMs?: number, count = 1) {
+    return this.set((server) => {
+      const [from, until] = [fromMs, untilMs].map((ms) => (ms === undefined ? ms : fromNow(server, ms)));
+      return {
+        spec: { ...(fromMs > 0 && { startsAt: from }), endsAt: until },
+        status: { ...(fromMs > 0 && { phase: 'Booked' }), allocation: { count, from, until } },
+      };
+    });
+  }
+
   selecting(nodeSelector: Record<string, string>) {
     return this.set({ spec: { nodeSelector } });
   }
@@ -168,6 +191,8 @@ export const claim = (name: string, count = 1, className = 'l40s') =>
   new ClaimThing(plain.claim(name, count, { className, namespace: ACME }));
 
 export const gpuClass = (name = 'l40s', spec = {}) => new Thing(plain.gpuClass(name, spec));
+export const bookableClass = (booking = {}, spec = {}) =>
+  gpuClass('l40s', { booking: { maxAdvance: '876000h', ...booking }, ...spec });
 export const stayClass = (name = 'l40s') => gpuClass(name, { onCordon: 'Stay' });
 export const vgpuClass = (name: string) => gpuClass(name, { mode: 'vgpu', profile: 'L40S-12Q' });
 

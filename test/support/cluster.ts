@@ -12,6 +12,7 @@ export function emptyCluster(surroundings: Partial<Cluster> = {}) {
   const cluster = clusterOf(ledger, {
     settings: DEFAULT_SETTINGS,
     knows: () => true,
+    mayEvict: () => true,
     retryAt: () => undefined,
     rejections: new Map(),
     ...surroundings,

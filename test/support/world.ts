@@ -27,6 +27,8 @@ export interface WorldOptions {
   readonly collector?: false | (() => number);
   /** With 0, gpu-ledger yields after every step, as on a machine that is overloaded. */
   readonly sliceMs?: number | undefined;
+  /** False takes away the permission to stop a claim's consumer. */
+  readonly mayEvict?: boolean;
   readonly onLog?: (line: LogLine) => void;
 }
 
@@ -76,7 +78,9 @@ export class World {
     const api = this.server.client(`gpu-ledger-${number}`);
     const { seed = 1, onLog, sliceMs } = this.options;
     const runtime = virtualRuntime(this.clock, seed * 1000 + number, onLog, sliceMs);
-    return { core: startCore(api, runtime, this.settings), api, runtime };
+    const core = startCore(api, runtime, this.settings);
+    core.setMayEvict(this.options.mayEvict ?? true);
+    return { core, api, runtime };
   }
 
   /** Makes a replica the leader: by default a new one, for as long as it lives. */

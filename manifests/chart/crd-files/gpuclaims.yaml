@@ -26,11 +26,14 @@ spec:
       additionalPrinterColumns:
         - { name: Class, type: string, jsonPath: .spec.className }
         - { name: Count, type: integer, jsonPath: .spec.count }
+        - { name: Granted, type: integer, jsonPath: .status.allocation.count, priority: 1 }
         - { name: Phase, type: string, jsonPath: .status.phase }
         - { name: Node, type: string, jsonPath: .status.nodeName }
         - { name: VMI, type: string, jsonPath: .status.attachedTo.vmi }
         - { name: Pod, type: string, jsonPath: .status.attachedTo.pod }
         - { name: Waiting, type: string, jsonPath: '.status.conditions[?(@.type=="Waiting")].reason' }
+        - { name: From, type: string, jsonPath: .spec.startsAt }
+        - { name: Until, type: string, jsonPath: .status.allocation.until }
         - name: Message
           type: string
           jsonPath: .status.conditions[?(@.type=="Waiting")].message
@@ -43,17 +46,36 @@ spec:
             them by naming the claim in its annotation gpu.cozystack.io/claims.
           type: object
           required: [spec]
+          x-kubernetes-validations:
+            - rule: >-
+                self.spec.count == oldSelf.spec.count || !has(oldSelf.status) || !has(oldSelf.status.phase) ||
+                oldSelf.status.phase == 'Pending' || has(oldSelf.status.allocation)
+              message: count can be edited only while the claim is Pending or has a status.allocation
+              fieldPath: .spec.count
           properties:
             apiVersion: { type: string }
             kind: { type: string }
             metadata: { type: object }
             spec:
-              description: The order. Immutable.
+              description: What is asked for. Of this, count, endsAt and duration can be edited.
               type: object
               required: [className, count]
               x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: spec is immutable; create another claim
+                - rule: self.className == oldSelf.className
+                  message: className is immutable; create another claim
+                - rule: >-
+                    has(self.nodeSelector) == has(oldSelf.nodeSelector) &&
+                    (!has(self.nodeSelector) || self.nodeSelector == oldSelf.nodeSelector)
+                  message: nodeSelector is immutable; create another claim
+                - rule: >-
+                    has(self.startsAt) == has(oldSelf.startsAt) &&
+                    (!has(self.startsAt) || self.startsAt == oldSelf.startsAt)
+                  message: startsAt is immutable; create another claim
+                - rule: '!has(self.endsAt) || !has(self.duration)'
+                  message: set endsAt or duration, not both
+                - rule: '!has(self.startsAt) || !has(self.endsAt) || self.endsAt > self.startsAt'
+                  message: endsAt must be after startsAt
+                  fieldPath: .endsAt
               properties:
                 className:
                   description: The GPUClass to order from.
@@ -66,6 +88,27 @@ spec:
                   format: int32
                   minimum: 1
                   maximum: 2147483647
+                startsAt:
+                  description: When the term begins, such as 2030-01-07T09:00:00Z. Absent or past, now. Immutable.
+                  type: string
+                  format: date-time
+                  maxLength: 40
+                  pattern: '^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})$'
+                endsAt:
+                  description: When the term ends, and the claim's consumer is stopped.
+                  type: string
+                  format: date-time
+                  maxLength: 40
+                  pattern: '^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})$'
+                duration:
+                  description: In place of endsAt, how long the term lasts from the first hold, such as 90m or 336h.
+                  type: string
+                  minLength: 2
+                  maxLength: 24
+                  pattern: '^([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$'
+                  x-kubernetes-validations:
+                    - rule: self.matches('[1-9]')
+                      message: a duration must be positive
                 nodeSelector:
                   description: Labels that the node must have, beside those that the class asks for.
                   type: object
@@ -84,11 +127,12 @@ spec:
                 phase:
                   description: >-
                     Pending holds nothing yet. Bound is held and idle. Attached is held and in use. Lost holds
-                    nothing because its node cannot serve it, and still counts against budgets.
+                    nothing because its node cannot serve it, and still counts against budgets. Booked is confirmed
+                    for a term that has yet to begin. Expired is final, and keeps nothing.
                   type: string
-                  enum: [Pending, Bound, Attached, Lost]
+                  enum: [Pending, Booked, Bound, Attached, Lost, Expired]
                 nodeName:
-                  description: The node on which the units are held. A Lost claim keeps its last one.
+                  description: The node on which the units are held or booked. A Lost claim keeps its last one.
                   type: string
                   maxLength: 253
                 allocation:
@@ -105,6 +149,18 @@ spec:
                       format: int32
                       minimum: 1
                       maximum: 2147483647
+                    from:
+                      description: When the term begins, for a claim with dates.
+                      type: string
+                      format: date-time
+                    until:
+                      description: When it ends.
+                      type: string
+                      format: date-time
+                    resizedAt:
+                      description: When the count last changed.
+                      type: string
+                      format: date-time
                     resources:
                       description: The share of the host that is held with the units, for all of them together.
                       type: object
@@ -195,6 +251,19 @@ spec:
                   description: When the claim was last bound to a node.
                   type: string
                   format: date-time
+                edit:
+                  description: The latest edit of the spec, from which what is not granted yet has its age in the queue.
+                  type: object
+                  required: [generation, at]
+                  properties:
+                    generation:
+                      description: The claim's metadata.generation after the edit.
+                      type: integer
+                      format: int64
+                    at:
+                      description: When gpu-ledger first saw it.
+                      type: string
+                      format: date-time
                 fence:
                   description: A new leader changes it, so that the late writes of the one before conflict.
                   type: string
@@ -239,6 +308,9 @@ spec:
                       cause:
                         description: Why it ended, such as attached, detached, moved, lost or deleted.
                         type: string
+                      booked:
+                        description: It is time for which the claim was booked, and held nothing yet.
+                        type: boolean
                       estimated:
                         description: The end is only the time at which gpu-ledger noticed.
                         type: boolean
@@ -306,7 +378,8 @@ spec:
                   description: >-
                     Ready is True while the claim holds its units. Waiting is present only while the claim
                     or its consumer waits, and says for what. Startable is present, and False, only while
-                    the owner of an idle claim could not start on it.
+                    the owner of an idle claim could not start on it. Booked is True once a term with a start is
+                    confirmed.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]

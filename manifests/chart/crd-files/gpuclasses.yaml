@@ -94,6 +94,37 @@ spec:
                   format: int32
                   minimum: 1
                   maximum: 2147483647
+                booking:
+                  description: The terms on which claims of this class may have dates. Durations are written 90m or 336h.
+                  type: object
+                  properties:
+                    maxAdvance:
+                      description: How far ahead a claim may start. Unset, not at all.
+                      type: string
+                      minLength: 2
+                      maxLength: 24
+                      pattern: '^([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$'
+                      x-kubernetes-validations:
+                        - rule: self.matches('[1-9]')
+                          message: a duration must be positive
+                    maxDuration:
+                      description: The longest term. When set, new claims need an end, and it is a template claim's term.
+                      type: string
+                      minLength: 2
+                      maxLength: 24
+                      pattern: '^([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$'
+                      x-kubernetes-validations:
+                        - rule: self.matches('[1-9]')
+                          message: a duration must be positive
+                    turnaround:
+                      description: The gap between two terms on the same units, in which the first one's consumer stops. Unset, 5m.
+                      type: string
+                      minLength: 2
+                      maxLength: 24
+                      pattern: '^([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$'
+                      x-kubernetes-validations:
+                        - rule: self.matches('[1-9]')
+                          message: a duration must be positive
                 onCordon:
                   description: Whether an idle hold leaves a cordoned node (Move) or waits there for it (Stay).
                   type: string

@@ -1,3 +1,5 @@
+import { wholeSecond } from '../../../policy/model/interval.js';
+import { isGranted } from '../../../policy/model/objects.js';
 import type {
   Attachment,
   Claim,
@@ -7,6 +9,7 @@ import type {
   Phase,
   Rejection,
 } from '../../../policy/model/objects.js';
+import { durationOf } from '../duration.js';
 import { hostUnits } from '../host-resources.js';
 import { intervalsOfClaim } from '../intervals.js';
 import { ANNOTATION, LABEL } from '../keys.js';
@@ -27,6 +30,11 @@ export function classView(object: GpuClassObject, arrival: number): GpuClass {
     tolerations: spec.tolerations ?? NONE,
     perUnit: hostUnits(spec.perUnit),
     priorityClassName: spec.priorityClassName,
+    booking: {
+      maxAdvance: durationOf(spec.booking?.maxAdvance),
+      maxDuration: durationOf(spec.booking?.maxDuration),
+      turnaround: durationOf(spec.booking?.turnaround),
+    },
     finalizers: metadata?.finalizers ?? NONE,
     status: {
       free: status?.free,
@@ -40,17 +48,20 @@ export function classView(object: GpuClassObject, arrival: number): GpuClass {
 export function claimView(object: GpuClaimObject, arrival: number): Claim {
   const { metadata = {}, spec, status = {} } = object;
   // A hold on no node is no hold, whatever phase someone wrote.
-  const phase = status.nodeName || status.phase === 'Lost' ? (status.phase ?? 'Pending') : 'Pending';
+  const needsNode = status.phase !== 'Lost' && status.phase !== 'Expired';
+  const phase = status.nodeName || !needsNode ? (status.phase ?? 'Pending') : 'Pending';
   const isTemplate = metadata.labels?.[LABEL.templateClaim] === 'true';
   return {
     className: spec.className,
     selector: spec.nodeSelector ?? NO_LABELS,
-    ...grantOf(object, phase),
+    ...grantOf(object, phase, isTemplate),
+    ...editOf(object),
+    isUnbooked: phase === 'Pending' && conditionsOf(status.conditions).some(({ type }) => type === 'Booked'),
     lastRun: status.lastRun && lastRunView(status.lastRun),
     vm: metadata.annotations?.[ANNOTATION.vm]?.trim() || undefined,
     phase,
     hasStatus: status.phase === phase,
-    node: phase === 'Pending' ? undefined : status.nodeName,
+    node: isGranted({ phase }) ? status.nodeName : undefined,
     attachedTo: attachmentOf(status.attachedTo),
     boundAt: timeOf(status.boundAt),
     heldSince: timeOf(status.heldSince),
@@ -70,12 +81,37 @@ export function claimView(object: GpuClaimObject, arrival: number): Claim {
 function grantOf(
   { spec, status }: GpuClaimObject,
   phase: Phase,
-): Pick<Claim, 'count' | 'hasAllocation' | 'share'> {
-  const allocation = phase === 'Pending' ? undefined : status?.allocation;
+  isTemplate: boolean,
+): Pick<Claim, 'asked' | 'count' | 'hasAllocation' | 'share' | 'from' | 'until'> {
+  const allocation = isGranted({ phase }) ? status?.allocation : undefined;
+  const count = allocation?.count ?? spec.count;
+  const secondOf = (text: string | undefined, time = timeOf(text)): number | undefined =>
+    time === undefined ? undefined : wholeSecond(time);
+  // A template claim is never resized, and has the term of its class.
+  const own: Partial<GpuClaimObject['spec']> = isTemplate ? {} : spec;
   return {
-    count: allocation?.count ?? spec.count,
+    asked: {
+      count: own.count ?? count,
+      startsAt: secondOf(own.startsAt),
+      endsAt: secondOf(own.endsAt),
+      duration: durationOf(own.duration),
+    },
+    count,
     hasAllocation: allocation !== undefined,
     share: hostUnits(allocation?.resources),
+    from: timeOf(allocation?.from),
+    until: timeOf(allocation?.until),
+  };
+}
+
+function editOf({ metadata = {}, status }: GpuClaimObject): Pick<Claim, 'generation' | 'askedAt'> {
+  const { generation = 1, creationTimestamp, deletionTimestamp } = metadata;
+  const seen = status?.edit?.generation ?? 1;
+  // Deleting an object raises its generation too.
+  const isCurrent = seen >= generation || deletionTimestamp !== undefined;
+  return {
+    generation,
+    askedAt: isCurrent ? (timeOf(status?.edit?.at ?? creationTimestamp) ?? 0) : undefined,
   };
 }
 

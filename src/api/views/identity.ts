@@ -28,6 +28,13 @@ export function timeOf(text: string | undefined): number | undefined {
   return Number.isNaN(time) ? undefined : time;
 }
 
+const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/i;
+
+/** Of an annotation, which nothing has validated. */
+export function writtenTime(text: string | undefined): number | undefined {
+  return text && RFC_3339.test(text) ? timeOf(text) : undefined;
+}
+
 export function controllerOf({
   metadata,
 }: KubeObject): { kind: string; name: string; uid: string } | undefined {

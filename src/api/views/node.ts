@@ -7,13 +7,12 @@ import { ANNOTATION, GUARDS, RECLAIMING_TAINT } from '../keys.js';
 import type { GpuDevice, GpuNodeObject, Node } from '../objects.js';
 import { isExtendedResource } from '../pod-units.js';
 import { wholeUnits } from '../quantity.js';
-import { NONE, timeOf } from './identity.js';
+import { NONE, timeOf, writtenTime } from './identity.js';
 
 const MIRROR_TAINTS = new Set(
   ['unschedulable', 'not-ready', 'unreachable'].map((key) => `node.kubernetes.io/${key}`),
 );
 const JOINING_MS = 600_000;
-const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/i;
 
 export function nodeView({ metadata = {}, spec = {}, status = {} }: Node): NodeView {
   const ready = status.conditions?.find((condition) => condition.type === 'Ready');
@@ -55,7 +54,7 @@ function readinessOf(
 function maintenanceOf(
   text: string | undefined,
 ): Pick<NodeView, 'maintenanceUntil' | 'maintenanceUnreadable'> {
-  const maintenanceUntil = text && RFC_3339.test(text) ? timeOf(text) : undefined;
+  const maintenanceUntil = writtenTime(text);
   return { maintenanceUntil, maintenanceUnreadable: text !== undefined && maintenanceUntil === undefined };
 }
 

@@ -1,3 +1,4 @@
+import { wholeSecond } from '../../../policy/model/interval.js';
 import type {
   DisruptionBudget,
   NamespaceView,
@@ -5,7 +6,7 @@ import type {
   VolumeClaim,
 } from '../../../policy/model/objects.js';
 import { type NodeSelectorTerm, requirementsOf } from '../../../policy/model/node-rules.js';
-import { LABEL } from '../keys.js';
+import { ANNOTATION, LABEL } from '../keys.js';
 import type {
   KubeVirtObject,
   Namespace,
@@ -14,9 +15,16 @@ import type {
   PodDisruptionBudget,
   PriorityClass as PriorityClassObject,
 } from '../objects.js';
+import { writtenTime } from './identity.js';
 
 export function namespaceView({ metadata }: Namespace): NamespaceView {
+  const text = metadata?.annotations?.[ANNOTATION.accessUntil]?.trim();
+  const time = writtenTime(text);
   return {
+    name: metadata?.name ?? '',
+    accessUntil: time === undefined ? undefined : wholeSecond(time),
+    unreadableAccess:
+      text !== undefined && time === undefined ? { uid: metadata?.uid ?? '', text } : undefined,
     deleting: Boolean(metadata?.deletionTimestamp),
     vgpuEntitled: metadata?.labels?.[LABEL.vgpuEntitlement] === 'true',
   };

@@ -44,6 +44,7 @@ export class SimulatedFleet {
     }
     this.stranded = nodes * (gpusPerNode % large);
     this.cluster = clusterOf(this.#ledger, {
+      mayEvict: () => true,
       settings: DEFAULT_SETTINGS,
       now: () => 0,
       knows: () => true,

@@ -34,6 +34,9 @@ const BY_REASON: Readonly<Record<WaitReason, string>> = {
   InvalidClaims: 'Correct the annotation, and create the consumer again.',
   WriteRefused: 'Let gpu-ledger through the admission policy or webhook that the event names.',
   HostResources: 'Free CPU or memory on a node that has the GPUs, or ask for less.',
+  TermNotAllowed: 'Order a term that the class allows, or ask an operator to change its spec.booking.',
+  NotStarted: 'Nothing: it starts by itself when its claim does.',
+  Expired: 'Order another claim, or ask an operator for longer access.',
   Scheduler: "The GPUs are not the cause: mend what the scheduler's message names.",
 };
 

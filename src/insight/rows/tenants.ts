@@ -51,7 +51,8 @@ export function holdingsOf(
     all.set(namespace, holdings);
     return holdings;
   };
-  for (const { namespace, phase, count } of claims) of(namespace)[COLUMN_OF[phase]] += count;
+  for (const { namespace, phase, count } of claims)
+    if (phase !== 'Booked' && phase !== 'Expired') of(namespace)[COLUMN_OF[phase]] += count;
   for (const { namespace, count } of rawPods) of(namespace).raw += count;
   others.forEach(of);
   return all;

@@ -41,7 +41,14 @@ const NODE_COLUMNS: readonly Column<Stock>[] = [
   ['STATUS', (row) => row.node.flags.join() || 'Ready', (row) => (row.node.flags[0] ? 'yellow' : undefined)],
 ];
 
-const PHASE_TONES = { Attached: 'green', Bound: 'blue', Pending: 'yellow', Lost: 'red' } as const;
+const PHASE_TONES = {
+  Attached: 'green',
+  Bound: 'blue',
+  Pending: 'yellow',
+  Lost: 'red',
+  Booked: 'blue',
+  Expired: undefined,
+} as const;
 
 export function claimColumns(): Column<ClaimRow>[] {
   return [

@@ -49,7 +49,7 @@ export function validateUpdate(kind: Kind, before: Json, after: Json): void {
     throw invalid('no new finalizers can be added if the object is being deleted');
   }
   if (same(before.spec, after.spec)) return;
-  if (kind.kind === 'GPUClaim') throw invalid('spec is immutable');
+  if (kind.kind === 'GPUClaim') validateClaimEdit(before, after);
   if (kind.kind !== 'Pod') return;
   if (added((pod) => pod.spec.schedulingGates?.map(({ name }: Json) => name))) {
     throw invalid('spec.schedulingGates: only deletion is allowed');
@@ -58,6 +58,13 @@ export function validateUpdate(kind: Kind, before: Json, after: Json): void {
   const fixed = (pod: Json) =>
     mergePatch(pod.spec, { schedulingGates: null, tolerations: null, ...whileGated });
   if (!same(fixed(before), fixed(after))) throw invalid('pod updates may not change these fields of spec');
+}
+
+function validateClaimEdit({ spec, status }: Json, after: Json): void {
+  for (const field of ['className', 'nodeSelector', 'startsAt'])
+    if (!same(spec[field], after.spec[field])) throw invalid(`${field} is immutable`);
+  if (spec.count !== after.spec.count && (status?.phase ?? 'Pending') !== 'Pending' && !status.allocation)
+    throw invalid('count can be edited only while the claim is Pending or has a status.allocation');
 }
 
 /** Seconds that kubelet gets to stop the object; 0 for all but a bound, unfinished pod. */

@@ -1,0 +1,67 @@
+// A booking: where it is best kept, when it can start, and the earliest start that would fit.
+import type { Demand } from '../fit/demand.js';
+import { servesClaim, unfitToStart } from '../fit/eligibility.js';
+import { fits, hasHostRoom, hasRoom } from '../fit/filters.js';
+import { firstTimeWith, THIS_INSTANT } from '../model/calendar.js';
+import { type Cluster, type NodeInfo, unitsOf } from '../model/cluster.js';
+import type { Claim } from '../model/objects.js';
+import type { Assignment } from '../model/request.js';
+import { allocationOf } from './terms.js';
+
+/**
+ * Starts the bookings of one set where they are, if that node has their GPUs free now. Later bookings do not
+ * count against them: should a card have failed, those are the ones to move.
+ */
+export function startInPlace(cluster: Cluster, claims: readonly Claim[]): Assignment | undefined {
+  const info = cluster.node(claims[0]?.node ?? '');
+  if (!info) return undefined;
+  const isServed = (claim: Claim): boolean => {
+    const gpuClass = cluster.objects.classes.get(claim.className);
+    const unfit = gpuClass && unfitToStart({ ...info.node, cordoned: false }, gpuClass);
+    return claim.node === info.name && !unfit && servesClaim(cluster, info.node, claim);
+  };
+  const needs = unitsOf(cluster, claims);
+  const isFree = ([resource, units]: [string, number]): boolean =>
+    info.free(resource) + info.booked(resource) + cluster.account(info.name, resource).assumed >= units;
+  if (!claims.every(isServed) || !Object.entries(needs).every(isFree)) return undefined;
+  const grants = new Map(claims.map((claim) => [claim.key, { ...allocationOf(claim), isBooking: false }]));
+  const none = { pod: undefined, attach: undefined };
+  return { node: info.name, cause: 'booking', claims, ...none, needs, grants, span: THIS_INSTANT };
+}
+
+/**
+ * How much a booking would get in the way on a node, as a list to compare in order: the units that an order with
+ * no end could no longer have, and then how long they would stand empty before it.
+ */
+export function obstruction({ units, span, now, whole }: Demand, node: NodeInfo): [number, number] {
+  let [blocked, freedAt] = [0, now];
+  for (const [resource, count] of Object.entries(units)) {
+    const forEver = Math.max(0, whole.node(node.name)?.free(resource) ?? 0);
+    blocked += forEver - Math.min(forEver, node.free(resource) - count);
+    for (const { until } of whole.calendar(node.name, resource))
+      if (until <= (span.from ?? now)) freedAt = Math.max(freedAt, until);
+  }
+  return [blocked, (span.from ?? now) - freedAt];
+}
+
+/** The first time from `earliest` on at which some node has room for as long as the demand lasts. */
+export function earliestStart(cluster: Cluster, demand: Demand, earliest: number): number | undefined {
+  const length = demand.span.until - (demand.span.from ?? demand.now);
+  const wanted = Object.entries({ ...demand.units, ...demand.host });
+  let best = Infinity;
+  for (const node of cluster.nodes()) {
+    const startOn = (from: number): number =>
+      Math.max(
+        ...wanted.map(([resource, units]) => {
+          const needed = units - node.free(resource) - node.booked(resource);
+          return firstTimeWith(cluster.calendar(node.name, resource), needed, from, length);
+        }),
+      );
+    // Waiting for one resource may run into a booking of another.
+    let [start, next] = [earliest, startOn(earliest)];
+    while (next > start && next < best) [start, next] = [next, startOn(next)];
+    if (next < best && fits(demand, node, [hasRoom, hasHostRoom])) best = next;
+    if (best === earliest) break;
+  }
+  return best < Infinity ? best : undefined;
+}

@@ -1,0 +1,154 @@
+// What a claim asks for, beside what it has: its size and its term.
+import { FOR_EVER, isDated, type Span } from '../model/calendar.js';
+import { type Cluster, shareOf } from '../model/cluster.js';
+import { wholeSecond } from '../model/interval.js';
+import { type Allocation, type Asked, type Claim, type GpuClass, isGranted } from '../model/objects.js';
+import { type Member, memberOf } from '../model/request.js';
+import { NO_UNITS, plus, times, type Units } from '../model/units.js';
+import { type Hint, ON, type Wait, wait } from '../model/wait.js';
+
+export const DEFAULT_TURNAROUND_MS = 300_000;
+const WARNING_MS = 3_600_000;
+
+type HasObjects = Pick<Cluster, 'objects'>;
+export type Term = Pick<Allocation, 'from' | 'until'>;
+
+export function turnaroundOf({ objects }: HasObjects, className: string): number {
+  return objects.classes.get(className)?.booking.turnaround ?? DEFAULT_TURNAROUND_MS;
+}
+
+/** For how long an allocation takes its units: its term, and the time in which its consumer stops. */
+export function spanOf(cluster: HasObjects, className: string, allocation: Allocation): Span {
+  const { isBooking, from, until } = allocation;
+  if (!isBooking && until === undefined) return FOR_EVER;
+  return {
+    from: isBooking ? from : undefined,
+    until: (until ?? Infinity) + turnaroundOf(cluster, className),
+  };
+}
+
+/** What a claim that is granted has. */
+export function allocationOf({ count, share, from, until, phase }: Claim): Allocation {
+  return { count, share, from, until, isBooking: phase === 'Booked' };
+}
+
+/** When a claim is to begin, if that is yet to come or it is still Booked. */
+export function startOf(cluster: Pick<Cluster, 'now'>, { phase, from, asked }: Claim): number | undefined {
+  if (phase === 'Booked') return from;
+  return phase === 'Pending' && (asked.startsAt ?? 0) > cluster.now() ? asked.startsAt : undefined;
+}
+
+/** The term that a member asks for, within its namespace's access. A claim that is granted keeps its start. */
+export function askedTerm(cluster: Cluster, namespace: string, member: Member): Term {
+  const { claim, asked = claim?.asked } = member;
+  const access = cluster.objects.namespaces.get(namespace)?.accessUntil ?? Infinity;
+  const granted = claim && isGranted(claim) ? claim : undefined;
+  const now = wholeSecond(cluster.now());
+  const from = granted
+    ? (granted.from ?? granted.heldSince ?? granted.boundAt ?? now)
+    : Math.max(now, asked?.startsAt ?? 0);
+  const own =
+    (member.isTemplate ?? claim?.isTemplate) ? templateEnd(cluster, member, from) : endOf(asked, from);
+  const until = Math.min(own, access);
+  const hasDates = until < Infinity || from > now || granted?.from !== undefined;
+  return { from: hasDates ? from : undefined, until: until < Infinity ? until : undefined };
+}
+
+function endOf(asked: Asked | undefined, from: number): number {
+  return asked?.endsAt ?? from + (asked?.duration ?? Infinity);
+}
+
+/** A template claim's term is its class's longest. Editing that touches no hold. */
+function templateEnd({ objects }: Cluster, { className, claim }: Member, from: number): number {
+  const end = from + (objects.classes.get(className)?.booking.maxDuration ?? Infinity);
+  if (!claim || !isGranted(claim)) return end;
+  // The namespace's access may have cut it short, and have been extended since.
+  return Math.max(claim.until ?? Infinity, end);
+}
+
+/** The first allocation of each claim that has none, by key. */
+export function firstGrants(cluster: Cluster, claims: readonly Claim[]): Map<string, Allocation> {
+  const orders = claims.filter(({ phase }) => phase === 'Pending');
+  return new Map(
+    orders.map((claim) => [claim.key, allocationFor(cluster, claim.namespace, memberOf(claim))]),
+  );
+}
+
+/** A set needs one node from its first start to its last end. */
+export function spanOfSet(
+  cluster: Cluster,
+  set: readonly { readonly className: string; readonly allocation: Allocation }[],
+): Span {
+  const spans = set.map(({ className, allocation }) => spanOf(cluster, className, allocation));
+  if (!spans.some(isDated)) return FOR_EVER;
+  const from = Math.min(...spans.map((each) => each.from ?? -Infinity));
+  return {
+    from: from > cluster.now() ? from : undefined,
+    until: Math.max(...spans.map(({ until }) => until)),
+  };
+}
+
+/** What a member would have, were it placed: what it has, or else what it asks for. */
+export function allocationFor(cluster: Cluster, namespace: string, member: Member): Allocation {
+  const { claim, count, change } = member;
+  if (change) return change;
+  if (claim && isGranted(claim)) return allocationOf(claim);
+  const { from, until } = askedTerm(cluster, namespace, member);
+  return {
+    count,
+    share: shareOf(cluster, claim ?? member),
+    from,
+    until,
+    isBooking: (from ?? 0) > cluster.now(),
+  };
+}
+
+/** A hold keeps its share for each unit that stays. Units that it gains have the share of the class as it is now. */
+export function resizedShare({ objects }: HasObjects, claim: Claim, count: number): Units {
+  if (count >= claim.count) {
+    const perUnit = objects.classes.get(claim.className)?.perUnit ?? NO_UNITS;
+    return count === claim.count ? claim.share : plus(claim.share, times(perUnit, count - claim.count));
+  }
+  const shares = Object.entries(claim.share);
+  return Object.fromEntries(shares.map(([name, all]) => [name, Math.ceil((all * count) / claim.count)]));
+}
+
+/** Why a class does not allow a term. `previous` is what the claim has, of which nothing is judged again. */
+export function termRefusal(
+  cluster: Cluster,
+  { name, booking }: GpuClass,
+  { from, until, isBooking }: Allocation,
+  previous: Term | undefined,
+): Wait | undefined {
+  const refuse = (message: string, ...retryOn: Hint[]): Wait => wait('TermNotAllowed', message, retryOn);
+  const [now, end] = [cluster.now(), until ?? Infinity];
+  if (previous && until === previous.until) return undefined;
+  if (end <= now) return wait('Expired', "Its end has passed, or that of its namespace's access to GPUs.");
+  if (end <= (from ?? now)) return refuse("It would start after its namespace's access to GPUs has ended.");
+  const opens = (from ?? now) - (booking.maxAdvance ?? 0);
+  if (!previous && isBooking && opens > now) {
+    const limit = booking.maxAdvance === undefined ? 'takes no bookings' : 'takes none so far ahead';
+    return refuse(`GPUClass ${name} ${limit} (booking.maxAdvance).`, { at: opens });
+  }
+  const longest = booking.maxDuration ?? Infinity;
+  if (end - (from ?? now) > longest) {
+    const needs = until === undefined ? 'needs an endsAt or a duration' : 'allows no term so long';
+    // A term that begins now and has a fixed end gets shorter by itself.
+    const retryOn = until === undefined || previous || isBooking ? [] : [{ at: until - longest }];
+    return refuse(`GPUClass ${name} ${needs} (booking.maxDuration).`, ...retryOn);
+  }
+  return until === undefined ? undefined : unenforceable(cluster);
+}
+
+/** We grant no end that we could not enforce. */
+export function unenforceable(cluster: Cluster): Wait | undefined {
+  if (cluster.settings.mode === 'observe' || cluster.mayEvict()) return undefined;
+  const message =
+    "gpu-ledger may not stop a consumer at the end of its term. An operator must set the chart's evictions to true.";
+  return wait('TermNotAllowed', message, [ON.permissions]);
+}
+
+/** An hour before the end, or a tenth of a shorter term. */
+export function warningTime(from: number | undefined, until: number): number {
+  return until - Math.min(WARNING_MS, (until - (from ?? -Infinity)) / 10);
+}
