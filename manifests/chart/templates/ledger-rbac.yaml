@@ -26,7 +26,7 @@ rules:
   - { apiGroups: [''], resources: [pods/binding], verbs: [create] }
   - { apiGroups: [''], resources: [events], verbs: [create, patch] }
   - { apiGroups: [cozystack.io], resources: [workloads], verbs: [get, list, watch, create, patch, delete] }
-  - { apiGroups: [gpu.cozystack.io], resources: [gpuhistories], verbs: [get, list, create, update, delete] }
+  - { apiGroups: [gpu.cozystack.io], resources: [gpuhistories], verbs: [get, list, watch, create, update, delete] }
   # The scale-down guard and our taint, which must also be lifted once they are turned off. A policy narrows this.
   - { apiGroups: [''], resources: [nodes], verbs: [patch] }
   # What a quota shows as used of our keys. A policy narrows this.

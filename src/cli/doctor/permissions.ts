@@ -40,7 +40,7 @@ function needsOf({ lease, flag }: Installation): Need[] {
     ...need(kinds.GPU_CLASSES, ['patch'], { subresource: 'status' }),
     ...need(kinds.RESOURCE_QUOTAS, ['patch'], { subresource: 'status' }),
     ...need(WORKLOADS, ['create', 'delete']),
-    ...need(kinds.GPU_HISTORIES, ['get', 'list', 'create', 'update', 'delete']),
+    ...need(kinds.GPU_HISTORIES, ['get', 'list', 'watch', 'create', 'update', 'delete']),
     ...need(kinds.namespacedKind('v1', 'Event'), ['create']),
     ...(lease ? need(LEASES, ['get', 'update'], lease) : []),
     ...([...flag('guard-scale-down'), ...flag('evictions')].length > 0 ? need(kinds.NODES, ['patch']) : []),

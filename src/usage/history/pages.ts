@@ -2,31 +2,39 @@
 //
 // A new interval goes to the last page, and is closed where it stands. Every write reads its page first and
 // is conditional on it, and a page is begun only when the one before is full. So a write that lands late, ours
-// or a predecessor's, either conflicts or is seen, and no interval is stored twice. In memory there is only a
-// summary of each page, and the last interval of each object that still exists.
+// or a predecessor's, either conflicts or is seen, and no interval is stored twice. A watch shows those that no
+// write of ours follows. In memory there is only a summary of each page, and the last interval of each object
+// that still exists.
 import { type Interval, isNews, isOpen, seriesOf } from '../../../policy/model/interval.js';
 import { intervalOf, intervalOnWire } from '../../api/intervals.js';
 import { GPU_HISTORIES } from '../../api/kinds.js';
 import type { GpuHistoryObject } from '../../api/objects.js';
 import { hasStatus, type KubeApi, unlessMissing } from '../../kube/api.js';
-import { isNewer } from '../../kube/objects.js';
+import { isNewer, type KubeObject } from '../../kube/objects.js';
 import { timestamp } from '../../runtime/clock.js';
 
 export const PAGE_SIZE = 100;
 
 export const pageName = (number: number): string => `page-${String(number).padStart(9, '0')}`;
 
+const numberOf = ({ metadata }: KubeObject): number =>
+  Number(/^page-(\d{9})$/.exec(metadata?.name ?? '')?.[1]);
+
 export function intervalsIn({ intervals = [] }: GpuHistoryObject): Interval[] {
   return intervals.map((wire) => intervalOf(wire, wire));
 }
 
-/** Every page, from one consistent list, a few at a time. */
-export async function* eachPage(api: KubeApi): AsyncGenerator<GpuHistoryObject> {
+/** Every page, from one consistent list, a few at a time. `onListed` is told the list's version at its end. */
+export async function* eachPage(
+  api: KubeApi,
+  onListed?: (version: string) => void,
+): AsyncGenerator<GpuHistoryObject> {
   let next: string | undefined;
   do {
     const list = await api.list(GPU_HISTORIES, { limit: 25, continue: next });
     yield* list.items;
     next = list.continue;
+    if (!next) onListed?.(list.resourceVersion);
   } while (next);
 }
 
@@ -42,6 +50,8 @@ export interface PageOwner {
   isLive(uid: string): boolean;
   /** Told of each interval once, when it is first seen in a page. */
   onAdded(interval: Interval, page: number): void;
+  /** Told of an object whose last interval someone else has written or deleted. */
+  onChanged(uid: string): void;
 }
 
 interface Entry {
@@ -56,6 +66,8 @@ export class Pages {
   readonly summaries = new Map<number, Summary>();
   /** By UID, and then by series. */
   readonly #latest = new Map<string, Map<string, Entry>>();
+  /** By page: a version that the watch has shown, and that may be news. */
+  readonly #behind = new Map<number, string>();
   #last = 0;
   #marks: Marks;
 
@@ -67,8 +79,29 @@ export class Pages {
     this.#marks = { since: timestamp(now) };
   }
 
-  async load(): Promise<void> {
-    for await (const page of eachPage(this.api)) this.#takeIn(page);
+  /** Returns the version from which to watch. */
+  async load(): Promise<string> {
+    let listed = '';
+    for await (const page of eachPage(this.api, (version) => (listed = version))) this.#takeIn(page);
+    return listed;
+  }
+
+  get isBehind(): boolean {
+    return this.#behind.size > 0;
+  }
+
+  /** Only the version is taken from a watch: its copy may be of a page that we have deleted since. */
+  noteChange(page: KubeObject): void {
+    const [number, version] = [numberOf(page), page.metadata?.resourceVersion ?? ''];
+    if (this.#isUnseen(number, version)) this.#behind.set(number, version);
+  }
+
+  /** Reads the pages that someone else has changed. */
+  async catchUp(): Promise<void> {
+    for (const [number, version] of [...this.#behind]) {
+      if (this.#isUnseen(number, version)) await this.#read(number);
+      if (this.#behind.get(number) === version) this.#behind.delete(number);
+    }
   }
 
   uids(): string[] {
@@ -155,13 +188,18 @@ export class Pages {
     return this.#latest.get(interval.uid)?.get(seriesOf(interval));
   }
 
+  #isUnseen(number: number, version: string): boolean {
+    return !Number.isNaN(number) && isNewer(version, this.summaries.get(number)?.version ?? '');
+  }
+
   async #read(number: number): Promise<GpuHistoryObject | undefined> {
     const page = await unlessMissing(this.api.get(GPU_HISTORIES, { name: pageName(number) }));
-    if (page) this.#takeIn(page);
+    if (page) for (const uid of this.#takeIn(page)) this.owner.onChanged(uid);
     // Someone has deleted it.
     else if (this.summaries.delete(number))
-      for (const series of this.#latest.values())
-        for (const [key, entry] of series) if (entry.page === number) series.delete(key);
+      for (const [uid, series] of this.#latest)
+        for (const [key, entry] of series)
+          if (entry.page === number && series.delete(key)) this.owner.onChanged(uid);
     return page;
   }
 
@@ -181,11 +219,12 @@ export class Pages {
     }
   }
 
-  #takeIn(page: GpuHistoryObject): void {
-    const { name = '', resourceVersion: version = '' } = page.metadata ?? {};
-    const number = Number(/^page-(\d{9})$/.exec(name)?.[1]);
+  /** Returns the UIDs of the objects whose last interval it has changed. */
+  #takeIn(page: GpuHistoryObject): string[] {
+    const [number, version] = [numberOf(page), page.metadata?.resourceVersion ?? ''];
+    if (!this.#isUnseen(number, version)) return [];
     const earlier = this.summaries.get(number);
-    if (Number.isNaN(number) || (earlier && !isNewer(version, earlier.version))) return;
+    const changed: string[] = [];
     const intervals = intervalsIn(page);
     this.summaries.set(number, { version, size: intervals.length, earliestEnd: Infinity });
     if (number >= this.#last) {
@@ -193,19 +232,21 @@ export class Pages {
       this.#marks = { since: page.since, ...(page.movedUntil && { movedUntil: page.movedUntil }) };
     }
     for (const [index, interval] of intervals.entries()) {
-      this.#noteLatest(interval, number);
+      if (this.#noteLatest(interval, number)) changed.push(interval.uid);
       if (this.isRemovable(interval)) this.#noteRemovable({ interval, page: number });
       if (index >= (earlier?.size ?? 0)) this.owner.onAdded(interval, number);
     }
+    return changed;
   }
 
-  #noteLatest(interval: Interval, page: number): void {
+  #noteLatest(interval: Interval, page: number): boolean {
     const known = this.#entryOf(interval);
-    if (!isNews(interval, known?.interval)) return;
-    if (!known && !isOpen(interval) && !this.owner.isLive(interval.uid)) return;
+    if (!isNews(interval, known?.interval)) return false;
+    if (!known && !isOpen(interval) && !this.owner.isLive(interval.uid)) return false;
     const series = this.#latest.get(interval.uid) ?? new Map<string, Entry>();
     this.#latest.set(interval.uid, series.set(seriesOf(interval), { interval, page }));
     if (known && known.interval.id !== interval.id) this.#noteRemovable(known);
+    return true;
   }
 
   #noteRemovable({ interval, page }: Entry): void {

@@ -11,6 +11,7 @@ import { sleep } from '../../runtime/clock.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { Backlog } from './backlog.js';
 import { DailyLimit } from './daily-limit.js';
+import { watchPages } from './page-watch.js';
 import { PAGE_SIZE, Pages } from './pages.js';
 
 /** Changes are gathered for this long, so that a burst of starts makes few writes. */
@@ -25,7 +26,10 @@ export class Recorder {
   #limit: DailyLimit;
   /** Undefined until they are read. */
   #pages: Pages | undefined;
+  /** The UIDs of the objects whose intervals someone else has changed. */
+  readonly #changed = new Set<string>();
   #isKept = true;
+  #watching = new AbortController();
   #idle = new AbortController();
   #gathering = new AbortController();
 
@@ -37,7 +41,10 @@ export class Recorder {
     private readonly wake: (key: string) => void,
   ) {
     this.#limit = this.#newLimit();
-    runtime.signal.addEventListener('abort', () => this.#hurry());
+    runtime.signal.addEventListener('abort', () => {
+      this.#watching.abort();
+      this.#hurry();
+    });
   }
 
   /** False once we know that the cluster has no place for a history. */
@@ -120,19 +127,35 @@ export class Recorder {
     const owner = {
       isLive: (uid: string) => this.exists(uid) || this.backlog.has(uid),
       onAdded: (interval: Interval, page: number) => limit.count(interval, page),
+      onChanged: (uid: string) => {
+        this.#changed.add(uid);
+        this.#idle.abort();
+      },
     };
     const pages = new Pages(this.api, owner, this.runtime.clock.now());
-    await pages.load();
+    const version = await pages.load();
     if (!this.#isKept) this.runtime.log.info('keeping the usage history');
     [this.#pages, this.#limit, this.#isKept] = [pages, limit, true];
+    this.#watch(version);
     const { claims, pods } = this.cluster.objects;
     const uids = [...claims.values(), ...pods.values()].map(({ uid }) => uid);
     for (const uid of new Set([...pages.uids(), ...uids])) this.look(uid, 'start');
     for (const claim of claims.values()) this.#wakeIfWaiting(claim);
   }
 
+  /** In place of the watch that followed an earlier list. */
+  #watch(version: string): void {
+    this.#watching.abort();
+    const { signal } = (this.#watching = new AbortController());
+    if (this.runtime.signal.aborted) return;
+    void watchPages(this.api, { ...this.runtime, signal }, version, (page) => {
+      this.#pages?.noteChange(page);
+      if (this.#pages?.isBehind) this.#idle.abort();
+    });
+  }
+
   async #store(pages: Pages): Promise<void> {
-    if (this.backlog.size === 0) {
+    if (this.backlog.size + this.#changed.size === 0 && !pages.isBehind) {
       const { signal } = (this.#idle = new AbortController());
       this.#gathering = new AbortController();
       await new Promise((resolve) => signal.addEventListener('abort', resolve));
@@ -140,6 +163,13 @@ export class Recorder {
     await sleep(this.runtime.clock, GATHER_MS, this.#gathering.signal);
     if (this.runtime.signal.aborted) return;
     this.#gathering = new AbortController();
+    await pages.catchUp();
+    for (const uid of this.#changed) {
+      this.backlog.drop(uid, (interval) => pages.has(interval));
+      this.look(uid, 'start');
+      this.#wakeIfWaiting(this.#claimOf(uid));
+    }
+    this.#changed.clear();
     const uids = this.backlog.offer(OBJECTS_A_ROUND);
     if (uids.length === OBJECTS_A_ROUND) this.#hurry();
     try {
