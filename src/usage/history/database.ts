@@ -66,7 +66,7 @@ export class Database {
   /** It needs only the right to SELECT. `work` is given nothing if the leader has yet to make the table. */
   read<R>(work: (snapshot: Snapshot | undefined) => Promise<R>): Promise<R> {
     return this.#connected(async (client) => {
-      await client.query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL work_mem = '64MB'");
+      await client.query(BEGIN_READING);
       return work((await versionOf(client)) === 0 ? undefined : snapshotOf(client));
     });
   }
@@ -125,6 +125,14 @@ async function migrate(client: Client): Promise<void> {
   }
   await client.query('COMMIT');
 }
+
+/**
+ * The planner cannot know that millions of intervals make only thousands of sums. Left to itself it sorts them
+ * all on disk; with these settings each worker adds up its share in a hash table.
+ */
+const BEGIN_READING = `
+  BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+  SET LOCAL work_mem = '64MB'; SET LOCAL enable_sort = off; SET LOCAL parallel_tuple_cost = 0`;
 
 const INSERT = `
   INSERT INTO gpu_ledger_intervals
