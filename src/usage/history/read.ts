@@ -42,9 +42,10 @@ export async function readIntervals(
         `over ${MOST_INTERVALS} intervals match; ask for less time, or one node or claim`,
       );
   };
-  const warnings = await read(source, filter, take, async (snapshot) =>
-    (await snapshot.intervals(filter, MOST_INTERVALS + 1)).forEach(take),
+  const { rows, warnings } = await read(source, filter, take, (snapshot) =>
+    snapshot.intervals(filter, MOST_INTERVALS + 1),
   );
+  rows.forEach(take);
   const byId = new Intl.Collator('en', { numeric: true });
   return { intervals: intervals.sort((a, b) => a.start - b.start || byId.compare(a.id, b.id)), warnings };
 }
@@ -67,24 +68,24 @@ export async function readTotals(
     totals.add(interval, now);
     check(totals.size);
   };
-  const warnings = await read(source, filter, take, async (snapshot) => {
-    const bundles = await snapshot.bundles(filter, totals, MOST_TOTALS + 1);
-    check(bundles.length);
-    for (const bundle of bundles) {
-      totals.addBundle(bundle);
-      check(totals.size);
-    }
-  });
+  const { rows, warnings } = await read(source, filter, take, (snapshot) =>
+    snapshot.bundles(filter, totals, MOST_TOTALS + 1),
+  );
+  check(rows.length);
+  for (const bundle of rows) {
+    totals.addBundle(bundle);
+    check(totals.size);
+  }
   return { totals: totals.values().filter(({ gpuSeconds }) => gpuSeconds > 0), warnings };
 }
 
-/** Gives `take` each interval that matches and that the database does not have. Returns the warnings. */
-async function read(
+/** Gives `take` each interval that matches and that the database does not have. `rows` are the database's. */
+async function read<Row>(
   source: HistorySource,
   filter: Filter,
   take: (interval: Interval) => void,
-  readDatabase: (snapshot: Snapshot) => Promise<void>,
-): Promise<string[]> {
+  query: (snapshot: Snapshot) => Promise<Row[]>,
+): Promise<{ rows: Row[]; warnings: string[] }> {
   const { database } = source;
   const inCluster: Interval[] = [];
   const { since, movedUntil } = await readCluster(
@@ -95,14 +96,17 @@ async function read(
   const hasMoved = timestamp(filter.from) < movedUntil;
   if (hasMoved && !database)
     throw new HistoryError(`the history until ${movedUntil} is in PostgreSQL; give --history-url`, 409);
-  const hasTable = await database?.read(async (snapshot) => {
-    const moved = await snapshot?.has(inCluster.map(({ id }) => id));
-    for (const interval of inCluster) if (!moved?.has(interval.id)) take(interval);
-    if (snapshot) await readDatabase(snapshot);
-    return snapshot !== undefined;
-  });
-  if (hasMoved && !hasTable)
+  const table = await database?.read(
+    async (snapshot) =>
+      snapshot && { moved: await snapshot.has(inCluster.map(({ id }) => id)), rows: await query(snapshot) },
+  );
+  if (hasMoved && !table)
     throw new HistoryError('the database of --history-url has no history; give the one that serve uses', 409);
+  for (const interval of inCluster) if (!table?.moved.has(interval.id)) take(interval);
+  return { rows: table?.rows ?? [], warnings: warningsOf(filter, since) };
+}
+
+function warningsOf(filter: Filter, since: string): string[] {
   if (since === '') return ['no use has been recorded yet'];
   return timestamp(filter.from) < since
     ? [`the history begins at ${since}; use before that may be missing`]
