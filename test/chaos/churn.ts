@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { quotaKey, SCHEDULING_GATE } from '../../src/api/keys.js';
-import { NODES, PODS, RESOURCE_QUOTAS } from '../../src/api/kinds.js';
+import { NAMESPACES, NODES, PODS, RESOURCE_QUOTAS } from '../../src/api/kinds.js';
 import { hasStatus, type KubeApi, unlessMissing } from '../../src/kube/api.js';
 import * as build from '../../src/sandbox/builders.js';
 import { createAll, kindOf } from '../../src/sandbox/create.js';
@@ -22,11 +22,13 @@ interface Job {
   running: boolean;
 }
 
-/** Tenants who order, start, stop and delete, and an operator who cordons, removes and budgets. */
+/** Tenants who order, start, stop, delete and leave, and an operator who cordons, removes and budgets. */
 export class Churn {
   steps = 0;
   #serial = 0;
-  readonly #jobs: Job[] = [];
+  /** The namespace of the tenant that leaves next. */
+  #passing = 'passing';
+  #jobs: Job[] = [];
 
   constructor(
     private readonly api: KubeApi,
@@ -36,7 +38,7 @@ export class Churn {
 
   async setUp(): Promise<void> {
     const nodes = NODE_NAMES.map((name) => build.node(name, 8));
-    const tenants = [OPEN, CAPPED].map((name) => build.namespace(name));
+    const tenants = [OPEN, CAPPED, this.#passing].map((name) => build.namespace(name));
     await createAll(
       this.api,
       build.gpuClass(),
@@ -56,6 +58,7 @@ export class Churn {
         [6, () => this.#cordon(this.dice.pick(NODE_NAMES), this.dice.chance(0.3))],
         [1, () => this.#removeNode(this.dice.pick(NODE_NAMES))],
         [3, () => this.#restoreNodes()],
+        [1, () => this.#leave()],
         [2, () => this.#budget(this.dice.between(4, 20))],
       ]);
       await Promise.all([step(), pause(STEP_MS)]);
@@ -89,7 +92,11 @@ export class Churn {
 
   #newJob(): Job {
     const { dice } = this;
-    const namespace = dice.chance(0.7) ? OPEN : CAPPED;
+    const namespace = dice.weighted([
+      [45, OPEN],
+      [30, CAPPED],
+      [25, this.#passing],
+    ]);
     const shape = dice.pick(['raw', 'pod', 'pod', 'vm', 'vm'] as const);
     if (shape === 'raw') {
       return {
@@ -125,6 +132,15 @@ export class Churn {
     if (!job) return;
     const objects = [job.consumer, ...job.claims];
     for (const object of this.dice.chance(0.5) ? objects : objects.reverse()) await this.#delete(object);
+  }
+
+  /** Kubernetes' namespace controller ends its jobs. Another tenant takes its place. */
+  async #leave(): Promise<void> {
+    const name = this.#passing;
+    this.#jobs = this.#jobs.filter(({ consumer }) => consumer.metadata.namespace !== name);
+    this.#passing = `passing-${this.#serial++}`;
+    await this.api.delete(NAMESPACES, { name });
+    await createAll(this.api, build.namespace(this.#passing));
   }
 
   /** A consumer comes back under its old name, as a VMI does. */

@@ -35,6 +35,7 @@ export interface Rig {
  */
 export async function startRig(plane: ControlPlane, postgres: Postgres): Promise<Rig> {
   await installCrds(plane.api, [...parseCrds([...gpuCrds(), ...usageCrds()]), ...KUBEVIRT_CRDS]);
+  await plane.startControllerManager(['namespace']);
   const runtime = systemRuntime(silentLog, plane.signal);
   startKubeletStandIn(plane.api, runtime);
   startKubeVirtStandIn(plane.api, runtime, { gate: ({ metadata }) => metadata!.name!.startsWith(GATED) });

@@ -18,7 +18,16 @@ import { Churn } from './churn.js';
 import { FAULTS, PATIENCE_MS, shuffledFaults } from './faults.js';
 import { observe, type Observer } from './observer.js';
 import { type Rig, startRig } from './rig.js';
-import { judge, leftOver, leftWaiting, miscounted, movedIntervals, overBudgetStill } from './verdict.js';
+import {
+  heldInDeletedNamespaces,
+  judge,
+  leftOver,
+  leftWaiting,
+  miscounted,
+  movedIntervals,
+  overBudgetStill,
+  stillTerminating,
+} from './verdict.js';
 
 export interface ChaosOptions {
   /** Faults are begun for this long, and in any case until each kind has been done once. */
@@ -40,6 +49,8 @@ export interface Outcome {
   readonly steps: number;
   readonly changes: number;
   readonly bindings: number;
+  /** Holds that ended because their namespace was deleted. */
+  readonly departures: number;
   readonly problems: readonly string[];
   /** With problems: the folder that has the replicas' logs and every change. */
   readonly evidence: string | undefined;
@@ -100,6 +111,7 @@ class Run {
       steps: this.#churn.steps,
       changes: observer.changes.length,
       bindings: new Set(bound.map(({ object }) => object.metadata.uid)).size,
+      departures: heldInDeletedNamespaces(observer),
       problems,
       evidence: problems.length > 0 ? this.#saveEvidence() : undefined,
     };
@@ -115,7 +127,10 @@ class Run {
     await Promise.all(halves);
 
     await churn.mend();
-    await this.#settle('with the cluster full', leftWaiting);
+    await this.#settle('with the cluster full', (checker) => [
+      ...leftWaiting(checker),
+      ...stillTerminating(this.observer),
+    ]);
     await churn.makeRoomForAll();
     await this.#settle('with room for all', (checker) => [
       ...leftWaiting(checker),

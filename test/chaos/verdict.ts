@@ -1,6 +1,6 @@
 // What must be true once the faults have stopped. Each function lists what is not.
 import { isDeepStrictEqual } from 'node:util';
-import { GPU_CLAIMS, NODES, PODS } from '../../src/api/kinds.js';
+import { GPU_CLAIMS, NAMESPACES, NODES, PODS } from '../../src/api/kinds.js';
 import { WORKLOADS } from '../../src/usage/kinds.js';
 import * as read from '../checker/accounts.js';
 import { check, type Checker } from '../checker/checker.js';
@@ -73,6 +73,28 @@ export async function movedIntervals(postgres: Postgres): Promise<Json[]> {
     start: text(row.started_at),
     end: text(row.ended_at),
   }));
+}
+
+export function stillTerminating(observer: Observer): string[] {
+  const deleted = observer.all(NAMESPACES).filter(({ metadata }) => metadata.deletionTimestamp);
+  return deleted.map(({ metadata }) => `Namespace ${metadata.name} is still terminating`);
+}
+
+/** How many claims held when the deletion of their namespace reached them. */
+export function heldInDeletedNamespaces({ changes }: Observer): number {
+  const objects = changes.map(({ object }) => object).filter(({ metadata }) => metadata.deletionTimestamp);
+  const deletedAt = new Map(
+    objects
+      .filter(({ kind }) => kind === 'Namespace')
+      .map(({ metadata }) => [metadata.name, metadata.deletionTimestamp]),
+  );
+  const claims = objects.filter(
+    (object) =>
+      object.kind === 'GPUClaim' &&
+      read.holds(object) &&
+      object.metadata.deletionTimestamp > deletedAt.get(object.metadata.namespace),
+  );
+  return new Set(claims.map(({ metadata }) => metadata.uid)).size;
 }
 
 export function leftOver(observer: Observer): string[] {
