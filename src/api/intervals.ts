@@ -67,7 +67,9 @@ export function intervalsOfClaim({ metadata = {}, spec, status }: GpuClaimObject
 
 /** The fields that must go with a merge patch of a claim's status; undefined when they stay as they are. */
 export function intervalsPatch(cluster: Cluster, claim: Claim, patch: object): object | undefined {
-  const { intervals, heldSince } = timelineAfter(cluster, claim, grantAfter(claim, patch));
+  const at = timeCarried(claim, patch) ?? cluster.now();
+  const surroundings = { now: () => at, recording: () => cluster.recording?.() };
+  const { intervals, heldSince } = timelineAfter(surroundings, claim, grantAfter(claim, patch));
   if (intervals === claim.intervals) return undefined;
   return {
     heldSince: heldSince === undefined ? null : timestamp(heldSince),
@@ -76,6 +78,14 @@ export function intervalsPatch(cluster: Cluster, claim: Claim, patch: object): o
 }
 
 type StatusPatch = { [Field in keyof GpuClaimStatus]?: GpuClaimStatus[Field] | null };
+
+/** When a patch says that a hold begins, moves or ends. The clock may be in the next second by now. */
+function timeCarried(claim: Claim, { boundAt, conditions }: StatusPatch): number | undefined {
+  const [before, after] = [claim.conditions, conditions].map((all) =>
+    all?.find(({ type }) => type === 'Ready'),
+  );
+  return timeOf(boundAt ?? (after?.status === before?.status ? undefined : after?.lastTransitionTime));
+}
 
 function grantAfter(claim: Claim, { phase, nodeName, allocation, attachedTo }: StatusPatch): Grant {
   const name = attachedTo?.vmi ?? attachedTo?.pod;
