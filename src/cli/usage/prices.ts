@@ -89,6 +89,7 @@ const CURRENCIES = new Set(Intl.supportedValuesOf('currency'));
 
 function currencyOf(cell: string): string {
   if (CURRENCIES.has(cell.toUpperCase())) return cell.toUpperCase();
+  if (cell === '') throw new Error('is missing; give an ISO 4217 code, or delete the line if it is no price');
   throw new Error('must be an ISO 4217 code, such as EUR or USD');
 }
 
@@ -119,6 +120,8 @@ function amountOf(cell: string, mark: DecimalMark | undefined, currency: string)
 
 function timeOf(cell: string, order: DateOrder | undefined, zone: string): number {
   const utc = readDate(cell, order);
+  if (/^\d{5}([.,]\d+)?$/.test(cell))
+    throw new Error("is a spreadsheet's number for a date; format the column as dates, and save it again");
   if (utc === undefined) throw new Error('must be empty, or a date such as 2026-12-01');
   const time = hasZone(cell) ? utc : wallTime(new Date(utc).toISOString().slice(0, -1), zone);
   if (time === undefined)

@@ -30,6 +30,8 @@ test.each([
   ['l40s;$2;EUR', /line 2: price "\$2" is not in EUR/],
   ['l40s;0.1234567890123456;EUR', /line 2: .* more than 15 digits/],
   ['l40s;2;euros', /line 2: currency "euros" must be an ISO 4217 code/],
+  ['l40s;2;EUR\nTotal;2', /line 3: currency "" is missing; .* delete the line if it is no price/],
+  ['l40s;2;EUR;;46371', /line 2: from "46371" is a spreadsheet's number for a date/],
   [';2;EUR', /line 2: class "" must be a name/],
   ['l40s;2;EUR;idle', /line 2: kind "idle" must be empty, or one of claim, raw, borrowed, booked/],
   ['l40s;2;EUR;;01/02/2026', /line 2: from "01\/02\/2026" could have the day or the month first/],
