@@ -4,7 +4,11 @@ import { printable } from '../runtime/terminal.js';
 import type { Verdict } from './verdict.js';
 
 export const admissionReview = z.object({
-  request: z.object({ uid: z.string(), namespace: z.string().min(1), object: z.looseObject({}) }),
+  request: z.object({
+    uid: z.string().max(253),
+    namespace: z.string().min(1).max(253),
+    object: z.looseObject({}),
+  }),
 });
 
 export function reply(

@@ -40,7 +40,7 @@ export function historyRoutes(source: HistorySource): Router {
         return;
       }
       try {
-        await limit(() => (response.closed ? undefined : answer(request, response)));
+        await limit(() => (request.socket.destroyed ? undefined : answer(request, response)));
       } catch (error) {
         if (!(error instanceof DatabaseError || error instanceof ApiError)) throw error;
         response.status(503).json({ Error: error.message });

@@ -1,7 +1,8 @@
+import { Http2ServerRequest, Http2ServerResponse } from 'node:http2';
 import express, { type ErrorRequestHandler, type Express, type RequestHandler, Router } from 'express';
 import { ApiError } from '../kube/api.js';
 import type { Log } from '../runtime/runtime.js';
-import { refuse } from './refuse.js';
+import { type Handler, refuse } from './exchange.js';
 
 /** `whyNotReady` gives undefined when we are ready. */
 export function healthRouter(whyNotReady: () => string | undefined): Router {
@@ -31,4 +32,16 @@ export function createApp(handlers: readonly RequestHandler[], log: Log): Expres
     .use(...handlers)
     .use((_request, response) => refuse(response, 404, 'no such route; try /ledger'))
     .use(onError);
+}
+
+/** The same for both versions of HTTP. */
+export function createHandler(handlers: readonly RequestHandler[], log: Log): Handler {
+  const [http1, http2] = [createApp(handlers, log), createApp(handlers, log)];
+  // express gives each request and response its own prototypes, which extend those of HTTP/1.1.
+  const rebase = <T extends object>(methods: T, base: object): T =>
+    Object.create(base, Object.getOwnPropertyDescriptors(methods)) as T;
+  Object.setPrototypeOf(http2.request, rebase(express.request, Http2ServerRequest.prototype));
+  Object.setPrototypeOf(http2.response, rebase(express.response, Http2ServerResponse.prototype));
+  return (request, response) =>
+    ((request.httpVersionMajor === 2 ? http2 : http1) as Handler)(request, response);
 }

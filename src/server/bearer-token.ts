@@ -6,7 +6,7 @@ import { clusterKind } from '../api/kinds.js';
 import type { KubeApi } from '../kube/api.js';
 import type { Raw } from '../kube/objects.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { refuse } from './refuse.js';
+import { refuse } from './exchange.js';
 
 const TOKEN_REVIEWS = clusterKind<Raw<V1TokenReview>>('authentication.k8s.io/v1', 'TokenReview');
 const ACCESS_REVIEWS = clusterKind<Raw<V1SubjectAccessReview>>(
@@ -70,7 +70,7 @@ export function requireBearerToken(api: KubeApi, { clock, log }: Runtime): Reque
       return;
     }
     if (verdict?.status === 401) response.set('WWW-Authenticate', 'Bearer');
-    if (!verdict) refuse(response.set('Retry-After', '1'), 429, 'too many tokens are being reviewed');
+    if (!verdict) refuse(response, 429, 'too many tokens are being reviewed');
     else if (verdict.status === 200) next();
     else refuse(response, verdict.status, verdict.message);
   };

@@ -1,7 +1,6 @@
 import type { TLSSocket } from 'node:tls';
-import type { RequestHandler } from 'express';
 import type { Certificates, Identity } from './certificates.js';
-import { refuse } from './refuse.js';
+import { endConnection, type Guard, refuse } from './exchange.js';
 
 interface Verdict {
   readonly refusal: readonly [status: number, message: string] | undefined;
@@ -21,19 +20,18 @@ function judge(socket: TLSSocket, identity: Identity, names: readonly string[]):
 }
 
 /** Lets in holders of a certificate from the client CA: any, or other replicas and those in `names`. */
-export function requireClientCertificate(
-  certificates: Certificates,
-  names: readonly string[],
-): RequestHandler {
-  const verdicts = new WeakMap<TLSSocket, Verdict>();
-  return (request, response, next) => {
+export function requireClientCertificate(certificates: Certificates, names: readonly string[]): Guard {
+  const verdicts = new WeakMap<object, Verdict>();
+  return (request, response) => {
     const socket = request.socket as TLSSocket;
+    // Each stream of HTTP/2 has a stand-in for the socket of its own.
+    const connection = ('stream' in request ? request.stream.session : undefined) ?? socket;
     const identity = certificates.current();
-    const verdict = verdicts.get(socket) ?? { refusal: judge(socket, identity, names), identity };
-    verdicts.set(socket, verdict);
+    const verdict = verdicts.get(connection) ?? { refusal: judge(socket, identity, names), identity };
+    verdicts.set(connection, verdict);
     // A busy connection would otherwise outlive the CA that vouched for it, or the lack of one.
-    if (verdict.refusal || verdict.identity !== identity) response.setHeader('Connection', 'close');
+    if (verdict.refusal || verdict.identity !== identity) endConnection(response);
     if (verdict.refusal) refuse(response, ...verdict.refusal);
-    else next();
+    return !verdict.refusal;
   };
 }

@@ -1,19 +1,19 @@
 // Who may call what, on which listener.
-import type { RequestHandler, Router } from 'express';
-import { type ExtenderOptions, extenderRouter } from '../../extender/router.js';
-import type { Pod } from '../api/objects.js';
+import type { RequestHandler } from 'express';
 import type { KubeApi } from '../kube/api.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { createApp, healthRouter } from './app.js';
+import { createHandler, healthRouter } from './app.js';
 import { requireBearerToken } from './bearer-token.js';
 import type { Certificates } from './certificates.js';
 import { requireClientCertificate } from './client-certificate.js';
+import type { Handler } from './exchange.js';
 import { forwardToLeader } from './forward.js';
 import { listen, type Listener } from './listener.js';
 import { isLoopback, requireJson, requireLoopbackHost } from './loopback.js';
 import type { ServeFlags } from './flags.js';
+import { verbHandlers, type VerbOptions } from './verbs.js';
 
-export interface Served extends Pick<ExtenderOptions<Pod>, 'verbs' | 'onAnswer'> {
+export interface Served extends Pick<VerbOptions, 'verbs' | 'onAnswer'> {
   readonly api: KubeApi;
   readonly certificates: Certificates | undefined;
   readonly leaderUrl: () => string | undefined;
@@ -40,31 +40,25 @@ export async function startListeners(
   const { api, certificates, leaderUrl, decides, views, admission } = served;
   const { log } = runtime;
   const health = healthRouter(served.whyNotReady);
-  const divert = forwardToLeader(
+  const forward = forwardToLeader(
     { leaderUrl, decides, certificates, insecure: flags.insecure ?? false },
     runtime,
   );
-  const verbsBehind = (guard: RequestHandler): Router =>
-    extenderRouter({
-      ...served,
-      maxBody: flags.maxBody,
-      guard,
-      divert,
-      onFault: (verb, error) => log.error(`${verb} failed`, { error, stack: (error as Error).stack }),
-    });
+  const withVerbs = verbHandlers({ ...served, maxBody: flags.maxBody, forward, log });
 
   async function listenOverTls(): Promise<Listener | undefined> {
     if (!flags.tlsListen || !certificates) return undefined;
-    const verbs = verbsBehind(requireClientCertificate(certificates, flags.clientNames ?? []));
     // Whatever comes after the token check is closed unless RBAC opens it, routes added later included.
-    const app = createApp([verbs, health, admission, requireBearerToken(api, runtime), views], log);
-    return listen(app, { address: flags.tlsListen, certificates });
+    const rest = createHandler([health, admission, requireBearerToken(api, runtime), views], log);
+    const handler = withVerbs(requireClientCertificate(certificates, flags.clientNames ?? []), rest);
+    return listen(handler, { address: flags.tlsListen, certificates });
   }
 
-  const hostCheck = isLoopback(flags.listen.host) ? [requireLoopbackHost] : [];
-  const plain = await listen(createApp([...hostCheck, verbsBehind(requireJson), health, views], log), {
-    address: flags.listen,
-  });
+  const open = withVerbs(requireJson, createHandler([health, views], log));
+  const local: Handler = (request, response) => {
+    if (requireLoopbackHost(request, response)) open(request, response);
+  };
+  const plain = await listen(isLoopback(flags.listen.host) ? local : open, { address: flags.listen });
   const tls = await listenOverTls().catch(async (error: unknown) => {
     await plain.close();
     throw error;

@@ -14,6 +14,7 @@ import { createLog } from '../runtime/log.js';
 import { version } from '../runtime/package.js';
 import { stopper, systemRuntime } from '../runtime/process.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { reviewReader } from './bodies.js';
 import { watchCertificates } from './certificates.js';
 import { parseMetricsUrl } from '../usage/monitors/metrics-url.js';
 import { Database } from '../usage/history/database.js';
@@ -94,11 +95,11 @@ async function serve(flags: ServeFlags, runtime: Runtime, termination: AbortSign
       certificates,
       verbs: untilTermination(core.verbs, termination),
       leaderUrl: () => leadership?.leaderUrl(),
-      decides: () => core.deciding(),
+      decides: () => core.deciding() && !termination.aborted,
       whyNotReady: () => whyNotReady(core, termination),
       views: insight.router,
       onAnswer: insight.observeVerb,
-      admission: admissionRouter({ api, log, core, settings: flags, flags }),
+      admission: admissionRouter({ api, log, core, settings: flags, flags, read: reviewReader() }),
     },
     flags,
     runtime,

@@ -7,6 +7,7 @@ import { ApiError } from '../../src/kube/api.js';
 import { silentLog } from '../../src/runtime/runtime.js';
 import { claim, gpuClass, template, vmi } from '../../src/sandbox/builders.js';
 import { createAll } from '../../src/sandbox/create.js';
+import { reviewReader } from '../../src/server/bodies.js';
 import { DEFAULT_SETTINGS as settings } from '../../policy/model/settings.js';
 import { ApiServer } from '../support/api/server.js';
 import { VirtualClock } from '../support/clock.js';
@@ -22,7 +23,7 @@ async function given({ isTrusted = true, reachable = true } = {}) {
   const api = reachable ? new ApiServer(clock).client('us') : { get: down, list: down };
   const { ledger, cluster } = emptyCluster();
   const core = { cluster, freshness: { isTrusted } };
-  const router = admissionRouter({ api, log: silentLog, core, settings, flags: {} });
+  const router = admissionRouter({ api, log: silentLog, core, settings, flags: {}, read: reviewReader() });
   listener = express().use(router).listen(0, '127.0.0.1');
   await once(listener, 'listening');
   const post = (path, body) =>

@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import { expect, test } from '@jest/globals';
 import { createAuthority } from '../../src/sandbox/certificates.js';
 import { listen } from '../../src/server/listener.js';
-import { call } from './client.js';
+import { call, connectHttp2 } from './client.js';
 
 const address = { host: '127.0.0.1', port: 0 };
 const echo = (request, response) => request.resume().on('end', () => response.end('ok'));
@@ -44,6 +44,30 @@ test('a client that stalls does not keep the listener from closing', async () =>
   await call(tls.url, {}, { rejectUnauthorized: false });
   await tls.close();
   expect(await closed).toBe('');
+});
+
+test('the time limits of HTTP/1.1 hold over TLS too', async () => {
+  const tls = await listen(echo, { address, patience: 1000, certificates: await certificates() });
+  const options = { rejectUnauthorized: false, headers: { connection: 'keep-alive' } };
+  expect((await call(tls.url, {}, options)).headers['keep-alive']).toBe('timeout=120');
+  const unfinished = { ...options, headers: { 'content-length': 9 } };
+  expect((await call(tls.url, '{', unfinished)).status).toBe(408);
+  await tls.close();
+});
+
+test('over HTTP/2, a call that stalls is cut off alone, and then the idle connection', async () => {
+  const tls = await listen((request, response) => request.url === '/' && echo(request, response), {
+    address,
+    patience: 1000,
+    keepAlive: 5000,
+    certificates: await certificates(),
+  });
+  const client = connectHttp2(tls.url, { rejectUnauthorized: false });
+  const closed = new Promise((resolve) => client.session.on('close', resolve));
+  expect((await client.open('/stalls').reply).status).toBe(408);
+  expect((await client.call('/', {})).text).toBe('ok');
+  await closed;
+  await tls.close();
 });
 
 test('a port in use is named', async () => {

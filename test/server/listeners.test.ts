@@ -236,17 +236,17 @@ describe('a follower', () => {
     expect(follower.runtime.logged).toHaveLength(1);
   });
 
-  test('that can neither decide nor forward makes the scheduler connect again', async () => {
+  test('makes the scheduler connect again, at a bounded rate while it can forward', async () => {
     const leader = await replica();
     const follower = await replica({ decides: () => false, leaderUrl: () => leader.url });
     const cutOff = await replica({ decides: () => false });
     const connection = async ({ url }) =>
       (await call(`${url}/filter`, FILTER, { headers: { connection: 'keep-alive' } })).headers.connection;
-    expect(await Promise.all([leader, follower, cutOff].map(connection))).toEqual([
-      'keep-alive',
-      'keep-alive',
-      'close',
-    ]);
+    const each = () => Promise.all([leader, follower, cutOff].map(connection));
+    expect(await each()).toEqual(['keep-alive', 'close', 'close']);
+    expect(await each()).toEqual(['keep-alive', 'keep-alive', 'close']);
+    await follower.runtime.clock.advance(100);
+    expect(await connection(follower)).toBe('close');
   });
 
   test('gives up on a leader that hangs', async () => {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { afterEach, jest } from '@jest/globals';
 import { Router } from 'express';
 import type { Credentials } from '../../src/sandbox/certificates.js';
+import { reviewReader } from '../../src/server/bodies.js';
 import { type Served, startListeners } from '../../src/server/listeners.js';
 import { watchCertificates } from '../../src/server/certificates.js';
 import { choosy } from '../extender/given.js';
@@ -38,6 +39,8 @@ interface Given extends Partial<Served> {
 export async function replica({ files, flags, ...served }: Given = {}) {
   const runtime = virtualRuntime();
   const bind = jest.fn(choosy.bind);
+  const judge = jest.fn(async (_review: unknown) => ({}));
+  const read = reviewReader();
   const listeners = await startListeners(
     {
       api: undefined!,
@@ -49,12 +52,14 @@ export async function replica({ files, flags, ...served }: Given = {}) {
       views: Router().get(['/ledger', '/ledger/page.js', '/metrics'], (_request, response) =>
         response.json({}),
       ),
-      admission: Router().post('/admission/pods', (_request, response) => response.json({})),
+      admission: Router().post('/admission/pods', (request, response) =>
+        read(request, response, async (body) => void response.json(await judge(body))),
+      ),
       ...served,
     },
     { listen: LOOPBACK, tlsListen: LOOPBACK, maxBody: 1 << 20, ...flags },
     runtime,
   );
   cleanups.push(() => (runtime.stop(), listeners.close()));
-  return { url: listeners.plain.url, tlsUrl: listeners.tls?.url ?? '', bind, runtime, listeners };
+  return { url: listeners.plain.url, tlsUrl: listeners.tls?.url ?? '', bind, judge, runtime, listeners };
 }
