@@ -48,10 +48,10 @@ const flag = (name: string, help: string, parse: (text: string) => unknown, fall
   new Option(name, help).argParser(parse).default(parse(fallback), fallback);
 
 const plan = new Command('npm run bench --')
-  .description('Measures gpu-ledger beside no extender and a null extender, and prints a Markdown table.')
+  .description('Measures gpu-ledger beside extenders that decide nothing, and prints a Markdown table.')
   .addOption(flag('--sections <names>', 'what to measure', sectionNames, USUAL.join(',')))
   .addOption(flag('--nodes <sizes>', 'fleet sizes', sizes, '100,1000,5000'))
-  .addOption(flag('--pods <n>', 'most pods queued in one throughput run', several, '400'))
+  .addOption(flag('--pods <n>', 'most pods queued in one throughput run', several, '1000'))
   .addOption(flag('--rounds <n>', 'repeats of each measure', (text) => wholeNumber(text) || 1, '3'))
   .addOption(flag('--calls <n>', 'timed calls in one round', several, '300'))
   .addOption(flag('--other-pods <n>', 'pods without GPUs in the crowd section', wholeNumber, '50000'))

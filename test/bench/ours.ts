@@ -1,6 +1,7 @@
 import { Agent } from 'node:http';
 import { setTimeout as pause } from 'node:timers/promises';
 import { pod } from '../../src/sandbox/builders.js';
+import type { Child } from '../../src/sandbox/child.js';
 import type { ControlPlane } from '../../src/sandbox/control-plane.js';
 import { freePort } from '../../src/sandbox/ports.js';
 import { BINARY, cleanEnvironment } from '../../src/sandbox/serve.js';
@@ -14,6 +15,17 @@ export interface Usage {
   readonly heapUsed: number;
   readonly cpuUntil: number;
   readonly cpuFrom: number;
+}
+
+/** Node's flags for a process that `usageOf` can ask. */
+export const WITH_PROBE = ['--expose-gc', '--import', here('probe.js')];
+
+export async function usageOf(child: Child): Promise<Usage> {
+  const last = () => [...child.output().matchAll(/^probe (.*)\n/gm)].at(-1)?.[1];
+  const before = last();
+  child.kill('SIGUSR2');
+  await child.until('the probe', () => last() !== before);
+  return JSON.parse(last()!);
 }
 
 const NO_CANDIDATES = { Pod: pod('probe', { gpus: 1 }), NodeNames: [] };
@@ -37,7 +49,7 @@ export async function startOurs(
   const url = `http://${listen}`;
   const serve = [BINARY, 'serve', '--kubeconfig', plane.kubeconfig, '--listen', listen, ...flags];
   const began = performance.now();
-  const args = ['--expose-gc', '--import', here('probe.js'), ...serve];
+  const args = [...WITH_PROBE, ...serve];
   const child = plane.spawn('gpu-ledger', process.execPath, args, cleanEnvironment());
   const gone = new AbortController();
   void child.exited.then(() => gone.abort());
@@ -49,13 +61,7 @@ export async function startOurs(
     ...child,
     url,
     startUpMs: performance.now() - began,
-    async usage(): Promise<Usage> {
-      const last = () => [...child.output().matchAll(/^probe (.*)\n/gm)].at(-1)?.[1];
-      const before = last();
-      child.kill('SIGUSR2');
-      await child.until('the probe', () => last() !== before);
-      return JSON.parse(last()!);
-    },
+    usage: () => usageOf(child),
     /** Scrapes once, and gives a function that adds up the series that begin with a text. */
     async metrics(): Promise<(series: string) => number> {
       const lines = (await call(`${url}/metrics`)).text.split('\n');

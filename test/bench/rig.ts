@@ -12,7 +12,7 @@ import { installCrds, KUBEVIRT_CRDS, parseCrds } from '../../src/sandbox/crds.js
 import { eventually } from '../../src/sandbox/eventually.js';
 import { freePort } from '../../src/sandbox/ports.js';
 import { launcherOf } from '../../src/sandbox/stand-ins/launcher.js';
-import { schedulerConfiguration } from '../../src/api/scheduler-configuration.js';
+import { schedulerConfiguration, type TlsFiles } from '../../src/api/scheduler-configuration.js';
 import { count } from './figures.js';
 import { CLAIMS_A_NODE, GPUS_A_NODE, heldClaim, nodeName, range, RESOURCE } from './fleet.js';
 
@@ -70,10 +70,10 @@ export class Rig {
   }
 
   /** With no URL, it has no extender. Either way it scores every node. */
-  startScheduler(url?: string) {
+  startScheduler(url?: string, tls?: TlsFiles) {
     return this.plane.startScheduler({
       percentageOfNodesToScore: 100,
-      ...(url && schedulerConfiguration({ url, resources: [RESOURCE] })),
+      ...(url && schedulerConfiguration({ url, tls, resources: [RESOURCE] })),
     });
   }
 

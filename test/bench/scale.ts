@@ -110,7 +110,7 @@ export const scale: Section = async (plan, startRig) => {
   return [
     ...rows,
     atMost(
-      400,
+      300,
       `Resident memory with ${count(rig.nodes)} nodes, ${held} claims and as many GPU pods`,
       alone,
       ' MB',
