@@ -3,15 +3,19 @@ import { extname } from 'node:path';
 import { type Request, Router } from 'express';
 import { collectDefaultMetrics } from 'prom-client';
 import type { Core } from '../core/core.js';
+import { systemClock } from '../runtime/clock.js';
 import { packagePath } from '../runtime/package.js';
 import { explain } from './explain/explain.js';
 import { QuestionError } from './explain/explanation.js';
 import { readQuestion } from './explain/question.js';
 import { historyRoutes } from './history-routes.js';
-import { send, texts } from './http.js';
+import { send, sendJsonChunks, texts } from './http.js';
 import { createMetrics, type Metrics } from './metrics/metrics.js';
+import { Pacer } from './pacer.js';
 import type { Narrowing } from './report.js';
-import { survey } from './survey.js';
+import { SharedAnswers } from './shared-answers.js';
+import { jsonChunks, step } from './steps.js';
+import { surveying } from './survey.js';
 
 export interface Insight {
   /** GET /ledger, its page, /explain, /usage, /history and /metrics. An error with a `status` is the caller's mistake. */
@@ -23,6 +27,13 @@ export interface Insight {
 const MISNAMED = ['handles', 'requests', 'resources'].map((what) => `nodejs_active_${what}_total`);
 
 export function insightRoutes(core: Core): Insight {
+  const pacer = new Pacer(systemClock);
+  // Apart, so that a scrape does not wait behind reports.
+  const [reports, explanations, scrapes] = [
+    new SharedAnswers<Buffer[]>(),
+    new SharedAnswers<string>(),
+    new SharedAnswers<string>(),
+  ];
   const metrics = createMetrics(core);
   collectDefaultMetrics({ register: metrics.registry, eventLoopMonitoringPrecision: 100 });
   for (const name of MISNAMED) metrics.registry.removeSingleMetric(name);
@@ -35,24 +46,36 @@ export function insightRoutes(core: Core): Insight {
     .get('/ledger/', (request, response) =>
       response.redirect(`../ledger${request.url.slice('/ledger/'.length)}`),
     )
-    .get('/ledger', (request, response) => {
+    .get('/ledger', async (request, response) => {
       response.vary('Accept');
-      if (request.accepts(['json', 'html']) === 'html') send(response, 'html', assets.get('index.html'));
-      else send(response, 'json', JSON.stringify(survey(core, narrowingOf(request))));
+      if (request.accepts(['json', 'html']) === 'html') {
+        send(response, 'html', assets.get('index.html'));
+        return;
+      }
+      const narrowing = narrowingOf(request);
+      const build = async (): Promise<Buffer[]> =>
+        pacer.run(jsonChunks(await pacer.run(surveying(core, narrowing))));
+      await sendJsonChunks(response, await reports.to(narrowing, build), pacer);
     })
     .get('/ledger/:file', ({ params: { file } }, response, next) => {
       if (assets.has(file)) send(response, extname(file), assets.get(file));
       else next();
     })
-    .get('/explain', (request, response) => {
+    .get('/explain', async (request, response) => {
       const [object, namespace, className, count] = texts(request, 'object', 'namespace', 'class', 'count');
       const question = readQuestion({ object, namespace, class: className, count });
-      if (core.ready()) send(response, 'json', JSON.stringify(explain(core.cluster, question)));
+      const build = (): Promise<string> =>
+        pacer.run(step(() => JSON.stringify(explain(core.cluster, question))));
+      if (core.ready()) send(response, 'json', await explanations.to(question, build));
       else response.status(503).json({ Error: `gpu-ledger has yet to read ${core.waitingFor().join(', ')}` });
     })
     .use(historyRoutes(core.history.source))
     .get('/metrics', async (_request, response) => {
-      send(response, metrics.registry.contentType, await metrics.scrape());
+      send(
+        response,
+        metrics.registry.contentType,
+        await scrapes.to('', () => metrics.scrape((steps) => pacer.run(steps))),
+      );
     });
   return { router, observeVerb: metrics.observeVerb };
 }

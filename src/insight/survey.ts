@@ -7,63 +7,69 @@ import type { Decision } from '../commit/journal.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { timestamp } from '../runtime/clock.js';
 import type { DecisionRow, Narrowing, RawPodRow, Report, WaitRow } from './report.js';
-import { classRow } from './rows/classes.js';
+import { classRows } from './rows/classes.js';
 import { flagsOf, gpuNodeNames, nodeRow, resourcesOn } from './rows/nodes.js';
 import { noticesOf } from './rows/notices.js';
 import { budgetRows, claimRow, holdingsOf, rawPodRows } from './rows/tenants.js';
 import { type Waiter, waiters } from './rows/waits.js';
+import { collect, finish, kept, sorted, type Steps } from './steps.js';
 
 const order = (a: string, b: string): number => Number(a > b) - Number(a < b);
 const byName = <T extends { namespace: string; name: string }>(a: T, b: T): number =>
   order(a.namespace, b.namespace) || order(a.name, b.name);
 
-/** Rows are made only for what `limit` keeps: the event loop that builds this also answers the scheduler. */
 export function survey(core: Core, narrowing: Narrowing = {}): Report {
+  return finish(surveying(core, narrowing));
+}
+
+/** The ledger may change between steps, so two rows may be moments apart. Only those within `limit` are made. */
+export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
   const { ledger, cluster, journal } = core;
+  const { objects } = ledger;
   const { limit = Infinity, offset = 0 } = narrowing;
   const now = cluster.now();
+  const standing = { leader: core.leading(), ready: core.ready() };
   const keeps = filtersOf(ledger, narrowing);
-  const cut = <T>(rows: readonly T[]): T[] => rows.slice(0, limit);
+  const rows = <T, R>(items: readonly T[], row: (item: T) => R): Steps<R[]> =>
+    collect(items.slice(0, limit), row);
 
-  const claims = [...ledger.objects.claims.values()].filter(keeps.claim).sort(byName);
-  const rawPods = rawPodRows(cluster).filter(keeps.rawPod).sort(byName);
-  const waiting = waiters(cluster).filter(keeps.waiter);
-  const unstartable = claims.filter(unstartableOf);
-  const tenants = [...holdingsOf(claims, rawPods, budgeted(ledger, narrowing))].sort(([a], [b]) =>
-    order(a, b),
+  const claims = yield* sorted(yield* kept(objects.claims.values(), keeps.claim), byName);
+  const ofPods = yield* collect(objects.pods.values(), (pod) =>
+    rawPodRows(cluster, pod).filter(keeps.rawPod),
   );
+  const rawPods = yield* sorted(ofPods.flat(), byName);
+  const waiting = yield* kept(yield* waiters(cluster), keeps.waiter);
+  const unstartable = yield* kept(claims, unstartableOf);
+  const holdings = holdingsOf(claims, rawPods, budgeted(ledger, narrowing));
+  const tenants = yield* sorted([...holdings], ([a], [b]) => order(a, b));
 
-  const gpuNodes = gpuNodeNames(ledger);
-  const flags = new Map(gpuNodes.map((name) => [name, flagsOf(ledger, name, now)]));
+  const gpuNodes = yield* gpuNodeNames(ledger);
+  const flags = new Map(yield* collect(gpuNodes, (name) => [name, flagsOf(ledger, name, now)] as const));
   const used = narrowing.namespace && new Set([...claims.map(heldOn), ...rawPods.map((pod) => pod.nodeName)]);
-  const nodes = gpuNodes
-    .filter((name) => keeps.node(name) && (!used || used.has(name)))
-    .filter((name) => !narrowing.flagged || flags.get(name)?.length)
-    .sort();
+  const isShown = (name: string): unknown =>
+    keeps.node(name) && (!used || used.has(name)) && (!narrowing.flagged || flags.get(name)?.length);
+  const nodes = yield* sorted(yield* kept(gpuNodes, isShown), order);
+  const classes = [...objects.classes.values()].filter(({ name }) => matches(narrowing.class, name));
 
   return {
-    leader: core.leading(),
-    ready: core.ready(),
+    ...standing,
     mode: cluster.settings.mode,
     time: timestamp(now),
     notices: noticesOf(core, flags),
-    classes: [...ledger.objects.classes.values()]
-      .filter(({ name }) => matches(narrowing.class, name))
-      .sort(byName)
-      .map((gpuClass) => classRow(cluster, gpuClass)),
-    nodes: cut(nodes.slice(offset)).map((name) =>
+    classes: yield* classRows(cluster, classes.sort(byName)),
+    nodes: yield* rows(nodes.slice(offset), (name) =>
       nodeRow(ledger, cluster, name, resourcesOn(ledger, name).filter(keeps.resource)),
     ),
-    claims: cut(claims).map(claimRow),
-    rawPods: cut(rawPods),
-    tenants: cut(tenants).map(([namespace, holdings]) => ({
+    claims: yield* rows(claims, claimRow),
+    rawPods: rawPods.slice(0, limit),
+    tenants: yield* rows(tenants, ([namespace, held]) => ({
       namespace,
-      ...holdings,
+      ...held,
       budgets: budgetRows(cluster, namespace),
     })),
-    waiting: cut(waiting).map(waitRow),
-    unstartable: cut(unstartable).map(claimRow),
-    decisions: cut(journal.recent().filter(keeps.decision)).map(decisionRow),
+    waiting: yield* rows(waiting, waitRow),
+    unstartable: yield* rows(unstartable, claimRow),
+    decisions: yield* rows(journal.recent().filter(keeps.decision), decisionRow),
     totals: {
       nodes: nodes.length,
       claims: claims.length,

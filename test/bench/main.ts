@@ -14,6 +14,7 @@ import { heap } from './heap.js';
 import { history } from './history.js';
 import { packing } from './packing.js';
 import type { Plan, Section } from './plan.js';
+import { polling } from './polling.js';
 import { progress, Rig } from './rig.js';
 import { scale } from './scale.js';
 import { benchSlices } from './slices.js';
@@ -24,7 +25,19 @@ const slices: Section = async ({ nodes, rest }) =>
   (await benchSlices(nodes[0], rest)).map((line) => ({ what: 'The agent', figure: line }));
 
 // In the order in which they run: those with no fleet, then from the smallest fleet to the largest.
-const SECTIONS = { packing, growth, crowd, slices, history, writes, failover, heap, throughput, scale };
+const SECTIONS = {
+  packing,
+  growth,
+  crowd,
+  polling,
+  slices,
+  history,
+  writes,
+  failover,
+  heap,
+  throughput,
+  scale,
+};
 // The heap and the history take minutes and compare us with nobody, and the slices are the agent's.
 const USUAL = Object.keys(SECTIONS).filter((name) => !['heap', 'history', 'slices'].includes(name));
 
@@ -55,6 +68,7 @@ const plan = new Command('npm run bench --')
   .addOption(flag('--rounds <n>', 'repeats of each measure', (text) => wholeNumber(text) || 1, '3'))
   .addOption(flag('--calls <n>', 'timed calls in one round', several, '300'))
   .addOption(flag('--other-pods <n>', 'pods without GPUs in the crowd section', wholeNumber, '50000'))
+  .addOption(flag('--waiting <n>', 'orders that wait in the polling section', several, '3000'))
   .addOption(flag('--lifetimes <n>', 'pods that come and go for the heap figure', several, '20000'))
   .addOption(flag('--orders <n>', 'orders in each simulated workload', several, '100000'))
   .addOption(flag('--intervals <n>', 'intervals of history in the cluster', several, '100000'))

@@ -44,12 +44,13 @@ export async function untilDeciding(url: string, signal: AbortSignal): Promise<v
 export async function startOurs(
   { plane }: { plane: Pick<ControlPlane, 'kubeconfig' | 'spawn'> },
   flags: readonly string[] = [],
+  nodeFlags: readonly string[] = [],
 ) {
   const listen = `127.0.0.1:${await freePort()}`;
   const url = `http://${listen}`;
   const serve = [BINARY, 'serve', '--kubeconfig', plane.kubeconfig, '--listen', listen, ...flags];
   const began = performance.now();
-  const args = [...WITH_PROBE, ...serve];
+  const args = [...WITH_PROBE, ...nodeFlags, ...serve];
   const child = plane.spawn('gpu-ledger', process.execPath, args, cleanEnvironment());
   const gone = new AbortController();
   void child.exited.then(() => gone.abort());

@@ -9,6 +9,7 @@ export interface Plan {
   readonly rounds: number;
   readonly calls: number;
   readonly otherPods: number;
+  readonly waiting: number;
   readonly lifetimes: number;
   readonly orders: number;
   readonly intervals: number;

@@ -41,8 +41,9 @@ export function drain(cluster: Cluster, name: string): Drain {
       ...fate,
     }));
   });
-  const raw = rawPodRows(cluster)
-    .filter(({ nodeName }) => nodeName === name)
+  const raw = [...cluster.objects.pods.values()]
+    .filter(({ node }) => node === name)
+    .flatMap((pod) => rawPodRows(cluster, pod))
     .map(({ namespace, name: pod, count }): DrainRow => {
       return { namespace, object: `pod/${pod}`, count, fate: 'evict', why: 'no claim holds its GPUs' };
     });

@@ -68,10 +68,10 @@ export interface Drain {
   readonly rows: readonly DrainRow[];
 }
 
-/** The question is malformed (400), or is about something that is not there (404). */
+/** The question is malformed (400), is about something that is not there (404), or is one too many (429). */
 export class QuestionError extends Error {
   constructor(
-    readonly status: 400 | 404,
+    readonly status: 400 | 404 | 429,
     message: string,
   ) {
     super(message);

@@ -1,6 +1,7 @@
 import { Counter, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client';
 import type { Core } from '../../core/core.js';
 import { version } from '../../runtime/package.js';
+import { finish, type Steps } from '../steps.js';
 import { registerHistory } from './history.js';
 import { registerState } from './state.js';
 
@@ -9,7 +10,8 @@ const VERBS = ['filter', 'prioritize', 'preempt', 'bind'] as const;
 export interface Metrics {
   readonly registry: Registry;
   readonly observeVerb: (verb: (typeof VERBS)[number], seconds: number) => void;
-  scrape(): Promise<string>;
+  /** `run` carries out the reading of the ledger. */
+  scrape(run?: (steps: Steps<void>) => Promise<void>): Promise<string>;
 }
 
 /** Every series starts at zero, or `increase` would miss its first event. */
@@ -53,8 +55,9 @@ export function createMetrics(core: Core): Metrics {
   return {
     registry,
     observeVerb: (verb, seconds) => verbs.observe({ verb }, seconds),
-    scrape() {
-      refresh();
+    async scrape(run) {
+      if (run) await run(refresh());
+      else finish(refresh());
       return registry.metrics();
     },
   };

@@ -5,13 +5,22 @@ import { WAIT_REASONS } from '../../../policy/model/wait.js';
 import { unstartableOf } from '../../api/claim-status.js';
 import type { Core } from '../../core/core.js';
 import { allOf } from '../../core/watches.js';
-import { UNIT_STATES } from '../report.js';
-import { classRow } from '../rows/classes.js';
+import { type ClassRow, UNIT_STATES } from '../report.js';
+import { classRows } from '../rows/classes.js';
 import { flagsOf } from '../rows/nodes.js';
-import { waiters } from '../rows/waits.js';
-import { GpuSeconds } from './gpu-seconds.js';
+import { type Waiter, waiters } from '../rows/waits.js';
+import { kept, step, type Steps } from '../steps.js';
+import { GpuSeconds, type Meter } from './gpu-seconds.js';
 
 type Sample = readonly [labels: readonly string[], value: number];
+
+interface State {
+  readonly classes: readonly ClassRow[];
+  readonly overbooked: number;
+  readonly waiting: readonly Waiter[];
+  readonly claims: readonly Claim[];
+  readonly meters: readonly Readonly<Meter>[];
+}
 
 const PHASES = ['Pending', 'Bound', 'Attached', 'Lost'];
 
@@ -29,17 +38,21 @@ function unstartable(classes: readonly { name: string }[], claims: readonly Clai
   ];
 }
 
-/** Returns what must be called before each scrape. */
-export function registerState(registry: Registry, core: Core): () => void {
+/** Returns what must be run before each scrape. */
+export function registerState(registry: Registry, core: Core): () => Steps<void> {
   const { ledger, cluster, watches, audit } = core;
   const gpuSeconds = new GpuSeconds(ledger, core.clock);
-  const read = () => ({
-    classes: [...ledger.objects.classes.values()].map((one) => classRow(cluster, one)),
-    claims: [...ledger.objects.claims.values()],
-    waiting: waiters(cluster),
-    meters: gpuSeconds.read(),
-  });
-  type State = ReturnType<typeof read>;
+  function* read(): Steps<State> {
+    const isOverbooked = (name: string): boolean =>
+      flagsOf(ledger, name, cluster.now()).includes('Overbooked');
+    return {
+      classes: yield* classRows(cluster, [...ledger.objects.classes.values()]),
+      overbooked: (yield* kept(ledger.accounts.nodeNames(), isOverbooked)).length,
+      waiting: yield* waiters(cluster),
+      claims: [...ledger.objects.claims.values()],
+      meters: gpuSeconds.read(),
+    };
+  }
 
   const updates: ((state: State) => void)[] = [];
   const add = (
@@ -72,10 +85,9 @@ export function registerState(registry: Registry, core: Core): () => void {
     () => audit.missedEvents,
   );
   single('recounts_total', 'Completed recounts of the ledger.', () => audit.runs);
-  single('overbooked_nodes', 'Nodes with more GPUs given out than they have.', () => {
-    const names = [...ledger.accounts.nodeNames()];
-    return names.filter((name) => flagsOf(ledger, name, cluster.now()).includes('Overbooked')).length;
-  });
+  add('overbooked_nodes', 'Nodes with more GPUs given out than they have.', [], ({ overbooked }) => [
+    [[], overbooked],
+  ]);
   single('failed_cards', 'Cards that the node agents call unhealthy.', () => {
     const cards = [...ledger.objects.inventories.values()].flatMap(({ devices }) => devices);
     return cards.filter(({ healthy }) => healthy === false).length;
@@ -119,8 +131,8 @@ export function registerState(registry: Registry, core: Core): () => void {
     meters.map(({ namespace, className, idleSeconds }) => [[namespace, className], idleSeconds]),
   );
 
-  return () => {
-    const state = read();
-    for (const update of updates) update(state);
+  return function* () {
+    const state = yield* read();
+    for (const update of updates) yield* step(() => update(state));
   };
 }

@@ -4,9 +4,17 @@ import type { GpuClass } from '../../../policy/model/objects.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { supplyOf } from '../../../policy/supply.js';
 import type { ClassRow } from '../report.js';
+import { step, type Steps } from '../steps.js';
 import { countsOf } from './nodes.js';
 
-export function classRow(cluster: Cluster, gpuClass: GpuClass): ClassRow {
+export function* classRows(cluster: Cluster, classes: readonly GpuClass[]): Steps<ClassRow[]> {
+  const rows: ClassRow[] = [];
+  for (const gpuClass of classes) rows.push(yield* step(() => classRow(cluster, gpuClass)));
+  return rows;
+}
+
+/** In one step, so that its figures add up. */
+function classRow(cluster: Cluster, gpuClass: GpuClass): ClassRow {
   const { name, displayName, mode, resource, maxCount, perUnit, priorityClassName, status } = gpuClass;
   const { free, maxFreePerNode, problems: found } = supplyOf(cluster, gpuClass);
   const units = { inUse: 0, idle: 0, raw: 0, reserved: 0, free, unavailable: 0, overbooked: 0 };

@@ -7,10 +7,11 @@ import { freeOn } from '../../../policy/supply.js';
 import { freeIn, isOverbooked } from '../../ledger/accounts.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Counts, HostCounts, NodeFlag, NodeRow } from '../report.js';
+import { kept, type Steps } from '../steps.js';
 
-export function gpuNodeNames({ objects, accounts }: Ledger): string[] {
+export function gpuNodeNames({ objects, accounts }: Ledger): Steps<string[]> {
   const resources = [...objects.classes.values()].map(({ resource }) => resource);
-  return [...accounts.nodeNames()].filter((name) =>
+  return kept(accounts.nodeNames(), (name) =>
     resources.some(
       (one) => accounts.on(name).has(one) || objects.nodes.get(name)?.allocatable[one] !== undefined,
     ),

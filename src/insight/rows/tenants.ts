@@ -1,5 +1,5 @@
 import { type Cluster, isGpu } from '../../../policy/model/cluster.js';
-import type { Budget, Claim } from '../../../policy/model/objects.js';
+import type { Budget, Claim, Pod } from '../../../policy/model/objects.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { budgetsOf, usageOf } from '../../../policy/quota/admit.js';
 import { TOTAL } from '../../../policy/quota/budgets.js';
@@ -24,13 +24,12 @@ export function claimRow(claim: Claim): ClaimRow {
   };
 }
 
-export function rawPodRows(cluster: Cluster): RawPodRow[] {
+/** A row for each kind of GPU that the pod has beyond its claims. */
+export function rawPodRows(cluster: Cluster, { uid, namespace, name }: Pod): RawPodRow[] {
   const rows: RawPodRow[] = [];
-  for (const { uid, namespace, name } of cluster.objects.pods.values()) {
-    for (const { column, node, resource = '', units } of cluster.chargesOf(uid)) {
-      if (column === 'raw' && node !== undefined && isGpu(cluster, resource))
-        rows.push({ namespace, name, nodeName: node, resourceName: resource, count: units });
-    }
+  for (const { column, node, resource = '', units } of cluster.chargesOf(uid)) {
+    if (column === 'raw' && node !== undefined && isGpu(cluster, resource))
+      rows.push({ namespace, name, nodeName: node, resourceName: resource, count: units });
   }
   return rows;
 }

@@ -8,6 +8,7 @@ import type { Wait } from '../../../policy/model/wait.js';
 import { rawRequest } from '../../../policy/plan/requests.js';
 import { schedule } from '../../../policy/plan/schedule.js';
 import { waitingOf } from '../../api/claim-status.js';
+import { collect, kept, sorted, type Steps } from '../steps.js';
 
 export interface Waiter {
   readonly namespace: string;
@@ -22,25 +23,35 @@ export interface Waiter {
 type Cause = Pick<Waiter, 'reason' | 'message'> & { readonly since?: number };
 
 /** Everything that waits, oldest first. A consumer stands for its claims. */
-export function waiters(cluster: Cluster): Waiter[] {
+export function* waiters(cluster: Cluster): Steps<Waiter[]> {
   const { vmis, pods, claims } = cluster.objects;
-  const unbound = [...pods.values()].filter(
+  const unbound = yield* kept(
+    pods.values(),
     (pod) => pod.node === undefined && !pod.finished && !pod.deleting,
   );
-  const consumers = [...vmis.values(), ...unbound]
-    .filter((consumer) => isConsumer(consumer) && isStarting(cluster, consumer))
-    .flatMap((consumer) => waitingConsumer(cluster, consumer) ?? []);
-  const spokenFor = new Set(consumers.flatMap((waiter) => waiter.claims));
-  const orders = [...claims.values()]
-    .filter((claim) => waitingOf(claim) && !spokenFor.has(claim))
-    .flatMap((claim) => {
-      const cause = storedCause(claim);
-      const { namespace, name, className } = claim;
-      return cause
-        ? { ...cause, namespace, object: `claim/${name}`, classes: [className], claims: [claim] }
-        : [];
-    });
-  return [...consumers, ...orders, ...waitingRawPods(cluster, unbound)].sort(
+  const consumers = yield* collect([...vmis.values(), ...unbound], (consumer) =>
+    isConsumer(consumer) && isStarting(cluster, consumer) ? waitingConsumer(cluster, consumer) : undefined,
+  );
+  // By key, since a claim may change between two steps.
+  const spokenFor = new Set<string>();
+  yield* collect(consumers, (waiter) => waiter.claims.forEach(({ key }) => spokenFor.add(key)));
+  const orders = yield* collect(claims.values(), (claim) => {
+    const cause = waitingOf(claim) && !spokenFor.has(claim.key) ? storedCause(claim) : undefined;
+    if (!cause) return undefined;
+    const { reason, message, since } = cause;
+    const { namespace, name, className } = claim;
+    return {
+      namespace,
+      object: `claim/${name}`,
+      since,
+      reason,
+      message,
+      classes: [className],
+      claims: [claim],
+    };
+  });
+  return yield* sorted(
+    [...consumers, ...orders, ...(yield* waitingRawPods(cluster, unbound))],
     (a, b) => a.since - b.since || (a.namespace + a.object < b.namespace + b.object ? -1 : 1),
   );
 }
@@ -69,31 +80,27 @@ function schedulers(message: string | undefined): Cause | undefined {
   return message === undefined ? undefined : { reason: 'Scheduler', message };
 }
 
-function waitingRawPods(cluster: Cluster, unbound: readonly Pod[]): Waiter[] {
+function* waitingRawPods(cluster: Cluster, unbound: readonly Pod[]): Steps<Waiter[]> {
   // A queue of thousands is usually made of a few signatures.
   const verdicts = new Map<string, Wait | undefined>();
-  return unbound.flatMap((pod) => {
+  const waiting: Waiter[] = [];
+  for (const pod of unbound) {
+    const { namespace, name, createdAt: since, unschedulable } = pod;
+    if (unschedulable === undefined) continue;
+    // Each pod may need a scheduling cycle of its own.
+    yield;
     const units = gpuUnits(cluster, pod);
-    if (
-      pod.unschedulable === undefined ||
-      isEmpty(units) ||
-      isConsumer(pod) ||
-      vmiOf(cluster, pod)?.claimRefs
-    )
-      return [];
-    const signature = JSON.stringify([pod.namespace, units, pod.requests, pod.rules, pod.volumes]);
+    if (isEmpty(units) || isConsumer(pod) || vmiOf(cluster, pod)?.claimRefs) continue;
+    const signature = JSON.stringify([namespace, units, pod.requests, pod.rules, pod.volumes]);
     if (!verdicts.has(signature)) {
       const result = schedule(cluster, rawRequest(pod));
       verdicts.set(signature, result.plan ? undefined : result.wait);
     }
-    const { reason, message } = verdicts.get(signature) ?? {
-      reason: 'Scheduler',
-      message: pod.unschedulable,
-    };
-    const classes = Object.keys(units).flatMap((resource) =>
-      cluster.objects.classes.by('resource', resource),
-    );
-    const about = { namespace: pod.namespace, object: `pod/${pod.name}`, since: pod.createdAt };
-    return { ...about, reason, message, classes: classes.map(({ name }) => name), claims: [] };
-  });
+    const { reason, message } = verdicts.get(signature) ?? { reason: 'Scheduler', message: unschedulable };
+    const classes = Object.keys(units)
+      .flatMap((resource) => cluster.objects.classes.by('resource', resource))
+      .map((gpuClass) => gpuClass.name);
+    waiting.push({ namespace, object: `pod/${name}`, since, reason, message, classes, claims: [] });
+  }
+  return waiting;
 }
