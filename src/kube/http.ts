@@ -1,6 +1,8 @@
 import http from 'node:http';
 import https from 'node:https';
-import type { ConnectionOptions } from 'node:tls';
+import { type ConnectionOptions, createSecureContext } from 'node:tls';
+import { urlToHttpOptions } from 'node:url';
+import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../runtime/runtime.js';
 import { ApiError } from './api.js';
 
@@ -27,17 +29,24 @@ const IDLE_SOCKET_MS = 25_000;
 
 /** Kept-alive connections to one API server, with credentials that are renewed. */
 export class Connections {
-  readonly #url: URL;
-  readonly #agent: http.Agent;
-  #credentials: { readonly value: Promise<Credentials>; readonly expires: number } | undefined;
+  readonly #protocol: typeof http | typeof https;
+  readonly #target: Pick<http.RequestOptions, 'protocol' | 'hostname' | 'port' | 'auth'>;
+  /** Some gateways serve a cluster under a path. */
+  readonly #prefix: string;
+  #pool: { readonly agent: http.Agent; tls: Credentials['tls'] } | undefined;
+  #credentials:
+    { readonly value: Promise<Credentials>; readonly expires: number; known?: Credentials } | undefined;
   #rejected = false;
 
   constructor(
     private readonly server: string,
     private readonly source: CredentialSource,
   ) {
-    this.#url = new URL(server);
-    this.#agent = new (this.#protocol().Agent)({ keepAlive: true, timeout: IDLE_SOCKET_MS });
+    const url = new URL(server);
+    const { protocol, hostname, port, auth } = urlToHttpOptions(url);
+    this.#target = { protocol, hostname, port, auth };
+    this.#protocol = protocol === 'https:' ? https : http;
+    this.#prefix = url.pathname.replace(/\/$/, '');
   }
 
   /** Resolves once the head of the answer has come. Aborting also ends its body. */
@@ -52,18 +61,33 @@ export class Connections {
 
   /** When one connection has died unnoticed, the idle ones beside it probably have too. */
   dropIdle(): void {
-    for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
+    for (const socket of Object.values(this.#pool?.agent.freeSockets ?? {}).flat()) socket?.destroy();
   }
 
   close(): void {
-    this.#agent.destroy();
+    this.#pool?.agent.destroy();
   }
 
-  #protocol(): typeof http | typeof https {
-    return this.#url.protocol === 'https:' ? https : http;
+  /** Given the certificates with each request, Node would hash them for each, and parse them for each connection. */
+  #agentFor(tls: Credentials['tls']): http.Agent {
+    if (this.#pool && (this.#pool.tls === tls || isDeepStrictEqual(this.#pool.tls, tls))) {
+      this.#pool.tls = tls;
+      return this.#pool.agent;
+    }
+    const { ca, cert, key, ...checks } = tls ?? {};
+    const secure = this.#protocol === https && {
+      ...checks,
+      secureContext: createSecureContext({ ca, cert, key }),
+    };
+    this.dropIdle();
+    this.#pool = {
+      tls,
+      agent: new this.#protocol.Agent({ keepAlive: true, timeout: IDLE_SOCKET_MS, ...secure }),
+    };
+    return this.#pool.agent;
   }
 
-  #currentCredentials(signal: AbortSignal): Promise<Credentials> {
+  #currentCredentials(signal: AbortSignal): Credentials | Promise<Credentials> {
     if (!this.#credentials || this.#credentials.expires < performance.now()) {
       this.#credentials = {
         value: this.source(this.#rejected),
@@ -71,44 +95,55 @@ export class Connections {
       };
       this.#rejected = false;
     }
-    const { value } = this.#credentials;
-    return new Promise((resolve, reject) => {
-      const fail = (cause: unknown): void => {
-        if (this.#credentials?.value === value) this.#credentials = undefined;
-        // Nothing was sent, so the caller may treat it as the server's own refusal.
-        const message = `cannot get credentials for ${this.server}: ${messageOf(cause)}`;
-        reject(new ApiError(401, 'Unauthorized', message));
-      };
-      const giveUp = (): void => fail('the credential plugin did not finish in time');
-      signal.addEventListener('abort', giveUp);
-      void value.then(resolve, fail).finally(() => signal.removeEventListener('abort', giveUp));
-    });
+    const current = this.#credentials;
+    return (
+      current.known ??
+      new Promise((resolve, reject) => {
+        const fail = (cause: unknown): void => {
+          if (this.#credentials === current) this.#credentials = undefined;
+          // Nothing was sent, so the caller may treat it as the server's own refusal.
+          const message = `cannot get credentials for ${this.server}: ${messageOf(cause)}`;
+          reject(new ApiError(401, 'Unauthorized', message));
+        };
+        const giveUp = (): void => fail('the credential plugin did not finish in time');
+        signal.addEventListener('abort', giveUp);
+        void current.value
+          .then((known) => resolve((current.known = known)), fail)
+          .finally(() => signal.removeEventListener('abort', giveUp));
+      })
+    );
   }
 
   #exchange(
-    request: HttpRequest,
-    credentials: Credentials,
+    { method, path, body }: HttpRequest,
+    { agent, tls, headers: credentials }: Credentials,
     signal: AbortSignal,
   ): Promise<http.IncomingMessage> {
-    const { method, path, body } = request;
-    const payload = body && Buffer.from(JSON.stringify(body));
-    const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
+    signal.throwIfAborted();
+    const payload = body && JSON.stringify(body);
+    const headers: http.OutgoingHttpHeaders = { accept: 'application/json', 'user-agent': 'gpu-ledger' };
+    if (payload !== undefined) {
+      headers['content-type'] = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
+      headers['content-length'] = Buffer.byteLength(payload);
+    }
+    const { protocol, hostname, port, auth } = this.#target;
     const options = {
-      ...credentials.tls,
-      agent: credentials.agent ?? this.#agent,
+      protocol,
+      hostname,
+      port,
+      auth,
       method,
-      // Some gateways serve a cluster under a path.
-      path: this.#url.pathname.replace(/\/$/, '') + path,
-      signal,
-      headers: {
-        accept: 'application/json',
-        'user-agent': 'gpu-ledger',
-        ...(payload && { 'content-type': type, 'content-length': payload.length }),
-        ...credentials.headers,
-      },
+      path: this.#prefix + path,
+      headers: Object.assign(headers, credentials),
+      agent: agent ?? this.#agentFor(tls),
     };
     return new Promise((resolve, reject) => {
-      this.#protocol().request(this.#url, options, resolve).on('error', reject).end(payload);
+      const request = this.#protocol.request(agent ? { ...tls, ...options } : options, resolve);
+      // Node's own `signal` option adds a dozen listeners to each request.
+      const abort = (): void => void request.destroy(signal.reason as Error);
+      signal.addEventListener('abort', abort);
+      request.on('error', reject).on('close', () => signal.removeEventListener('abort', abort));
+      request.end(payload);
     });
   }
 }

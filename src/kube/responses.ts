@@ -21,23 +21,41 @@ export function statusError({ code = 500, reason = '', message, details }: Statu
   );
 }
 
+/** Iterating over the stream would cost several promises and listeners more, for each chunk. */
+function eachChunk(response: IncomingMessage, onChunk: (text: string) => void): Promise<void> {
+  return new Promise((resolve, reject: (error: Error) => void) => {
+    const onClose = (): void => {
+      if (!response.readableEnded) reject(response.errored ?? new Error('the answer was cut short'));
+    };
+    if (response.destroyed) onClose();
+    // The stream's decoder holds back a character that is split between two chunks.
+    response.setEncoding('utf8').on('end', resolve).on('error', reject).on('close', onClose);
+    response.on('data', (text: string) => {
+      try {
+        if (!response.destroyed) onChunk(text);
+      } catch (error) {
+        reject(error as Error);
+        response.destroy();
+      }
+    });
+  });
+}
+
 export async function readText(response: IncomingMessage): Promise<string> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of response) chunks.push(chunk as Buffer);
-  return Buffer.concat(chunks).toString();
+  let whole = '';
+  await eachChunk(response, (text) => (whole += text));
+  return whole;
 }
 
 /** Calls `onLine` for each whole line. A last line that was cut short is dropped. */
-export async function readLines(response: IncomingMessage, onLine: (line: string) => void): Promise<void> {
-  // The stream's decoder holds back a character that is split between two chunks.
-  response.setEncoding('utf8');
+export function readLines(response: IncomingMessage, onLine: (line: string) => void): Promise<void> {
   let partial = '';
-  for await (const chunk of response) {
-    const lines = (chunk as string).split('\n');
+  return eachChunk(response, (text) => {
+    const lines = text.split('\n');
     lines[0] = partial + (lines[0] ?? '');
     partial = lines.pop() ?? '';
     for (const line of lines) if (line) onLine(line);
-  }
+  });
 }
 
 /** The error that a failed answer describes. A proxy's need not be a `Status`. */
