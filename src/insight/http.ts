@@ -1,7 +1,7 @@
 // How the routes read a query and send an answer.
 import type { Request, Response } from 'express';
 import { QuestionError } from './explain/explanation.js';
-import type { Pacer } from './pacer.js';
+import type { Run } from './pacer.js';
 import { step } from './steps.js';
 
 const HEADERS = {
@@ -19,17 +19,13 @@ export function send(response: Response, type: string, body: string | Buffer | u
 }
 
 /** Sends a long answer as fast as the caller takes it and the pacer allows: encrypting it is work too. */
-export async function sendJsonChunks(
-  response: Response,
-  chunks: readonly Buffer[],
-  pacer: Pacer,
-): Promise<void> {
+export async function sendJsonChunks(response: Response, chunks: readonly Buffer[], run: Run): Promise<void> {
   const { socket } = response.req;
   const length = chunks.reduce((sum, chunk) => sum + chunk.length, 0);
   response.set(HEADERS).set('Content-Length', String(length)).type('json');
   for (const chunk of response.req.method === 'HEAD' ? [] : chunks) {
     if (socket.destroyed) return;
-    await new Promise((resolve) => void pacer.run(step(() => response.write(chunk, resolve))).catch(resolve));
+    await new Promise((resolve) => void run(step(() => response.write(chunk, resolve))).catch(resolve));
   }
   response.end();
 }

@@ -28,6 +28,7 @@ const MISNAMED = ['handles', 'requests', 'resources'].map((what) => `nodejs_acti
 
 export function insightRoutes(core: Core): Insight {
   const pacer = new Pacer(systemClock);
+  const [reporting, sending, explaining, scraping] = [pacer.lane(), pacer.lane(), pacer.lane(), pacer.lane()];
   // Apart, so that a scrape does not wait behind reports.
   const [reports, explanations, scrapes] = [
     new SharedAnswers<Buffer[]>(),
@@ -54,8 +55,8 @@ export function insightRoutes(core: Core): Insight {
       }
       const narrowing = narrowingOf(request);
       const build = async (): Promise<Buffer[]> =>
-        pacer.run(jsonChunks(await pacer.run(surveying(core, narrowing))));
-      await sendJsonChunks(response, await reports.to(narrowing, build), pacer);
+        reporting(jsonChunks(await reporting(surveying(core, narrowing))));
+      await sendJsonChunks(response, await reports.to(narrowing, build), sending);
     })
     .get('/ledger/:file', ({ params: { file } }, response, next) => {
       if (assets.has(file)) send(response, extname(file), assets.get(file));
@@ -65,17 +66,13 @@ export function insightRoutes(core: Core): Insight {
       const [object, namespace, className, count] = texts(request, 'object', 'namespace', 'class', 'count');
       const question = readQuestion({ object, namespace, class: className, count });
       const build = (): Promise<string> =>
-        pacer.run(step(() => JSON.stringify(explain(core.cluster, question))));
+        explaining(step(() => JSON.stringify(explain(core.cluster, question))));
       if (core.ready()) send(response, 'json', await explanations.to(question, build));
       else response.status(503).json({ Error: `gpu-ledger has yet to read ${core.waitingFor().join(', ')}` });
     })
     .use(historyRoutes(core.history.source))
     .get('/metrics', async (_request, response) => {
-      send(
-        response,
-        metrics.registry.contentType,
-        await scrapes.to('', () => metrics.scrape((steps) => pacer.run(steps))),
-      );
+      send(response, metrics.registry.contentType, await scrapes.to('', () => metrics.scrape(scraping)));
     });
   return { router, observeVerb: metrics.observeVerb };
 }

@@ -60,7 +60,7 @@ export function cannedFleet(nodes: number, stride = 1) {
   return { api, put };
 }
 
-const PATH = /^\/apis?\/((?:[^/]+\/)?v1\w*)\/(?:namespaces\/[^/]+\/)?([^/]+)(?:\/([^/]+))?/;
+const PATH = /^\/apis?\/((?:[^/]+\/)?v\d\w*)\/(?:namespaces\/[^/]+\/)?([^/]+)(?:\/([^/]+))?/;
 
 /** Serves it on loopback, in pages and with watches that bring nothing, and gives a kubeconfig's text. */
 export async function serveCanned(api: KubeApi, signal: AbortSignal): Promise<string> {

@@ -1,8 +1,9 @@
 // What clients that poll the reports without a pause cost the scheduler.
 import { Agent } from 'node:http';
 import { setTimeout as pause } from 'node:timers/promises';
-import { GPU_CLAIMS, PODS } from '../../src/api/kinds.js';
-import { claim, pod } from '../../src/sandbox/builders.js';
+import { quotaKey } from '../../src/api/keys.js';
+import { GPU_CLAIMS, PODS, RESOURCE_QUOTAS } from '../../src/api/kinds.js';
+import { claim, pod, quota } from '../../src/sandbox/builders.js';
 import { eventually } from '../../src/sandbox/eventually.js';
 import { openWorkspace } from '../../src/sandbox/workspace.js';
 import { call } from '../server/client.js';
@@ -46,7 +47,8 @@ export const polling: Section = async ({ nodes: sizes, waiting, rounds, calls, r
   let answers = '';
   try {
     const { api, put } = cannedFleet(nodes);
-    for (const index of range(waiting)) put(GPU_CLAIMS, claim(`waits-${index}`, GPUS_A_NODE));
+    put(RESOURCE_QUOTAS, quota('queue', { [quotaKey('total')]: '0' }));
+    for (const index of range(waiting)) put(GPU_CLAIMS, claim(`waits-${index}`, 1, { namespace: 'queue' }));
     put(PODS, TIMED);
     const kubeconfig = workspace.write('kubeconfig', await serveCanned(api, workspace.signal));
     const ours = await startOurs(
@@ -62,7 +64,9 @@ export const polling: Section = async ({ nodes: sizes, waiting, rounds, calls, r
     await pause(rest);
     const urls = range(CLIENTS).map((index) => {
       const route = ROUTES[index % ROUTES.length];
-      return ours.url + route + (route === '/explain' ? `?object=claim/waits-${index % waiting}` : '');
+      return (
+        ours.url + route + (route === '/explain' ? `?class=l40s&count=${1 + (index % GPUS_A_NODE)}` : '')
+      );
     });
     for (const round of range(rounds)) {
       progress(`polling, round ${round + 1}`);

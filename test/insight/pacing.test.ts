@@ -26,29 +26,41 @@ function paced() {
     return monotonic();
   }
   const pacer = new Pacer({ now: monotonic, monotonic, after: (ms, run) => clock.after(ms, run) });
-  return { clock, pacer, work, began };
+  return { clock, pacer, run: pacer.lane(), work, began };
 }
 
 test('all jobs together get slices of 2 ms, and a quarter of the time', async () => {
-  const { clock, pacer, work, began } = paced();
-  for (let job = 0; job < 3; job++) void pacer.run(work(2));
+  const { clock, run, work, began } = paced();
+  for (let job = 0; job < 3; job++) void run(work(2));
   await clock.advance(100);
   expect(began).toEqual([0, 1, 8, 9, 16, 17]);
 });
 
 test('a short job passes a long one, and one that throws fails alone', async () => {
-  const { clock, pacer, work } = paced();
-  const broken = expect(pacer.run(step(() => JSON.parse('{')))).rejects.toThrow('JSON');
-  const jobs = Promise.all([pacer.run(work(100)), pacer.run(work(2))]);
+  const { clock, run, work } = paced();
+  const broken = expect(run(step(() => JSON.parse('{')))).rejects.toThrow('JSON');
+  const jobs = Promise.all([run(work(100)), run(work(2))]);
   await clock.advance(1000);
   const [long, short] = await jobs;
   expect(short).toBeLessThan(long / 10);
   await broken;
 });
 
+test('a lane of long steps does not starve one of short steps, and an idle lane saves nothing up', async () => {
+  const { clock, pacer, run, work } = paced();
+  const other = pacer.lane();
+  const long = run(work(100, 20));
+  await clock.advance(3000);
+  const short = other(work(200));
+  await clock.advance(5000);
+  // The long lane has had 1,000 ms and its rests. Then each lane has about 200 ms, and rests for thrice that.
+  expect(Math.abs((await short) - (4000 + 1600))).toBeLessThan(200);
+  expect(await long).toBe(4 * 2200);
+});
+
 test('a process that was frozen in a slice does not rest for long afterwards', async () => {
-  const { clock, pacer, work, began } = paced();
-  void pacer.run(work(2, 60_000));
+  const { clock, run, work, began } = paced();
+  void run(work(2, 60_000));
   await clock.advance(1000);
   expect(began).toHaveLength(2);
 });
