@@ -1,16 +1,18 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { GPU_CLAIMS, PODS } from '../../src/api/kinds.js';
 import { listAll } from '../../src/kube/api.js';
 import { LEASES } from '../../src/kube/lease.js';
 import { claim, gpuClass, node, pod, resourceOf } from '../../src/sandbox/builders.js';
 import { createAuthority } from '../../src/sandbox/certificates.js';
 import { freePort } from '../../src/sandbox/ports.js';
-import { schedulerConfiguration } from '../../src/api/scheduler-configuration.js';
+import { extenderEntry, schedulerConfiguration } from '../../src/api/scheduler-configuration.js';
 import { listen } from '../../src/server/listener.js';
+import { startProxy } from '../chaos/proxy.js';
 import { call } from '../server/client.js';
+import { certificateFiles, replica } from '../server/replica.js';
 import { eventually, useCluster } from './support/cluster.js';
 import { gpuLedger } from './support/run.js';
 
@@ -73,6 +75,60 @@ describe('starting up', () => {
     await us.ready();
     await us.stop();
   });
+});
+
+test('kube-scheduler speaks HTTP/2, and follows the leader through a Service', async () => {
+  const authority = await createAuthority();
+  const files = certificateFiles(await authority.server([SERVICE]), authority.cert);
+  let leader = 1;
+  const forwarded = jest.fn(() => replicas[leader].tlsUrl);
+  const replicas = await Promise.all(
+    [0, 1].map((own) =>
+      replica({
+        files,
+        decides: () => own === leader,
+        leaderUrl: () => (own === leader ? undefined : forwarded()),
+      }),
+    ),
+  );
+  // Binds are never answered, so over HTTP/1.1 each would keep a connection to itself.
+  for (const { bind } of replicas) bind.mockReturnValue(new Promise(() => undefined));
+  let connections = 0;
+  const service = await startProxy(() => Number(new URL(replicas[connections++ ? leader : 0].tlsUrl).port));
+  const { cert, key } = await authority.client('scheduler');
+  const tls = {
+    caFile: files.clientCa,
+    certFile: cluster.write('follows.crt', cert),
+    keyFile: cluster.write('follows.key', key),
+    serverName: SERVICE,
+  };
+  const resource = 'example.com/card';
+  const url = `https://127.0.0.1:${service.port}`;
+  await cluster.create(node('good-1', { [resource]: 100 }));
+  const scheduler = await cluster.startScheduler({
+    profiles: [{ schedulerName: 'follows' }],
+    extenders: [{ ...extenderEntry({ url, resources: [resource], tls }), httpTimeout: '5m' }],
+  });
+  const binds = () => replicas.flatMap(({ bind }) => bind.mock.calls).length;
+  async function schedule() {
+    const count = binds() + 1;
+    await cluster.create(
+      pod(`card-${count}`, { gpus: { [resource]: 1 }, spec: { schedulerName: 'follows' } }),
+    );
+    await eventually(() => binds() === count);
+  }
+
+  for (leader of [1, 0]) {
+    forwarded.mockClear();
+    await schedule();
+    expect(forwarded).toHaveBeenCalled();
+    const before = [connections, forwarded.mock.calls.length];
+    for (let more = 0; more < 4; more++) await schedule();
+    expect([connections, forwarded.mock.calls.length]).toEqual(before);
+  }
+  await scheduler.stop();
+  service.close();
+  await cluster.kubectl(['delete', 'pods,nodes', '--all', '--force']);
 });
 
 describe('two replicas', () => {

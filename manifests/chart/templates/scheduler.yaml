@@ -39,6 +39,11 @@ spec:
             - --config=/etc/gpu-ledger/scheduler/config.yaml
             # The lookup would need a RoleBinding in kube-system, which managed clusters may refuse.
             - --authentication-skip-lookup=true
+          env:
+            # A call that times out does not end an HTTP/2 connection. With these, the scheduler leaves a
+            # leader whose node has died after 15 s, not 45 s.
+            - { name: HTTP2_READ_IDLE_TIMEOUT_SECONDS, value: '5' }
+            - { name: HTTP2_PING_TIMEOUT_SECONDS, value: '10' }
           ports:
             - { name: https, containerPort: 10259 }
           livenessProbe:
