@@ -5,7 +5,7 @@ import { collectDefaultMetrics } from 'prom-client';
 import type { Core } from '../core/core.js';
 import { systemClock } from '../runtime/clock.js';
 import { packagePath } from '../runtime/package.js';
-import { explain } from './explain/explain.js';
+import { explaining } from './explain/explain.js';
 import { QuestionError } from './explain/explanation.js';
 import { readQuestion } from './explain/question.js';
 import { historyRoutes } from './history-routes.js';
@@ -14,7 +14,7 @@ import { createMetrics, type Metrics } from './metrics/metrics.js';
 import { Pacer } from './pacer.js';
 import type { Narrowing } from './report.js';
 import { SharedAnswers } from './shared-answers.js';
-import { jsonChunks, step } from './steps.js';
+import { jsonChunks } from './steps.js';
 import { surveying } from './survey.js';
 
 export interface Insight {
@@ -28,7 +28,12 @@ const MISNAMED = ['handles', 'requests', 'resources'].map((what) => `nodejs_acti
 
 export function insightRoutes(core: Core): Insight {
   const pacer = new Pacer(systemClock);
-  const [reporting, sending, explaining, scraping] = [pacer.lane(), pacer.lane(), pacer.lane(), pacer.lane()];
+  const [forReports, forSending, forExplanations, forScrapes] = [
+    pacer.lane(),
+    pacer.lane(),
+    pacer.lane(),
+    pacer.lane(),
+  ];
   // Apart, so that a scrape does not wait behind reports.
   const [reports, explanations, scrapes] = [
     new SharedAnswers<Buffer[]>(),
@@ -55,8 +60,8 @@ export function insightRoutes(core: Core): Insight {
       }
       const narrowing = narrowingOf(request);
       const build = async (): Promise<Buffer[]> =>
-        reporting(jsonChunks(await reporting(surveying(core, narrowing))));
-      await sendJsonChunks(response, await reports.to(narrowing, build), sending);
+        forReports(jsonChunks(await forReports(surveying(core, narrowing))));
+      await sendJsonChunks(response, await reports.to(narrowing, build), forSending);
     })
     .get('/ledger/:file', ({ params: { file } }, response, next) => {
       if (assets.has(file)) send(response, extname(file), assets.get(file));
@@ -65,14 +70,14 @@ export function insightRoutes(core: Core): Insight {
     .get('/explain', async (request, response) => {
       const [object, namespace, className, count] = texts(request, 'object', 'namespace', 'class', 'count');
       const question = readQuestion({ object, namespace, class: className, count });
-      const build = (): Promise<string> =>
-        explaining(step(() => JSON.stringify(explain(core.cluster, question))));
+      const build = async (): Promise<string> =>
+        JSON.stringify(await forExplanations(explaining(core.cluster, question)));
       if (core.ready()) send(response, 'json', await explanations.to(question, build));
       else response.status(503).json({ Error: `gpu-ledger has yet to read ${core.waitingFor().join(', ')}` });
     })
     .use(historyRoutes(core.history.source))
     .get('/metrics', async (_request, response) => {
-      send(response, metrics.registry.contentType, await scrapes.to('', () => metrics.scrape(scraping)));
+      send(response, metrics.registry.contentType, await scrapes.to('', () => metrics.scrape(forScrapes)));
     });
   return { router, observeVerb: metrics.observeVerb };
 }

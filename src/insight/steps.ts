@@ -20,15 +20,22 @@ export function* step<T>(work: () => T): Steps<T> {
   return work();
 }
 
-/** What `make` gives for each item, less undefined. It goes through the items that there were at the start. */
-export function* collect<T, R>(items: Iterable<T>, make: (item: T) => R | undefined): Steps<R[]> {
-  const results: R[] = [];
+/** Goes through the items that there were at the start. */
+export function* each<T>(items: Iterable<T>, visit: (item: T) => void): Steps<void> {
   let count = 0;
   for (const item of [...items]) {
     if (count++ % BATCH === 0) yield;
+    visit(item);
+  }
+}
+
+/** What `make` gives for each item, less undefined. */
+export function* collect<T, R>(items: Iterable<T>, make: (item: T) => R | undefined): Steps<R[]> {
+  const results: R[] = [];
+  yield* each(items, (item) => {
     const result = make(item);
     if (result !== undefined) results.push(result);
-  }
+  });
   return results;
 }
 

@@ -40,7 +40,7 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
   const rawPods = yield* sorted(ofPods.flat(), byName);
   const waiting = yield* kept(yield* waiters(cluster), keeps.waiter);
   const unstartable = yield* kept(claims, unstartableOf);
-  const holdings = holdingsOf(claims, rawPods, budgeted(ledger, narrowing));
+  const holdings = yield* holdingsOf(claims, rawPods, budgeted(ledger, narrowing));
   const tenants = yield* sorted([...holdings], ([a], [b]) => order(a, b));
 
   const gpuNodes = yield* gpuNodeNames(ledger);

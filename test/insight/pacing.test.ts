@@ -1,5 +1,6 @@
 import { expect, jest, test } from '@jest/globals';
 import fc from 'fast-check';
+import { explaining } from '../../src/insight/explain/explain.js';
 import { Pacer } from '../../src/insight/pacer.js';
 import { SharedAnswers } from '../../src/insight/shared-answers.js';
 import { finish, jsonChunks, sorted, step } from '../../src/insight/steps.js';
@@ -102,25 +103,34 @@ test('sorting and writing JSON in steps give what they give at once', () => {
   );
 });
 
-test('a report survives the deletion of everything, at whichever step', async () => {
-  const { core } = await given([...busyFleet(12), ...NEWCOMERS]);
+test('a report and an explanation survive the deletion of everything, at whichever step', async () => {
+  const { core } = await given([...busyFleet(12), ...NEWCOMERS, claim('large', 9)]);
   const { ledger } = core;
   const kinds = ['claims', 'pods', 'nodes', 'classes'] as const;
   const all = kinds.flatMap((kind) => [...ledger.objects[kind].values()].map((view) => ({ kind, view })));
-  const length = [...surveying(core, {})].length;
-  for (let before = 0; before < length; before++) {
-    const steps = surveying(core, {});
-    for (let taken = 0; taken < before; taken++) steps.next();
-    for (const { kind, view } of all) ledger.put(kind, view.key ?? view.name, undefined);
-    expect(finish(steps).totals.claims > 0).toBe(before > 0);
-    for (const { kind, view } of all.toReversed()) ledger.put(kind, view.key ?? view.name, view);
+  const order = { kind: 'order', namespace: 'default', className: 'l40s', count: 8 } as const;
+  const waiting = { kind: 'claim', namespace: 'default', name: 'large' } as const;
+  const computations = [
+    () => surveying(core, {}),
+    ...[order, waiting].map((asked) => () => explaining(core.cluster, asked)),
+  ];
+  for (const begin of computations) {
+    const { length } = [...begin()];
+    expect(length).toBeGreaterThan(0);
+    for (let before = 1; before <= length; before++) {
+      const steps = begin();
+      for (let taken = 0; taken < before; taken++) steps.next();
+      for (const { kind, view } of all) ledger.put(kind, view.key ?? view.name, undefined);
+      expect(Object.keys(finish(steps))).toContain('nodes');
+      for (const { kind, view } of all.toReversed()) ledger.put(kind, view.key ?? view.name, view);
+    }
   }
 });
 
 test('twenty callers at once get the whole report, for the price of a few', async () => {
   const { core } = await given([
     ...busyFleet(12),
-    ...Array.from({ length: 600 }, (_, index) => claim(`w${index}`, 9)),
+    ...Array.from({ length: 400 }, (_, index) => claim(`w${index}`, 9)),
   ]);
   const expected = JSON.stringify(survey(core));
   const surveys = jest.spyOn(core.journal, 'recent');

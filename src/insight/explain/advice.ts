@@ -7,6 +7,7 @@ import type { Claim } from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
 import type { WaitReason } from '../../../policy/model/wait.js';
 import { LABEL } from '../../api/keys.js';
+import { collect, type Steps } from '../steps.js';
 import { amount } from '../text/amounts.js';
 import { counted, some } from '../text/layout.js';
 import { nearestNode } from './nearest.js';
@@ -45,18 +46,28 @@ const BY_CAUSE: Readonly<Record<string, string>> = {
   NotServed: "Restore the node's GPU resource, and the labels that the class selects.",
 };
 
-export function adviceFor(reason: WaitReason, demand?: Demand): string[] {
-  return [...specific(demand), BY_REASON[reason]];
+export function adviceFor(reason: WaitReason): string[] {
+  return [BY_REASON[reason]];
 }
 
-export function adviceToStart(reason: string, demand: Demand): string[] {
+export function* adviceToPlace(reason: WaitReason, demand: Demand | undefined): Steps<string[]> {
+  return [...(yield* specific(demand)), ...adviceFor(reason)];
+}
+
+export function* adviceToStart(reason: string, demand: Demand): Steps<string[]> {
   const known: Readonly<Record<string, string>> = { ...BY_REASON, ...BY_CAUSE };
   const reclaims = reason === 'HostResources' ? takingBack(demand) : [];
-  return [...specific(demand), ...reclaims, known[reason] ?? "Repair the node's device plugin or its cards."];
+  return [
+    ...(yield* specific(demand)),
+    ...reclaims,
+    known[reason] ?? "Repair the node's device plugin or its cards.",
+  ];
 }
 
-function specific(demand: Demand | undefined): string[] {
-  return demand ? [whatToFree(demand), closedWithRoom(demand)].filter((line) => line !== undefined) : [];
+function* specific(demand: Demand | undefined): Steps<string[]> {
+  return demand
+    ? [yield* whatToFree(demand), yield* closedWithRoom(demand)].filter((line) => line !== undefined)
+    : [];
 }
 
 function takingBack({ cluster, members, host, request }: Demand): string[] {
@@ -72,9 +83,9 @@ function takingBack({ cluster, members, host, request }: Demand): string[] {
 }
 
 /** What the nearest node lacks, and who holds idle GPUs there. */
-function whatToFree(demand: Demand): string | undefined {
+function* whatToFree(demand: Demand): Steps<string | undefined> {
   const { cluster, units, members } = demand;
-  const miss = nearestNode(demand);
+  const miss = yield* nearestNode(demand);
   if (!miss) return undefined;
   const { node, gpus, host, tooSmall } = miss;
   const of = (resource: string, value: number): string => `${amount(resource, value, Math.ceil)} ${resource}`;
@@ -104,10 +115,12 @@ function whatToFree(demand: Demand): string | undefined {
   return `Free ${lacking.join(' and ')} on ${node.name}.${figures.join('')}${holders}`;
 }
 
-function closedWithRoom(demand: Demand): string | undefined {
-  const closed = [...demand.cluster.nodes()].flatMap((node) => {
+function* closedWithRoom(demand: Demand): Steps<string | undefined> {
+  const closed = yield* collect(demand.cluster.nodes(), (node) => {
     const why = fits(demand, node, [isEligible]) ? filterStatus(demand, node)?.reason : undefined;
-    return why === undefined || why === 'NotServed' || why === 'Evicted' ? [] : `${node.name} (${why})`;
+    return why === undefined || why === 'NotServed' || why === 'Evicted'
+      ? undefined
+      : `${node.name} (${why})`;
   });
   return closed.length > 0 ? `Open a node that has room: ${some(closed.sort())}.` : undefined;
 }

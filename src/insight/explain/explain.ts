@@ -17,6 +17,7 @@ import { orderRequest, podRequest, rawRequest } from '../../../policy/plan/reque
 import { waitingOf } from '../../api/claim-status.js';
 import { judge, judgeConsumer } from '../judge.js';
 import { claimRow } from '../rows/tenants.js';
+import { finish, type Steps } from '../steps.js';
 import { adviceFor } from './advice.js';
 import { drain } from './drain.js';
 import { type Drain, type Explanation, type Question, QuestionError } from './explanation.js';
@@ -24,15 +25,20 @@ import { aboutIdleClaim, aboutStoppedVm } from './idle.js';
 import { nearestRow, plainly, type Verdict, verdictOf } from './verdict.js';
 
 export function explain(cluster: Cluster, question: Question): Explanation | Drain {
+  return finish(explaining(cluster, question));
+}
+
+/** The verdict is of one moment. What it says of each node is gathered in steps after that. */
+export function* explaining(cluster: Cluster, question: Question): Steps<Explanation | Drain> {
   if (question.kind === 'node') return drain(cluster, question.name);
   const { namespace } = question;
   if (question.kind === 'order') {
     const { className, count } = question;
-    const verdict = verdictOf(cluster, judge(cluster, orderRequest(namespace, className, count)));
+    const verdict = yield* verdictOf(cluster, judge(cluster, orderRequest(namespace, className, count)));
     return { object: `an order of ${count} ${className}`, namespace, ...withHost(cluster, verdict) };
   }
   const object = `${question.kind}/${question.name}`;
-  const verdict = about(cluster, question.kind, `${namespace}/${question.name}`);
+  const verdict = yield* about(cluster, question.kind, `${namespace}/${question.name}`);
   const hint = question.kind === 'claim' ? '' : ', or has nothing to do with GPUs';
   if (!verdict) throw new QuestionError(404, `${object} is not in namespace ${namespace}${hint}`);
   return { object, namespace, ...withHost(cluster, verdict) };
@@ -43,16 +49,20 @@ function withHost(cluster: Cluster, verdict: Verdict): Verdict {
   return nearest || nodeName === undefined ? verdict : { ...verdict, nearest: nearestRow(cluster, nodeName) };
 }
 
-function about(cluster: Cluster, kind: 'vm' | 'vmi' | 'pod' | 'claim', key: string): Verdict | undefined {
+function* about(
+  cluster: Cluster,
+  kind: 'vm' | 'vmi' | 'pod' | 'claim',
+  key: string,
+): Steps<Verdict | undefined> {
   const { claims, pods, vmis, vms } = cluster.objects;
   const [claim, pod, vmi, vm] = [claims.get(key), pods.get(key), vmis.get(key), vms.get(key)];
-  if (kind === 'claim') return claim && aboutClaim(cluster, claim);
-  if (kind === 'pod') return pod && aboutPod(cluster, pod);
-  if (kind === 'vm' && vm && (!vmi || vmi.finished)) return aboutStoppedVm(cluster, vm);
-  return vmi && aboutConsumer(cluster, vmi);
+  if (kind === 'claim') return claim && (yield* aboutClaim(cluster, claim));
+  if (kind === 'pod') return pod && (yield* aboutPod(cluster, pod));
+  if (kind === 'vm' && vm && (!vmi || vmi.finished)) return yield* aboutStoppedVm(cluster, vm);
+  return vmi && (yield* aboutConsumer(cluster, vmi));
 }
 
-function aboutConsumer(cluster: Cluster, consumer: Consumer): Verdict {
+function* aboutConsumer(cluster: Cluster, consumer: Consumer): Steps<Verdict> {
   const pod = currentPod(cluster, consumer);
   const claims = cluster.objects.claims.by('consumer', consumerId(consumer.namespace, consumer));
   if (consumer.finished) return plainly('Unconcerned', 'It has finished.', undefined, claims);
@@ -61,25 +71,25 @@ function aboutConsumer(cluster: Cluster, consumer: Consumer): Verdict {
     const caveat = raw ? ' It has GPUs that no claim holds, and may not get them back after a stop.' : '';
     return plainly('Placed', `It runs${pod?.node ? ` on ${pod.node}` : ''}.${caveat}`, pod?.node, claims);
   }
-  if (isConsumer(consumer)) return verdictOf(cluster, judgeConsumer(cluster, consumer));
+  if (isConsumer(consumer)) return yield* verdictOf(cluster, judgeConsumer(cluster, consumer));
   return pod
-    ? verdictOf(cluster, judge(cluster, rawRequest(pod)))
+    ? yield* verdictOf(cluster, judge(cluster, rawRequest(pod)))
     : plainly('Unconcerned', 'It names no claim, and has no GPU pod.');
 }
 
-function aboutPod(cluster: Cluster, pod: Pod): Verdict {
+function* aboutPod(cluster: Cluster, pod: Pod): Steps<Verdict> {
   const vmi = vmiOf(cluster, pod);
-  if (vmi && currentPod(cluster, vmi) === pod) return aboutConsumer(cluster, vmi);
+  if (vmi && currentPod(cluster, vmi) === pod) return yield* aboutConsumer(cluster, vmi);
   if (!pod.claimRefs && isEmpty(gpuUnits(cluster, pod)))
     return plainly('Unconcerned', 'It asks for no GPU of any class.');
   const asked = pod.vmi && pod.node === undefined && !pod.finished ? podRequest(cluster, pod) : undefined;
   if (asked?.is === 'request' && asked.unseen !== undefined)
     return { ...plainly('Waits', `It cannot be bound: ${asked.unseen}.`), reason: 'ClaimInUse' };
-  return aboutConsumer(cluster, pod);
+  return yield* aboutConsumer(cluster, pod);
 }
 
-function aboutClaim(cluster: Cluster, claim: Claim): Verdict {
-  if (awaitsAdoption(claim)) return aboutAdoption(cluster, claim);
+function* aboutClaim(cluster: Cluster, claim: Claim): Steps<Verdict> {
+  if (awaitsAdoption(claim)) return yield* aboutAdoption(cluster, claim);
   const user = claim.attachedTo && `${claim.attachedTo.kind}/${claim.attachedTo.name}`;
   const node = heldOn(claim);
   const holds = `It holds ${claim.count} ${claim.className} on ${node ?? ''}`;
@@ -96,11 +106,13 @@ function aboutClaim(cluster: Cluster, claim: Claim): Verdict {
   const consumer =
     startingConsumerOf(cluster, claim) ??
     (node === undefined ? waitingConsumerOf(cluster, claim) : undefined);
-  return consumer ? verdictOf(cluster, judgeConsumer(cluster, consumer)) : aboutIdleClaim(cluster, claim);
+  return consumer
+    ? yield* verdictOf(cluster, judgeConsumer(cluster, consumer))
+    : yield* aboutIdleClaim(cluster, claim);
 }
 
 /** An adoption has only one possible node, so its limits and its own condition say all there is. */
-function aboutAdoption(cluster: Cluster, claim: Claim): Verdict {
+function* aboutAdoption(cluster: Cluster, claim: Claim): Steps<Verdict> {
   const stored = waitingOf(claim);
   const claims = [claimRow(claim)];
   if (stored?.reason === 'NotAdoptable') {
@@ -112,7 +124,7 @@ function aboutAdoption(cluster: Cluster, claim: Claim): Verdict {
     cause: 'adoption',
     members: [memberOf(claim)],
   });
-  if (stored && !judgement.demand) return verdictOf(cluster, judgement);
+  if (stored && !judgement.demand) return yield* verdictOf(cluster, judgement);
   const message = stored?.message ?? 'The server has yet to look at this adoption.';
   return { ...plainly('Waits', message), reason: stored?.reason, claims };
 }

@@ -7,10 +7,11 @@ import { claimsOf, memberOf, type Request } from '../../../policy/model/request.
 import { isEmpty } from '../../../policy/model/units.js';
 import { idleRequest } from '../../../policy/plan/requests.js';
 import { judge, judgeConsumer, type Judgement } from '../judge.js';
+import type { Steps } from '../steps.js';
 import { adviceToStart } from './advice.js';
 import { plainly, shortOfHost, type Verdict, verdictOf } from './verdict.js';
 
-export function aboutStoppedVm(cluster: Cluster, vm: Vm): Verdict {
+export function* aboutStoppedVm(cluster: Cluster, vm: Vm): Steps<Verdict> {
   if (vm.claimNames.length === 0)
     return plainly('Unconcerned', 'It is stopped, and names no standing claim.');
   const claimRefs = vm.claimNames.map((name) => ({ name, template: undefined }));
@@ -24,21 +25,21 @@ export function aboutStoppedVm(cluster: Cluster, vm: Vm): Verdict {
   } as const;
   const first = judgeConsumer(cluster, { ...vm, ...next, vm: vm.name, createdAt: Infinity });
   const judgement = first.demand ? judge(cluster, withTemplate(first.request, vm)) : first;
-  const verdict = unstartable(cluster, judgement) ?? verdictOf(cluster, judgement);
+  const verdict = (yield* unstartable(cluster, judgement)) ?? (yield* verdictOf(cluster, judgement));
   return { ...verdict, message: `It is stopped. Were it started now: ${verdict.message}` };
 }
 
 /** For a claim that no consumer uses or waits for. */
-export function aboutIdleClaim(cluster: Cluster, claim: Claim): Verdict {
+export function* aboutIdleClaim(cluster: Cluster, claim: Claim): Steps<Verdict> {
   const { claims: all, vm } = idleSetOf(cluster, claim);
   const claims = all.filter((other) => claim.phase === 'Pending' || other.phase !== 'Pending');
   const request = { ...idleRequest(claim.namespace, { claims, vm }, 'order'), makeRoom: {} };
   const node = heldOn(claim);
   const judgement = judge(cluster, vm && node !== undefined ? withTemplate(request, vm) : request);
-  if (node === undefined) return verdictOf(cluster, judgement);
+  if (node === undefined) return yield* verdictOf(cluster, judgement);
   if (judgement.plan && judgement.how === 'stay')
     return plainly('Placed', `It holds ${claim.count} ${claim.className} on ${node}, idle.`, node, [claim]);
-  return unstartable(cluster, judgement) ?? verdictOf(cluster, judgement);
+  return (yield* unstartable(cluster, judgement)) ?? (yield* verdictOf(cluster, judgement));
 }
 
 /** A VM that has never run has no remembered requests, so its template's stand in for them. */
@@ -50,13 +51,13 @@ function withTemplate(request: Request, vm: Vm): Request {
 }
 
 /** What the `Startable` condition says, with no grace. Room elsewhere does not change it: nothing holds that. */
-function unstartable(cluster: Cluster, judgement: Judgement): Verdict | undefined {
+function* unstartable(cluster: Cluster, judgement: Judgement): Steps<Verdict | undefined> {
   const { request, demand, plan } = judgement;
   const held = claimsOf(request.members).filter((claim) => heldOn(claim) !== undefined);
   if (!demand || held.length === 0 || (plan && judgement.how !== 'gather')) return undefined;
   const { cause } = startability(cluster, { ...request, members: held.map(memberOf) });
   if (!cause) return undefined;
-  const verdict = verdictOf(cluster, judgement);
+  const verdict = yield* verdictOf(cluster, judgement);
   const elsewhere = plan ? ` ${verdict.message} Nothing is held for it there yet.` : '';
   return {
     ...verdict,
@@ -64,7 +65,7 @@ function unstartable(cluster: Cluster, judgement: Judgement): Verdict | undefine
     reason: cause.reason,
     message: cause.message + elsewhere,
     nodeName: demand.held.size === 1 ? heldOn(held[0]) : undefined,
-    nearest: shortOfHost(cluster, judgement),
-    advice: adviceToStart(cause.reason, demand),
+    nearest: yield* shortOfHost(cluster, judgement),
+    advice: yield* adviceToStart(cause.reason, demand),
   };
 }

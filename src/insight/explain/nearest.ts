@@ -4,6 +4,7 @@ import { fits, hasHostRoom, hasRoom } from '../../../policy/fit/filters.js';
 import { type Shortage, shortageOf } from '../../../policy/fit/host.js';
 import { shortfall } from '../../../policy/fit/room.js';
 import type { NodeInfo } from '../../../policy/model/cluster.js';
+import { collect, sorted, type Steps } from '../steps.js';
 
 export interface Miss {
   readonly node: NodeInfo;
@@ -13,23 +14,27 @@ export interface Miss {
   readonly tooSmall: readonly Shortage[];
 }
 
-export function nearestNode(demand: Demand): Miss | undefined {
+export function* nearestNode(demand: Demand): Steps<Miss | undefined> {
   const { cluster, units, held } = demand;
   const isAway = ({ node }: Miss): number => Number(!held.has(node.name));
   const worst = ({ host }: Miss): number => Math.max(0, ...host.map(({ lacks, wanted }) => lacks / wanted));
-  return [...cluster.nodes()]
-    .filter((node) => fits(demand, node, [hasRoom, hasHostRoom]))
-    .filter((node) => Object.entries(units).every(([resource, count]) => node.allocatable(resource) >= count))
-    .map((node) => missOn(demand, node))
-    .filter(({ gpus, host }) => gpus > 0 || host.length > 0)
-    .sort(
-      (a, b) =>
-        a.tooSmall.length - b.tooSmall.length ||
-        a.gpus - b.gpus ||
-        (a.gpus === 0 ? isAway(a) - isAway(b) : 0) ||
-        worst(a) - worst(b) ||
-        (a.node.name < b.node.name ? -1 : 1),
-    )[0];
+  const misses = yield* collect(cluster.nodes(), (node) => {
+    if (!fits(demand, node, [hasRoom, hasHostRoom])) return undefined;
+    if (Object.entries(units).some(([resource, count]) => node.allocatable(resource) < count))
+      return undefined;
+    const miss = missOn(demand, node);
+    return miss.gpus > 0 || miss.host.length > 0 ? miss : undefined;
+  });
+  const [nearest] = yield* sorted(
+    misses,
+    (a, b) =>
+      a.tooSmall.length - b.tooSmall.length ||
+      a.gpus - b.gpus ||
+      (a.gpus === 0 ? isAway(a) - isAway(b) : 0) ||
+      worst(a) - worst(b) ||
+      (a.node.name < b.node.name ? -1 : 1),
+  );
+  return nearest;
 }
 
 function missOn(demand: Demand, node: NodeInfo): Miss {

@@ -2,6 +2,7 @@ import type { Demand } from '../../../policy/fit/demand.js';
 import { filterStatus } from '../../../policy/fit/filters.js';
 import type { NodeInfo } from '../../../policy/model/cluster.js';
 import { total } from '../../../policy/model/units.js';
+import { each, type Steps } from '../steps.js';
 import type { NodeGroup } from './explanation.js';
 
 /** In the order in which they are shown: the nearest miss first. Any other follows, in its filter's words. */
@@ -22,17 +23,17 @@ const MEANINGS: Readonly<Record<string, string>> = {
 
 const NAMED = 5;
 
-export function groupNodes(demand: Demand): NodeGroup[] {
+export function* groupNodes(demand: Demand): Steps<NodeGroup[]> {
   const resources = Object.keys(demand.units);
   const groups = new Map(
     Object.entries(MEANINGS).map(([reason, meaning]) => [reason, { meaning, nodes: [] as NodeInfo[] }]),
   );
-  for (const info of demand.cluster.nodes()) {
+  yield* each(demand.cluster.nodes(), (info) => {
     const { reason, message = '' } = statusOn(demand, info);
     const group = groups.get(reason) ?? { meaning: message, nodes: [] };
     groups.set(reason, group);
     group.nodes.push(info);
-  }
+  });
   return [...groups]
     .filter(([, { nodes }]) => nodes.length > 0)
     .map(([reason, { meaning, nodes }]) => {

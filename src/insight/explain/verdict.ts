@@ -7,8 +7,9 @@ import type { Units } from '../../../policy/model/units.js';
 import type { Judgement } from '../judge.js';
 import { hostOf } from '../rows/nodes.js';
 import { budgetRows, claimRow } from '../rows/tenants.js';
+import type { Steps } from '../steps.js';
 import { counted } from '../text/layout.js';
-import { adviceFor } from './advice.js';
+import { adviceFor, adviceToPlace } from './advice.js';
 import type { Explanation, NearestNode } from './explanation.js';
 import { nearestNode } from './nearest.js';
 import { groupNodes } from './node-groups.js';
@@ -31,27 +32,27 @@ export function nearestRow(cluster: Cluster, name: string, shortages: readonly S
 }
 
 /** Only where the host is part of what is lacking. */
-export function shortOfHost(cluster: Cluster, { demand }: Judgement): NearestNode | undefined {
-  const miss = demand && nearestNode(demand);
+export function* shortOfHost(cluster: Cluster, { demand }: Judgement): Steps<NearestNode | undefined> {
+  const miss = demand && (yield* nearestNode(demand));
   return miss?.host.length ? nearestRow(cluster, miss.node.name, miss.host) : undefined;
 }
 
-export function verdictOf(cluster: Cluster, judgement: Judgement): Verdict {
+export function* verdictOf(cluster: Cluster, judgement: Judgement): Steps<Verdict> {
   const { request, demand } = judgement;
   const claims = claimsOf(request.members);
   return {
     claims: claims.map(claimRow),
-    nodes: demand ? groupNodes(demand) : [],
-    nearest: judgement.plan ? undefined : shortOfHost(cluster, judgement),
+    nodes: demand ? yield* groupNodes(demand) : [],
+    nearest: judgement.plan ? undefined : yield* shortOfHost(cluster, judgement),
     budgets: budgetRows(cluster, request.namespace),
     scheduler: request.pod?.unschedulable,
-    ...outcomeOf(judgement, claims),
+    ...(yield* outcomeOf(judgement, claims)),
   };
 }
 
 type Outcome = Pick<Verdict, 'verdict' | 'reason' | 'message' | 'nodeName' | 'advice'>;
 
-function outcomeOf(judgement: Judgement, claims: readonly Claim[]): Outcome {
+function* outcomeOf(judgement: Judgement, claims: readonly Claim[]): Steps<Outcome> {
   const waits = (reason: string, message: string, advice: string[]): Outcome => ({
     verdict: 'Waits',
     reason,
@@ -60,7 +61,7 @@ function outcomeOf(judgement: Judgement, claims: readonly Claim[]): Outcome {
   });
   if (!judgement.plan) {
     const { reason, message } = judgement.wait;
-    return waits(reason, message, adviceFor(reason, judgement.demand));
+    return waits(reason, message, yield* adviceToPlace(reason, judgement.demand));
   }
   const { request, plan, how } = judgement;
   const nodeName = plan.assignment.node;

@@ -6,6 +6,7 @@ import { TOTAL } from '../../../policy/quota/budgets.js';
 import { unstartableOf } from '../../api/claim-status.js';
 import { timestamp } from '../../runtime/clock.js';
 import type { BudgetRow, ClaimRow, RawPodRow, TenantRow } from '../report.js';
+import { each, type Steps } from '../steps.js';
 
 export function claimRow(claim: Claim): ClaimRow {
   const { namespace, name, className, count, phase, node, attachedTo, createdAt, share } = claim;
@@ -39,19 +40,19 @@ export type Holdings = Record<Exclude<keyof TenantRow, 'namespace' | 'budgets'>,
 const COLUMN_OF = { Attached: 'inUse', Bound: 'idle', Lost: 'lost', Pending: 'pending' } as const;
 
 /** By namespace. Those in `others` are there even if they have nothing. */
-export function holdingsOf(
+export function* holdingsOf(
   claims: readonly Claim[],
   rawPods: readonly RawPodRow[],
   others: readonly string[],
-): Map<string, Holdings> {
+): Steps<Map<string, Holdings>> {
   const all = new Map<string, Holdings>();
   const of = (namespace: string): Holdings => {
     const holdings = all.get(namespace) ?? { inUse: 0, idle: 0, lost: 0, raw: 0, pending: 0 };
     all.set(namespace, holdings);
     return holdings;
   };
-  for (const { namespace, phase, count } of claims) of(namespace)[COLUMN_OF[phase]] += count;
-  for (const { namespace, count } of rawPods) of(namespace).raw += count;
+  yield* each(claims, ({ namespace, phase, count }) => (of(namespace)[COLUMN_OF[phase]] += count));
+  yield* each(rawPods, ({ namespace, count }) => (of(namespace).raw += count));
   others.forEach(of);
   return all;
 }

@@ -8,7 +8,7 @@ import type { Wait } from '../../../policy/model/wait.js';
 import { rawRequest } from '../../../policy/plan/requests.js';
 import { schedule } from '../../../policy/plan/schedule.js';
 import { waitingOf } from '../../api/claim-status.js';
-import { collect, kept, sorted, type Steps } from '../steps.js';
+import { collect, each, kept, sorted, type Steps } from '../steps.js';
 
 export interface Waiter {
   readonly namespace: string;
@@ -34,7 +34,7 @@ export function* waiters(cluster: Cluster): Steps<Waiter[]> {
   );
   // By key, since a claim may change between two steps.
   const spokenFor = new Set<string>();
-  yield* collect(consumers, (waiter) => waiter.claims.forEach(({ key }) => spokenFor.add(key)));
+  yield* each(consumers, (waiter) => waiter.claims.forEach(({ key }) => spokenFor.add(key)));
   const orders = yield* collect(claims.values(), (claim) => {
     const cause = waitingOf(claim) && !spokenFor.has(claim.key) ? storedCause(claim) : undefined;
     if (!cause) return undefined;
