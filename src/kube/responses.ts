@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { SLICE_MS } from '../runtime/slices.js';
 import { ApiError } from './api.js';
 
 /** The API server's `Status` object. */
@@ -49,12 +50,18 @@ export async function readText(response: IncomingMessage): Promise<string> {
 
 /** Calls `onLine` for each whole line. A last line that was cut short is dropped. */
 export function readLines(response: IncomingMessage, onLine: (line: string) => void): Promise<void> {
-  let partial = '';
+  let [partial, busyMs] = ['', 0];
   return eachChunk(response, (text) => {
+    const began = performance.now();
     const lines = text.split('\n');
     lines[0] = partial + (lines[0] ?? '');
     partial = lines.pop() ?? '';
     for (const line of lines) if (line) onLine(line);
+    // Node would hand over megabytes of a burst before anything else has its turn.
+    if ((busyMs += performance.now() - began) < SLICE_MS) return;
+    busyMs = 0;
+    response.pause();
+    setImmediate(() => response.resume());
   });
 }
 

@@ -2,7 +2,7 @@
 import { type Cancel, sleep } from './clock.js';
 import type { Runtime } from './runtime.js';
 
-const SLICE_MS = 10;
+export const SLICE_MS = 10;
 const BETWEEN_SLICES_MS = 1;
 
 export function sliceOf(runtime: Runtime): number {

@@ -20,6 +20,8 @@ import { serveApi } from './served-api.js';
 import { NODES_A_CASE, STALL_CASES, type StallCase } from './stall-cases.js';
 
 const PATIENCE_MS = 600_000;
+/** How long a backlog is watched for blocks. The largest take minutes to work off. */
+const WATCHED_MS = 20_000;
 const NEIGHBOUR = 'neighbour';
 /** A delayed request must not keep the benchmark from ending. */
 const clock: Clock = {
@@ -71,10 +73,12 @@ class Trial {
     return (await once(this.#child!, 'message'))[0][0];
   }
 
-  /** Until gpu-ledger has used under a tenth of a core for a while. */
-  async rest(): Promise<void> {
+  /** Until gpu-ledger has used under a tenth of a core for a while, or for `longestMs`. */
+  async rest(longestMs = PATIENCE_MS): Promise<void> {
+    const deadline = performance.now() + longestMs;
     const ms = Math.max(100, this.plan.rest / 5);
     for (let before = -Infinity, now = await this.ask('cpu'); now - before > Math.max(20, ms / 10);) {
+      if (performance.now() > deadline) return;
       await pause(ms);
       [before, now] = [now, await this.ask('cpu')];
     }
@@ -140,13 +144,13 @@ async function measure(trial: Trial, { acts = [], failover }: StallCase) {
   for (const act of acts) {
     act(trial);
     runs.push(await trial.neighbours());
-    await trial.rest();
+    await trial.rest(WATCHED_MS);
   }
   if (failover) {
     failover(trial);
     await trial.start();
     runs.push(await trial.neighbours());
-    await trial.rest();
+    await trial.rest(WATCHED_MS);
   }
   const { block, listed, deciding } = await trial.ask('usage');
   const slowest = Math.max(...runs.flatMap(({ ms }) => ms));
