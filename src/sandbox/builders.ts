@@ -92,15 +92,16 @@ export function gpuClass(
 export function claim(
   name: string,
   count = 1,
-  options: Meta & { className?: string; nodeSelector?: Record<string, string> } = {},
+  options: Meta & Partial<Omit<o.GpuClaimObject['spec'], 'count'>> = {},
 ): o.GpuClaimObject {
-  const { className = DEFAULT_CLASS, nodeSelector, ...meta } = options;
+  const { className = DEFAULT_CLASS, nodeSelector, startsAt, endsAt, duration, ...meta } = options;
   const metadata = { name, namespace: 'default', ...meta };
+  const dates = { ...(startsAt && { startsAt }), ...(endsAt && { endsAt }), ...(duration && { duration }) };
   return {
     apiVersion: API_VERSION,
     kind: 'GPUClaim',
     metadata,
-    spec: { className, count, ...(nodeSelector && { nodeSelector }) },
+    spec: { className, count, ...(nodeSelector && { nodeSelector }), ...dates },
   };
 }
 
