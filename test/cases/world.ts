@@ -26,6 +26,7 @@ interface Options {
   readonly kubeVirt?: boolean;
   readonly collector?: false;
   readonly down?: boolean;
+  readonly mayEvict?: boolean;
   readonly schedulerPaused?: boolean;
   readonly unserved?: readonly Kind[];
   readonly settings?: Partial<Settings>;
@@ -222,7 +223,8 @@ export class Case extends Observer {
     await this.settle();
     // Whatever this finds is logged as an error.
     if (leader) await this.clock.run(leader.core.resync());
-    if (leader) this.#checker.atRest({ records: !this.options.unserved?.includes(WORKLOADS) });
+    if (leader)
+      this.#checker.atRest({ records: !this.options.unserved?.includes(WORKLOADS), now: this.clock.now() });
     const drift = [...(leader?.core.ledger.recount() ?? [])].filter(Boolean);
     this.crash();
     expect([drift, leader?.core.audit.totalDrift ?? 0]).toEqual([[], 0]);

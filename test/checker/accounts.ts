@@ -15,6 +15,8 @@ export const annotation = (object: Json, name: string): string | undefined =>
 export const isFinished = (object: Json) => ['Succeeded', 'Failed'].includes(object.status?.phase);
 export const holds = (claim: Json) => ['Bound', 'Attached'].includes(claim?.status?.phase);
 export const isLost = (claim: Json) => claim?.status?.phase === 'Lost';
+export const isBooked = (claim: Json) => claim?.status?.phase === 'Booked';
+export const isExpired = (claim: Json) => claim?.status?.phase === 'Expired';
 export const isRunning = (pod: Json): boolean => Boolean(pod?.spec.nodeName) && !isFinished(pod);
 
 export function classOf(history: History, claim: Json): Json {
@@ -41,7 +43,7 @@ export const allocatable = (node: Json, resource: string) => amount(node?.status
 export const shareOf = (history: History, claims: readonly Json[], resource: string) =>
   sum(
     claims.map((claim) =>
-      holds(claim) || isLost(claim)
+      holds(claim) || isLost(claim) || isBooked(claim)
         ? amount(claim.status.allocation?.resources, resource)
         : amount(classOf(history, claim)?.spec.perUnit, resource) * claim.spec.count,
     ),

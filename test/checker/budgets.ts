@@ -1,8 +1,8 @@
 import type { Json } from '../support/api/json.js';
-import { amount, countOf, GROUP, holds, isLost } from './accounts.js';
+import { amount, countOf, GROUP, holds, isBooked, isLost } from './accounts.js';
 import type { History, Horizon } from './history.js';
 
-export const isCharged = (claim: Json) => holds(claim) || isLost(claim);
+export const isCharged = (claim: Json) => holds(claim) || isLost(claim) || isBooked(claim);
 
 const KEY_FORMS = [`${GROUP}/`, `requests.${GROUP}/`];
 

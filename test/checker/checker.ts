@@ -8,6 +8,7 @@ import { intervalsAtRest } from './intervals.js';
 import { judgePod, judgeVmi } from './pods.js';
 import { judgeArrival, unstartableAtRest } from './starting.js';
 import { judgeRecord, judgeRelease, recordsAtRest } from './records.js';
+import { judgeCalendar, judgeTerm, termsAtRest } from './terms.js';
 
 /** A watch event, or an item of the first list as `ADDED`. */
 export interface Change {
@@ -76,7 +77,8 @@ export class Checker {
   }
 
   /** Judges what must hold once faults have stopped and gpu-ledger has had time to act. */
-  atRest({ records = true } = {}): void {
+  atRest({ records = true, now = this.#times.at(-1)?.at ?? 0 } = {}): void {
+    this.#report(termsAtRest(this.history, now), this.#version);
     if (records) this.#report(recordsAtRest(this.history), this.#version);
     this.#report(silentWaits(this.history), this.#version);
   }
@@ -103,6 +105,7 @@ export class Checker {
   }
 
   *#judge(kind: string, decision: Decision): Iterable<Finding> {
+    if (kind === 'Pod' || kind === 'GPUClaim') yield* judgeCalendar(decision, this.#wasKnown(decision));
     if (kind === 'Pod') yield* judgePod(decision);
     if (kind === 'VirtualMachineInstance') yield* judgeVmi(decision);
     if (kind === 'Workload') yield* judgeRecord(decision);
@@ -112,6 +115,11 @@ export class Checker {
     );
     yield* judgeRelease(decision);
     yield* judgeArrival(decision);
+    yield* judgeTerm(decision);
+  }
+
+  #wasKnown({ horizon }: Decision) {
+    return (podUid: string) => (this.#bypassed.get(podUid) ?? 0) <= horizon('Pod');
   }
 
   *#judgeUnits(decision: Decision, [node, resource]: Slot, takenBefore: number): Iterable<Finding> {
@@ -122,8 +130,9 @@ export class Checker {
     if (taken(now) <= takenBefore || !names.some((name) => wasClassed(decision, name))) return;
     // A claim that follows its running pod takes the share with it that it was granted.
     if (isHost && after.kind === 'GPUClaim' && isCharged(decision.before) && adopts(decision)) return;
-    const wasKnown = (podUid: string) => (this.#bypassed.get(podUid) ?? 0) <= horizon('Pod');
-    const { held, raw } = read.tally(history, node, resource, wasKnown);
+    // So does a booking that starts where it is.
+    if (isHost && read.isBooked(decision.before) && decision.before.status.nodeName === node) return;
+    const { held, raw } = read.tally(history, node, resource, this.#wasKnown(decision));
     const nodes = history.believable('Node', node, horizon);
     // A node that does not list the resource may serve it through DRA, which we do not count.
     const lacksIt = ({ status }: Json) => !(resource in { ...status?.capacity, ...status?.allocatable });
@@ -226,6 +235,7 @@ function* silentWaits(history: History): Iterable<Finding> {
     if (claim.status?.move) yield ['P6', `${keyOf(claim)} announces a move that was never finished`];
     if (read.holds(claim) || claim.metadata.deletionTimestamp || (waiting?.reason && waiting.message))
       continue;
+    if (read.isBooked(claim) || read.isExpired(claim)) continue;
     const awaitsItsNode = read.isLost(claim) && claim.status.conditions?.some(({ message }: Json) => message);
     if (!awaitsItsNode && !awaitsScheduler(history, claim))
       yield ['P7', `${keyOf(claim)} is ${claim.status?.phase ?? 'new'}, and does not say why`];

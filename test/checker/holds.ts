@@ -16,12 +16,17 @@ export function* judgeClaim(decision: Decision, lostGrace: number, shortage: Sho
   const pod = runningPodOf(history, key, before);
   const keepsPod =
     read.covers(after, pod ?? { metadata: {} }) && after.status.nodeName === pod?.spec.nodeName;
-  if (pod && !keepsPod && (read.holds(after) || (read.holds(before) && !read.isLost(after)))) {
+  if (
+    pod &&
+    !keepsPod &&
+    (read.holds(after) || (read.holds(before) && !read.isLost(after) && !read.isExpired(after)))
+  ) {
     yield ['P3', `${key} was taken from pod ${keyOf(pod)}, which still runs`];
   }
   // A template claim may give back what it had for a pod that was never placed.
   const mayGiveBack = after?.metadata.deletionTimestamp || (after && read.isTemplate(after) && !pod);
-  if (isCharged(before) && after && !isCharged(after) && !mayGiveBack) {
+  const isOfTerms = read.isBooked(before) || read.isExpired(after);
+  if (isCharged(before) && after && !isCharged(after) && !mayGiveBack && !isOfTerms) {
     yield ['P6', `${key} was ${before.status.phase}, and is Pending again`];
   }
   if (
@@ -34,12 +39,13 @@ export function* judgeClaim(decision: Decision, lostGrace: number, shortage: Sho
   if (read.holds(before) && read.isLost(after) && !mayBeLost(decision, lostGrace, shortage)) {
     yield ['P2', `${key} is Lost, though ${before.status.nodeName} could keep it`];
   }
-  if (!isCharged(before) && isCharged(after)) {
+  if (isCharged(after) && (!isCharged(before) || read.countOf([after]) > read.countOf([before]))) {
     const budget = exceededBudget(history, [after], horizon);
     if (budget) yield ['P4', `${key} was bound, though ${budget}`];
   }
   const arrives =
-    read.holds(after) && !(isCharged(before) && before.status.nodeName === after.status.nodeName);
+    (read.holds(after) || read.isBooked(after)) &&
+    !(isCharged(before) && before.status.nodeName === after.status.nodeName);
   if (arrives && !adopts(decision) && !mayArrive(decision)) {
     yield ['P1', `${key} was bound to ${after.status.nodeName}, which takes no new units`];
   }
@@ -72,7 +78,12 @@ export function keptByMoves(
       )
       .map(({ claim }: Json) => claim);
   });
-  return read.countOf(kept.filter((claim) => read.resourceOf(history, claim) === resource));
+  // A booking keeps nothing yet, and an order that has been edited since keeps what was decided on.
+  const isPresent = (claim: Json) =>
+    read.holds(claim) || read.isLost(claim) || (!claim.spec.startsAt && !(claim.metadata.generation > 1));
+  return read.countOf(
+    kept.filter((claim) => isPresent(claim) && read.resourceOf(history, claim) === resource),
+  );
 }
 
 /** The pod that the claim last covered, if that still runs. */

@@ -1,7 +1,7 @@
 // P11: every held second is recorded once. What a claim held is worked out from its phase and node, at the
 // times that its writes carry, and never from the intervals in its status.
 import type { Json } from '../support/api/json.js';
-import { countOf, holds, tally } from './accounts.js';
+import { countOf, holds, isBooked, tally } from './accounts.js';
 import type { Finding } from './decision.js';
 import { type History, keyOf, type State } from './history.js';
 
@@ -26,19 +26,30 @@ function useOf({ status }: Json): string {
   return `${status.nodeName} ${vmi ? `vmi/${vmi}` : pod ? `pod/${pod}` : 'idle'}`;
 }
 
+/** Nothing is held past the end of a term, however late that is written. */
+function timeCarried(before: Json, claim: Json, goesOn: boolean): string {
+  const { boundAt, nodeName, allocation } = claim.status;
+  const isResized = holds(before) && before.status.nodeName === nodeName;
+  const [time, until] = !holds(claim)
+    ? [readyAt(claim), before.status.allocation?.until]
+    : [
+        goesOn ? (isResized ? allocation.resizedAt : boundAt) : claim.metadata.deletionTimestamp,
+        allocation?.until,
+      ];
+  return until < time ? until : time;
+}
+
 function heldBy(life: readonly Json[]): Span[] {
   const spans: Span[] = [];
-  for (const claim of life) {
+  for (const [index, claim] of life.entries()) {
     const open = spans.find(({ end }) => end === undefined);
     const what =
       holds(claim) && !isCancelled(claim) ? `${countOf([claim])} on ${claim.status.nodeName}` : undefined;
     if (what === open?.what) continue;
-    const carried = !holds(claim)
-      ? readyAt(claim)
-      : what
-        ? claim.status.boundAt
-        : claim.metadata.deletionTimestamp;
-    const at = later(carried, spans.at(-1)?.end ?? open?.start ?? '');
+    const at = later(
+      timeCarried(life[index - 1], claim, what !== undefined),
+      spans.at(-1)?.end ?? open?.start ?? '',
+    );
     if (open) open.end = at;
     if (what) spans.push({ what, start: at, end: undefined });
   }
@@ -72,7 +83,8 @@ function livesOf(history: History): Map<string, { states: State[]; goneAt?: numb
   return lives;
 }
 
-function* judgeLife(states: readonly State[], goneAt: number | undefined, own: Json[]): Iterable<Finding> {
+function* judgeLife(states: readonly State[], goneAt: number | undefined, all: Json[]): Iterable<Finding> {
+  const own = all.filter(({ kind }) => kind !== 'booked');
   const life = states.map(({ object }) => object);
   const last = life.at(-1);
   const held = heldBy(life);
@@ -82,6 +94,8 @@ function* judgeLife(states: readonly State[], goneAt: number | undefined, own: J
     last.metadata.labels?.['gpu.cozystack.io/template-claim'] &&
     (goneAt ?? 0) >= Date.parse(held.at(-1)?.end ?? '') + NAME_KEPT_MS;
   if (wasForced || (gaveWay && (own.at(-1)?.estimated || own.at(-1)?.cause !== 'deleted'))) return;
+  if (all.some(({ kind, end }) => kind === 'booked' && !end) !== (isBooked(last) && goneAt === undefined))
+    yield ['P11', `${keyOf(last)} is ${last.status?.phase}, and its history says otherwise of its booking`];
   const recorded = described(
     own.map(({ count, node, start, end }) => ({ what: `${count} on ${node}`, start, end })),
   );

@@ -2,6 +2,7 @@
 import type { Json } from '../support/api/json.js';
 import * as read from './accounts.js';
 import type { Decision, Finding } from './decision.js';
+import { hasExpired } from './terms.js';
 
 const startsDeleting = ({ before, after }: Decision) =>
   before && !before.metadata.deletionTimestamp && (!after || after.metadata.deletionTimestamp);
@@ -13,7 +14,7 @@ export function* judgePod(decision: Decision): Iterable<Finding> {
   if (read.resourcesOf(pod).length === 0 && read.setOf(consumer).length === 0) {
     yield ['P8', `pod ${key} has nothing to do with GPUs, and was changed`];
   }
-  if (startsDeleting(decision) && (read.isRunning(before) || consumer === pod)) {
+  if (startsDeleting(decision) && (read.isRunning(before) || consumer === pod) && !hasExpired(history, pod)) {
     yield ['P8', `pod ${key} was deleted, though it is ${consumer === pod ? 'a plain pod' : 'bound'}`];
   }
 
@@ -22,7 +23,9 @@ export function* judgePod(decision: Decision): Iterable<Finding> {
   for (const claimKey of starts ? read.setOf(consumer) : []) {
     const claim = history.get('GPUClaim', claimKey);
     // A pin cannot be undone, so a pod can still be bound after its node has lost the claims.
-    const wasPinned = read.annotation(before, 'pinned-to') !== undefined && read.isLost(claim);
+    const wasPinned =
+      read.annotation(before, 'pinned-to') !== undefined && (read.isLost(claim) || read.isExpired(claim));
+    if (wasPinned && read.isExpired(claim)) continue;
     if ((wasPinned || read.covers(claim, pod)) && claim.status.nodeName === place(pod)) continue;
     const state = claim ? `${claim.status?.phase} on ${claim.status?.nodeName}` : 'missing';
     yield ['P3', `pod ${key} was sent to ${place(pod)} without ${claimKey}, which is ${state}`];

@@ -19,7 +19,20 @@ export function* judgeRecord({ history, horizon, key, before, after }: Decision)
   const billable = (claim: Json) => holds(claim) && isOf(record, claim);
   if (!before && !believed.some(billable))
     yield ['P5', `record ${key} was created for a claim that holds nothing`];
-  if (!after && believed.every((claim) => billable(claim) && !claim.metadata.deletionTimestamp)) {
+  const countIn = (workload: Json) => Object.values(workload.status.resources ?? {}).join();
+  const isResized = (claim: Json) =>
+    claim.metadata.generation > 1 && countIn(record) !== `${countOf([claim])}`;
+  if (
+    before &&
+    after &&
+    countIn(before) !== countIn(after) &&
+    believed.every((claim) => claim?.metadata.generation > 1)
+  )
+    yield ['P5', `the count of record ${key} was changed`];
+  if (
+    !after &&
+    believed.every((claim) => billable(claim) && !claim.metadata.deletionTimestamp && !isResized(claim))
+  ) {
     yield ['P5', `record ${key} was deleted, though its claim holds`];
   }
 }

@@ -16,7 +16,8 @@ export function* judgeArrival(decision: Decision): Iterable<Finding> {
   )
     yield ['P9', `${key} was given a pod, and does not remember what limits it`];
   const node = after?.status?.nodeName;
-  if (!read.holds(after) || (read.holds(before) && before.status.nodeName === node)) return;
+  const isPlaced = (claim: Json) => read.holds(claim) || read.isBooked(claim);
+  if (!isPlaced(after) || (isPlaced(before) && before.status.nodeName === node)) return;
   const nodes = history.believable('Node', node, horizon);
   if (!nodes.some((state) => read.hasLabels(state, after.spec.nodeSelector)))
     yield ['P9', `${key} was bound to ${node}, against its nodeSelector`];

@@ -33,6 +33,8 @@ export interface Fleet {
   readonly fussiness: number;
   /** Whether CPU is scarce, and whether classes then sell it with their GPUs. */
   readonly cpu: 'plenty' | 'scarce' | 'shared';
+  /** Whether claims are resized, and have starts and ends. */
+  readonly hasDates: boolean;
 }
 
 /** What an action works with. It returns what it did, or nothing if it found nothing to act on. */
@@ -52,6 +54,7 @@ export function drawFleet(dice: Dice): Fleet {
     namespaces: NAMESPACE_NAMES.slice(0, dice.between(1, 3)),
     fussiness: dice.pick([0, 0, 0.3, 0.7]),
     cpu: dice.pick(['plenty', 'scarce', 'shared', 'shared'] as const),
+    hasDates: dice.chance(0.5),
   };
 }
 
@@ -72,6 +75,7 @@ export function drawClass({ dice, fleet }: Scene, name: string): KubeObject {
   return build.gpuClass(name, {
     onCordon: dice.chance(0.2) ? 'Stay' : 'Move',
     nodeSelector: { pool: 'gpu' },
+    ...(fleet.hasDates && { booking: { maxAdvance: '1h', turnaround: '3s' } }),
     ...(fleet.cpu === 'shared' && { perUnit: { cpu: '2' }, priorityClassName: OWNER.name }),
   });
 }

@@ -40,7 +40,7 @@ export class Overdue {
       if (node.spec?.taints?.some(({ key }: Json) => key.endsWith('/reclaiming')))
         yield `${keyOf(node)} is tainted, though nobody is taking a share back`;
     for (const claim of this.#history.all('GPUClaim')) {
-      const why = this.#leftBehind(claim) ?? this.#unplaced(claim);
+      const why = this.#leftBehind(claim) ?? this.#unplaced(claim) ?? this.#notGrown(claim);
       if (why)
         yield `${keyOf(claim)} is ${claim.status?.phase} (${waitReason(claim) ?? 'not waiting'}), though ${why}`;
     }
@@ -64,6 +64,7 @@ export class Overdue {
     const consumer = read.consumerOf(this.#history, pod);
     const claims = read.setOf(consumer).map((key) => this.#history.get('GPUClaim', key));
     if (claims.length > 0 && !this.#mayUse(consumer, claims)) return undefined;
+    if (this.#hasAccessEnd(pod) || claims.some((claim) => this.#isAhead(claim))) return undefined;
     return this.#nodes.find((node) => {
       const others = this.#history
         .all('Pod')
@@ -71,6 +72,30 @@ export class Overdue {
       if (objection(this.world.server, pod, node) ?? shortage(pod, node, others)) return false;
       return !read.inMaintenance(node, this.#now) && this.#hasRoom(node, claims, pod);
     });
+  }
+
+  #hasAccessEnd({ metadata }: Json): boolean {
+    return read.annotation(this.#history.get('Namespace', metadata.namespace), 'access-until') !== undefined;
+  }
+
+  #isAhead(claim: Json): boolean {
+    return read.isBooked(claim) || Date.parse(claim.spec.startsAt) > this.#now;
+  }
+
+  /** Only growth in place, of a claim with no share of the host, is required. */
+  #notGrown(claim: Json): string | undefined {
+    const more = claim.spec.count - read.countOf([claim]);
+    if (more <= 0 || !read.holds(claim) || isDeleting(claim) || !this.#mayPlace([claim])) return undefined;
+    const [node, gpuClass] = [
+      this.#history.get('Node', claim.status.nodeName),
+      read.classOf(this.#history, claim),
+    ];
+    const isPlain = this.#history.all('ResourceQuota').length + this.#history.all('HelmRelease').length === 0;
+    if (!isPlain || gpuClass.spec.perUnit || claim.status.allocation.resources || claim.status.lastRun)
+      return undefined;
+    if (read.namersOf(this.#history, claim).length > 0 || !this.#hasRoom(node, [claim])) return undefined;
+    const fits = this.#free(keyOf(node), read.resourceOf(this.#history, claim)) >= more;
+    return fits ? `${keyOf(node)} has room for it to grow` : undefined;
   }
 
   #mayUse(consumer: Json, claims: Json[]): boolean {
@@ -104,8 +129,15 @@ export class Overdue {
         this.#history.get('Node', claim.status?.nodeName)?.spec.unschedulable;
       const isKept = read.inMaintenance(this.#history.get('Node', claim.status?.nodeName), this.#now);
       const adopts = read.annotation(claim, 'adopt') && !isCharged(claim);
+      const isOver = read.isExpired(claim) || (!isCharged(claim) && this.#hasAccessEnd(claim));
       return (
-        !gpuClass || isDeleting(gpuClass) || stays || isKept || adopts || waitReason(claim) === 'NodeRejected'
+        isOver ||
+        !gpuClass ||
+        isDeleting(gpuClass) ||
+        stays ||
+        isKept ||
+        adopts ||
+        waitReason(claim) === 'NodeRejected'
       );
     };
     const orders = claims.filter((claim) => !isCharged(claim));
@@ -154,13 +186,21 @@ export class Overdue {
     );
   }
 
-  /** Less what pinned and nominated pods may have reserved. */
+  /** Less what pinned and nominated pods may have reserved, and every booking, whenever it is. */
   #free(node: string, resource: string, except?: Json): number {
     const expected = this.#history
       .all('Pod')
       .filter((pod) => pod !== except && !pod.spec.nodeName && this.#placeOf(pod) === node);
+    const bookings = this.#history
+      .all('GPUClaim')
+      .filter((claim) => read.isBooked(claim) && claim.status.nodeName === node);
+    const booked = read.HOST.includes(resource)
+      ? read.shareOf(this.#history, bookings, resource)
+      : read.countOf(bookings);
     return (
-      this.checker.recount(node, resource).free - read.sum(expected.map((pod) => read.unitsOf(pod, resource)))
+      this.checker.recount(node, resource).free -
+      booked -
+      read.sum(expected.map((pod) => read.unitsOf(pod, resource)))
     );
   }
 
@@ -188,6 +228,8 @@ export class Overdue {
   /** For a claim that nothing names, or only one stopped VirtualMachine with no wishes. */
   #unplaced(claim: Json): string | undefined {
     const claims = this.#idleSetOf(claim);
+    if (read.isBooked(claim) || (claims?.length !== 1 && claims?.some((one) => this.#isAhead(one))))
+      return undefined;
     if (!claims || !this.#mayPlace(claims) || (isCharged(claim) && this.#isMassFailure())) return undefined;
     const home = this.#history.get('Node', claim.status?.nodeName);
     const isWhole = claims.every(
@@ -225,7 +267,8 @@ export class Overdue {
   }
 
   #roomByOneMove(order: Json): string | undefined {
-    if (this.#isMassFailure()) return undefined;
+    if (this.#isMassFailure() || this.#history.all('GPUClaim').some(read.isBooked)) return undefined;
+    if (order.spec.startsAt) return undefined;
     const gpuClass = read.classOf(this.#history, order);
     if (gpuClass.spec.onCordon === 'Stay') return undefined;
     for (const hold of this.#history.all('GPUClaim')) {

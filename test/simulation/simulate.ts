@@ -7,6 +7,7 @@ import { Dice } from '../support/random.js';
 import type { LogLine } from '../support/runtime.js';
 import type { Attempt } from '../support/scheduler/scheduler.js';
 import { isOurs, World } from '../support/world.js';
+import { DATE_ACTIONS, isNearADate } from './dates.js';
 import { drift } from './drift.js';
 import { Faults, LATEST_WRITE_MS } from './faults.js';
 import { type Action, drawFleet, populate, type Scene, SETTINGS } from './fleet.js';
@@ -70,6 +71,7 @@ class Simulation {
     this.#faults = new Faults(world, dice.fork(), knowledge, this.trace);
     this.#actions = [
       ...TENANT_ACTIONS.filter(() => dice.chance(0.85)),
+      ...DATE_ACTIONS.filter(() => dice.chance(0.85)),
       ...OPERATOR_ACTIONS.filter(() => dice.chance(0.5)),
     ];
   }
@@ -128,8 +130,9 @@ class Simulation {
     await this.#settle(quietMs);
     // Room that was kept for a pod in vain lapses without a write, and the next in line then has its turn.
     const { reservations } = this.world.leader!.core.ledger;
-    for (let turn = 0; turn < MOST_TURNS && reservations.size > 0; turn++) await this.#settle(TURN_MS);
-    this.#checker.atRest();
+    for (let turn = 0; turn < MOST_TURNS && (reservations.size > 0 || isNearADate(this.world)); turn++)
+      await this.#settle(Math.max(TURN_MS, quietMs));
+    this.#checker.atRest({ now: this.world.clock.now() });
     this.#checker.historyAtRest();
     this.#requireSafe();
     const [wrong] = [...drift(this.world, this.#checker)].map((what) => `P6: ${what}`);

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { beforeAll, expect, test } from '@jest/globals';
-import { annotation, holds, isLost, isRunning } from '../checker/accounts.js';
+import { annotation, holds, isBooked, isLost, isRunning } from '../checker/accounts.js';
 import { isOurs } from '../support/world.js';
 import { describeFailure, simulate } from './simulate.js';
 
@@ -30,6 +30,15 @@ const MILESTONES = {
   'a share granted': newly((claim) => claim.status?.allocation?.resources),
   'a hold whose owner could not start': says(/^Unstartable/),
   'a move to where the owner can start': says(/Moved .*owner can start/),
+  'a booking that starts': ({ previous, object }) => isBooked(previous) && holds(object),
+  'a booking that moves': ({ previous, object }) =>
+    isBooked(previous) && isBooked(object) && previous.status.nodeName !== object.status.nodeName,
+  'a pod stopped at the end of a term': (write) =>
+    write.object.involvedObject?.kind === 'Pod' && says(/^Expired The term/)(write),
+  'a claim that grows': ({ previous, object }) =>
+    object.status?.allocation?.count > previous?.status?.allocation?.count,
+  'an extension': ({ previous, object }) =>
+    object.status?.allocation?.until > previous?.status?.allocation?.until,
   'a budget reached': says(/^Budget/),
   'a late write of a former leader': (write, leader) =>
     isOurs(write) && holds(write.object) && write.author < leader,

@@ -17,6 +17,7 @@ import { WORKLOADS } from '../../src/usage/kinds.js';
 import { isRunning } from '../checker/accounts.js';
 import { keyOf } from '../checker/history.js';
 import type { Json } from '../support/api/json.js';
+import { drawDates } from './dates.js';
 import { type Action, OWNER, type Scene, ZONES } from './fleet.js';
 
 const NAMES_PER_KIND = 6;
@@ -48,7 +49,10 @@ function orderIn(scene: Scene, namespace: string, count = drawCount(scene)): Jso
     : undefined;
   return (
     name &&
-    scene.world.server.create(GPU_CLAIMS, build.claim(name, count, { namespace, className, nodeSelector }))
+    scene.world.server.create(
+      GPU_CLAIMS,
+      build.claim(name, count, { namespace, className, nodeSelector, ...drawDates(scene) }),
+    )
   );
 }
 
@@ -126,7 +130,7 @@ function remove(scene: Scene, kind: Kind, options = {}): string | undefined {
 
 const order: Action = (scene) => {
   const claim = orderIn(scene, scene.dice.pick(scene.fleet.namespaces));
-  return claim && `order ${keyOf(claim)}`;
+  return claim && `order ${keyOf(claim)}: ${JSON.stringify(claim.spec)}`;
 };
 
 const cancelOrder: Action = (scene) =>

@@ -13,6 +13,9 @@ const SUMMARIES: Record<string, (object: Json) => string> = {
       `${spec.count}×${spec.className}`,
       status.phase,
       status.nodeName,
+      status.allocation && `has ${status.allocation.count}`,
+      status.allocation?.from &&
+        `${status.allocation.from.slice(14)}–${status.allocation.until?.slice(14) ?? ''}`,
       status.attachedTo && `to ${Object.values(status.attachedTo).join(',')}`,
       status.move && `moving ${status.move.members.map(({ name }: Json) => name)} to ${status.move.nodeName}`,
       status.rejectedNodes?.length && `rejects ${status.rejectedNodes.map(({ nodeName }: Json) => nodeName)}`,
