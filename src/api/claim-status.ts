@@ -75,9 +75,14 @@ export function statusPatch(
   Object.assign(status, memoPatch(claim, change));
   if (conditions !== claim.conditions) status.conditions = conditions;
   const allocation = allocationPatch(claim, phase, change, now);
-  const isNews = Object.keys(status).length > 0 || ((change.allocate ?? change.grant) && allocation);
   const edit = claim.askedAt === undefined && { edit: { generation: claim.generation, at: timestamp(now) } };
-  return isNews ? { status: { ...allocation, ...edit, ...status } } : undefined;
+  // What waits needs its age, even if it waits for the same as before the edit.
+  const isNews = [
+    Object.keys(status).length,
+    (change.allocate ?? change.grant) && allocation,
+    change.waiting && edit,
+  ];
+  return isNews.some(Boolean) ? { status: { ...allocation, ...edit, ...status } } : undefined;
 }
 
 function allocationPatch(

@@ -27,6 +27,7 @@ test('a tiny run of the benchmark measures everything', async () => {
     'API writes',
     'SIGKILL',
     'longest block',
+    'earliest start',
     'Heap',
     'in PostgreSQL',
     'VMs',

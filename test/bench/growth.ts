@@ -17,9 +17,15 @@ import { CLAIMS_A_NODE, GPUS_A_NODE, heldClaim, nodeName, range } from './fleet.
 import type { Section } from './plan.js';
 import { progress } from './rig.js';
 
-/** A core on `nodes` nodes, of which every `stride`th has its claims and pods. */
-async function fleetOf(nodes: number, stride: number, signal: AbortSignal) {
+/** A core on `nodes` nodes, of which every `stride`th has its claims and pods; and more `claims`. */
+export async function fleetOf(
+  nodes: number,
+  stride: number,
+  signal: AbortSignal,
+  claims: readonly object[] = [],
+) {
   const { api, put } = cannedFleet(nodes, stride);
+  for (const claim of claims) put(GPU_CLAIMS, claim);
   const core = startCore(api, systemRuntime(silentLog, signal), DEFAULT_SETTINGS);
   core.lead(soleTerm(signal));
   const waiting = put(PODS, pod('waiting', { gpus: 1 }));
@@ -32,6 +38,7 @@ async function fleetOf(nodes: number, stride: number, signal: AbortSignal) {
   await eventually(() => filter(JSON.parse(candidates)));
 
   return {
+    cluster: core.cluster,
     async filter(calls: number) {
       const lists = range(calls).map(() => JSON.parse(candidates));
       return (await cpuOf(() => lists.forEach(filter))) / calls;
@@ -62,7 +69,7 @@ setFlagsFromString('--expose-gc');
 const collect = runInNewContext('gc');
 
 /** In microseconds. The benchmark's own garbage is collected first; the second pass ends the first's sweeping. */
-async function cpuOf(work: () => unknown): Promise<number> {
+export async function cpuOf(work: () => unknown): Promise<number> {
   collect();
   collect();
   const before = process.cpuUsage();

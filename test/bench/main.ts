@@ -6,6 +6,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { duration, list, wholeNumber } from '../../src/cli/flags.js';
 import { terminationSignal } from '../../src/runtime/process.js';
 import { messageOf } from '../../src/runtime/runtime.js';
+import { calendar } from './calendar.js';
 import { crowd } from './crowd.js';
 import { failover } from './failover.js';
 import { markdown, type Row } from './figures.js';
@@ -29,6 +30,7 @@ const slices: Section = async ({ nodes, rest }) =>
 const SECTIONS = {
   packing,
   growth,
+  calendar,
   stalls,
   crowd,
   polling,

@@ -93,6 +93,16 @@ test.each([
   expect(world.claims().younger).toBe('Bound on n1');
 });
 
+test('an order whose edit changes no message is still ahead of those that come after it', async () => {
+  const world = await given(node('n1', 1), claim('full'), claim('edited'));
+  await world.patch(GPU_CLAIMS, 'edited', { spec: { duration: '9h' } });
+  await world.apply(claim('younger').lasting('9h'));
+  world.boot();
+  await world.settle();
+  await world.remove(claim('full'));
+  expect(world.claims().edited).toBe('Bound on n1');
+});
+
 test('an order that is edited while it is being bound gets what it asks for now', async () => {
   const world = await given(node('n1', 2));
   const held = world.api.hold(({ body }) => body?.status?.phase === 'Bound');

@@ -29,6 +29,14 @@ const hold = (name, nodeName, namespace?) => [
   order(name, namespace),
   claim(name, { phase: 'Bound', nodeName }, namespace),
 ];
+const atMinute = (minute) => new Date(START + minute * 60_000).toISOString();
+function book(name, nodeName, ...minutes) {
+  const [from, until] = minutes.map(atMinute);
+  return [
+    mergePatch(order(name), { spec: { startsAt: from, endsAt: until } }),
+    claim(name, { phase: 'Booked', nodeName, allocation: { count: 1, from, until } }),
+  ];
+}
 const attach = (name, to) =>
   claim(name, { phase: 'Attached', attachedTo: { podUID: `Pod-${to}` }, lastRun: { consumer: `pod/${to}` } });
 const pod = (name, claims = [], units = 1) =>
@@ -145,6 +153,22 @@ describe('the checker finds', () => {
       'a claim let go before its record',
       [node('n1', 1), hold('a', 'n1'), record('a'), 11, gone(order('a'))],
     ],
+    ['P12', 'two bookings of one unit', [node('n1', 1), book('a', 'n1', 5, 30), book('b', 'n1', 20, 40)]],
+    ['P12', 'no turnaround between two', [node('n1', 1), book('a', 'n1', 5, 30), book('b', 'n1', 34, 40)]],
+    ['P12', 'a hold with no end on a booked unit', [node('n1', 1), book('a', 'n1', 5, 30), hold('b', 'n1')]],
+    ['P12', 'a raw pod on a booked unit', [node('n1', 1), book('a', 'n1', 5, 30), pod('p'), bind('p', 'n1')]],
+    [
+      'P12',
+      'a hold before its start',
+      [node('n1', 1), book('a', 'n1', 5, 30), claim('a', { phase: 'Bound' })],
+    ],
+    ['P12', 'an early end', [node('n1', 1), book('a', 'n1', 5, 30), claim('a', { phase: 'Expired' })]],
+    ['P12', 'a booking dropped', [node('n1', 1), book('a', 'n1', 5, 30), claim('a', { phase: 'Pending' })]],
+    [
+      'P12',
+      'a term cut short',
+      [node('n1', 1), book('a', 'n1', 5, 30), claim('a', { allocation: { until: atMinute(20) } })],
+    ],
     ['P6', 'a hold forgotten', [node('n1', 1), hold('a', 'n1'), claim('a', { phase: 'Pending' })]],
     ['P8', 'a running pod deleted', [running, byUs(gone(pod('p')))]],
     ['P8', 'a pod without GPUs changed', [pod('p', [], 0), byUs(pod('p', [], 0))]],
@@ -182,6 +206,7 @@ describe('the checker does not blame us for', () => {
   test.each([
     ['a pod that its claim covers', [running]],
     ['a hold within a quota of 1k', [node('n1', 1), quota('1k'), 60, hold('a', 'n1')]],
+    ['bookings in a row', [node('n1', 1), book('a', 'n1', 5, 30), book('b', 'n1', 35, 40)]],
     ['a pod that bypasses us', [node('n1', 1), hold('a', 'n1'), bypass('p', 'n1')]],
     ['a bypassing pod too new to be known', [node('n1', 1), bypass('p', 'n1'), 9, hold('a', 'n1')]],
     ['a failed card too new to be known', [node('n1', 1), 60, node('n1', 0), 9, hold('a', 'n1')]],
