@@ -14,6 +14,7 @@ import { heap } from './heap.js';
 import { history } from './history.js';
 import { packing } from './packing.js';
 import type { Plan, Section } from './plan.js';
+import { polling } from './polling.js';
 import { progress, Rig } from './rig.js';
 import { scale } from './scale.js';
 import { benchSlices } from './slices.js';
@@ -30,6 +31,7 @@ const SECTIONS = {
   growth,
   stalls,
   crowd,
+  polling,
   slices,
   history,
   writes,
@@ -66,13 +68,14 @@ const flag = (name: string, help: string, parse: (text: string) => unknown, fall
   new Option(name, help).argParser(parse).default(parse(fallback), fallback);
 
 const plan = new Command('npm run bench --')
-  .description('Measures gpu-ledger beside no extender and a null extender, and prints a Markdown table.')
+  .description('Measures gpu-ledger beside extenders that decide nothing, and prints a Markdown table.')
   .addOption(flag('--sections <names>', 'what to measure', sectionNames, USUAL.join(',')))
   .addOption(flag('--nodes <sizes>', 'fleet sizes', sizes, '100,1000,5000'))
-  .addOption(flag('--pods <n>', 'most pods queued in one throughput run', several, '400'))
+  .addOption(flag('--pods <n>', 'most pods queued in one throughput run', several, '1000'))
   .addOption(flag('--rounds <n>', 'repeats of each measure', (text) => wholeNumber(text) || 1, '3'))
   .addOption(flag('--calls <n>', 'timed calls in one round', several, '300'))
   .addOption(flag('--other-pods <n>', 'pods without GPUs in the crowd section', wholeNumber, '50000'))
+  .addOption(flag('--waiting <n>', 'orders that wait in the polling section', several, '3000'))
   .addOption(flag('--lifetimes <n>', 'pods that come and go for the heap figure', several, '20000'))
   .addOption(flag('--orders <n>', 'orders in each simulated workload', several, '100000'))
   .addOption(flag('--intervals <n>', 'intervals of history in the cluster', several, '100000'))
