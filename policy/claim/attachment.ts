@@ -90,7 +90,8 @@ function outsideTerm(cluster: Cluster, claim: Claim): Blocker | undefined {
   const start = startOf(cluster, claim);
   if (start === undefined) return undefined;
   const time = new Date(start).toISOString().replace('.000', '');
-  return blocker('NotStarted', `GPUClaim ${claim.name} starts at ${time}, and its consumer then starts too.`);
+  const message = `GPUClaim ${claim.name} starts at ${time}, and its consumer then starts too.`;
+  return { ...blocker('NotStarted', message), retryOn: start > cluster.now() ? [{ at: start }] : [] };
 }
 
 function wrongClaim({ name, owner, isTemplate }: Claim, ref: ClaimRef, consumer: Consumer): Blocker {

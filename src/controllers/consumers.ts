@@ -167,5 +167,6 @@ function blocked(
   if (pod && !pod.gated) context.activations.record(pod, { is: 'fitsNowhere' });
   const at =
     timers.since(`blocked ${consumer.uid} ${blocker.message}`) + (blocker.transient ? TRANSIENT_MS : 0);
-  return context.cluster.now() >= at ? warn(context, consumer, pod, blocker) : [{ at }];
+  const said = context.cluster.now() >= at ? warn(context, consumer, pod, blocker) : [{ at }];
+  return [...said, ...(blocker.retryOn ?? [])];
 }

@@ -150,3 +150,11 @@ test('after an outage that spans its start it holds from our return, and after i
   await world.settle();
   expect([world.phasesOf('b'), world.claim('long').heldSince]).toEqual([['Booked', 'Expired'], back]);
 });
+
+test("once a start has passed, the consumer's other claims say what it waits for now", async () => {
+  const never = claim('late', 9).startingIn(MINUTE);
+  const world = await given(node('n1', 1), claim('a'), never, pod('p').with('a', 'late', 'missing'));
+  expect(world.reasons().a).toBe('NotStarted');
+  await world.pass(MINUTE);
+  expect(world.reasons().a).toBe('ClaimMissing');
+});
