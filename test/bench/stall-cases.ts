@@ -7,8 +7,6 @@ import type { Client } from '../support/api/client.js';
 import type { ApiServer } from '../support/api/server.js';
 import { range } from './fleet.js';
 
-export const HOSTILE = 'hostile';
-
 interface Stage {
   readonly server: ApiServer;
   readonly client: Client;
@@ -26,7 +24,7 @@ export interface StallCase {
 }
 
 export const NODES_A_CASE = 200;
-const namespace = HOSTILE;
+const namespace = 'hostile';
 
 function holds({ server, some }: Stage, many: number, count: number) {
   for (const index of some(many)) {
