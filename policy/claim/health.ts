@@ -65,6 +65,18 @@ export function reasonToMove(cluster: Cluster, claim: Claim): MustMove | ShouldM
   if (lost === 'Down') return lost;
   // Whether a booking has room is a question for the calendar.
   if (claim.phase === 'Booked') return node.cordoned && mayLeave(gpuClass, claim) ? 'Cordoned' : undefined;
+  return reasonToGiveWay(cluster, claim, node, gpuClass, lost);
+}
+
+/** For a hold on a node that serves it, but may be cordoned or have too few units. */
+function reasonToGiveWay(
+  cluster: Cluster,
+  claim: Claim,
+  node: NodeView,
+  gpuClass: GpuClass,
+  lost: 'Short' | undefined,
+): MustMove | ShouldMove | undefined {
+  const { name } = node;
   const use = useOf(cluster, claim);
   if (use === USE.running) return undefined;
   const { allocatable, held, raw } = cluster.account(name, gpuClass.resource);

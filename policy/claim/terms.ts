@@ -42,16 +42,16 @@ export function startOf(cluster: Pick<Cluster, 'now'>, { phase, from, asked }: C
 export function askedTerm(cluster: Cluster, namespace: string, member: Member): Term {
   const { claim, asked = claim?.asked } = member;
   const access = cluster.objects.namespaces.get(namespace)?.accessUntil ?? Infinity;
-  const granted = claim && isGranted(claim) ? claim : undefined;
   const now = wholeSecond(cluster.now());
-  const from = granted
-    ? (granted.from ?? granted.heldSince ?? granted.boundAt ?? now)
-    : Math.max(now, asked?.startsAt ?? 0);
-  const own =
-    (member.isTemplate ?? claim?.isTemplate) ? templateEnd(cluster, member, from) : endOf(asked, from);
-  const until = Math.min(own, access);
-  const hasDates = until < Infinity || from > now || granted?.from !== undefined;
+  const from = firstHeld(claim, now) ?? Math.max(now, asked?.startsAt ?? 0);
+  const isTemplate = member.isTemplate ?? claim?.isTemplate;
+  const until = Math.min(isTemplate ? templateEnd(cluster, member, from) : endOf(asked, from), access);
+  const hasDates = until < Infinity || from > now || claim?.from !== undefined;
   return { from: hasDates ? from : undefined, until: until < Infinity ? until : undefined };
+}
+
+function firstHeld(claim: Claim | undefined, now: number): number | undefined {
+  return claim && isGranted(claim) ? (claim.from ?? claim.heldSince ?? claim.boundAt ?? now) : undefined;
 }
 
 function endOf(asked: Asked | undefined, from: number): number {
@@ -116,28 +116,44 @@ export function resizedShare({ objects }: HasObjects, claim: Claim, count: numbe
 /** Why a class does not allow a term. `previous` is what the claim has, of which nothing is judged again. */
 export function termRefusal(
   cluster: Cluster,
-  { name, booking }: GpuClass,
-  { from, until, isBooking }: Allocation,
+  gpuClass: GpuClass,
+  { from = cluster.now(), until }: Term,
   previous: Term | undefined,
 ): Wait | undefined {
-  const refuse = (message: string, ...retryOn: Hint[]): Wait => wait('TermNotAllowed', message, retryOn);
   const [now, end] = [cluster.now(), until ?? Infinity];
   if (previous && until === previous.until) return undefined;
   if (end <= now) return wait('Expired', "Its end has passed, or that of its namespace's access to GPUs.");
-  if (end <= (from ?? now)) return refuse("It would start after its namespace's access to GPUs has ended.");
-  const opens = (from ?? now) - (booking.maxAdvance ?? 0);
-  if (!previous && isBooking && opens > now) {
-    const limit = booking.maxAdvance === undefined ? 'takes no bookings' : 'takes none so far ahead';
-    return refuse(`GPUClass ${name} ${limit} (booking.maxAdvance).`, { at: opens });
-  }
+  if (end <= from) return notAllowed("It would start after its namespace's access to GPUs has ended.");
+  return (
+    (previous ? undefined : tooFarAhead(gpuClass, from, now)) ??
+    tooLong(gpuClass, from, end, now) ??
+    (until === undefined ? undefined : unenforceable(cluster))
+  );
+}
+
+function notAllowed(message: string, ...retryOn: Hint[]): Wait {
+  return wait('TermNotAllowed', message, retryOn);
+}
+
+function tooFarAhead(
+  { name, booking: { maxAdvance } }: GpuClass,
+  from: number,
+  now: number,
+): Wait | undefined {
+  const opens = from - (maxAdvance ?? 0);
+  const limit = maxAdvance === undefined ? 'takes no bookings' : 'takes none so far ahead';
+  return opens > now
+    ? notAllowed(`GPUClass ${name} ${limit} (booking.maxAdvance).`, { at: opens })
+    : undefined;
+}
+
+function tooLong({ name, booking }: GpuClass, from: number, end: number, now: number): Wait | undefined {
   const longest = booking.maxDuration ?? Infinity;
-  if (end - (from ?? now) > longest) {
-    const needs = until === undefined ? 'needs an endsAt or a duration' : 'allows no term so long';
-    // A term that begins now and has a fixed end gets shorter by itself.
-    const retryOn = until === undefined || previous || isBooking ? [] : [{ at: until - longest }];
-    return refuse(`GPUClass ${name} ${needs} (booking.maxDuration).`, ...retryOn);
-  }
-  return until === undefined ? undefined : unenforceable(cluster);
+  if (end - from <= longest) return undefined;
+  const needs = end === Infinity ? 'needs an endsAt or a duration' : 'allows no term so long';
+  // An order with a fixed end asks for less as time goes by.
+  const shortEnough = end - longest > now && end < Infinity ? [{ at: end - longest }] : [];
+  return notAllowed(`GPUClass ${name} ${needs} (booking.maxDuration).`, ...shortEnough);
 }
 
 /** We grant no end that we could not enforce. */
@@ -145,7 +161,7 @@ export function unenforceable(cluster: Cluster): Wait | undefined {
   if (cluster.settings.mode === 'observe' || cluster.mayEvict()) return undefined;
   const message =
     "gpu-ledger may not stop a consumer at the end of its term. An operator must set the chart's evictions to true.";
-  return wait('TermNotAllowed', message, [ON.permissions]);
+  return notAllowed(message, ON.permissions);
 }
 
 /** An hour before the end, or a tenth of a shorter term. */

@@ -2,33 +2,17 @@
 import { mustMove, reasonToMove } from '../claim/health.js';
 import { rejectionsOfRequest } from '../claim/rejections.js';
 import { allocationFor, spanOfSet } from '../claim/terms.js';
-import { during, FOR_EVER, isDated, type Span } from '../model/calendar.js';
-import {
-  type Change,
-  type Charge,
-  type Cluster,
-  gpuUnits,
-  type NodeInfo,
-  resourcesOf,
-  unitsOf,
-} from '../model/cluster.js';
-import { ANY_NODE, type NodeRules, type NodeSelectorTerm, requirementsOf } from '../model/node-rules.js';
-import {
-  type Allocation,
-  type Claim,
-  type GpuClass,
-  grantedOn,
-  isOpen,
-  type Phase,
-  type Pod,
-} from '../model/objects.js';
+import { isDated, type Span } from '../model/calendar.js';
+import { type Cluster, gpuUnits, type NodeInfo, resourcesOf, unitsOf } from '../model/cluster.js';
+import type { NodeRules } from '../model/node-rules.js';
+import { type Allocation, type GpuClass, grantedOn, isOpen, type Phase } from '../model/objects.js';
 import { claimsOf, type Member, type Request } from '../model/request.js';
 import { beyond, larger, NO_UNITS, plus, type Units } from '../model/units.js';
 import type { Wait } from '../model/wait.js';
-import { freeing } from '../model/what-if.js';
 import { admit, backingOff, classNotFound } from '../quota/admit.js';
 import { conflictingWith } from './eligibility.js';
-import { isWithinLimits } from './node-affinity.js';
+import { rulesOf } from './rules.js';
+import { isAfresh, viewOf } from './view.js';
 
 export interface ResolvedMember extends Member {
   readonly gpuClass: GpuClass;
@@ -91,18 +75,7 @@ export function demandOf(cluster: Cluster, request: Request): Demand | Wait {
     if (!member) return classNotFound(each.className);
     members.push(member);
   }
-  // What it has counts as free, and all that it asks for as new: the calendar may refuse it where it is.
-  const isAfresh = members.some(({ change, phase }) => change !== undefined || phase === 'Booked');
-  const held = new Map<string, Units>();
-  for (const { heldOn, claim } of members)
-    if (heldOn !== undefined && claim)
-      held.set(
-        heldOn,
-        isAfresh ? NO_UNITS : plus(held.get(heldOn) ?? NO_UNITS, resourcesOf(cluster, [claim])),
-      );
-  const own = claimsOf(members);
-  const gone = [...(isAfresh ? own : []), ...(request.without ?? [])];
-  const credit = creditOf(cluster, pod, isAfresh ? [] : own, gone);
+  const held = heldBy(cluster, members);
   const rejected = new Set(rejectionsOfRequest(cluster, request).map(({ node }) => node));
   const shares = members.reduce((sum, { allocation }) => plus(sum, allocation.share), NO_UNITS);
   const claimed = unitsOf(cluster, members);
@@ -111,13 +84,11 @@ export function demandOf(cluster: Cluster, request: Request): Demand | Wait {
   const span = spanOfSet(cluster, members);
   // What a pod asks beyond its claims is raw, and has no end.
   const endless = pod && isDated(span) ? beyond({ ...units, ...host }, { ...claimed, ...shares }) : NO_UNITS;
-  const spanOf = (resource: string): Span => (resource in endless ? FOR_EVER : span);
-  const ignoring = [...own, ...gone].filter(({ uid }) => cluster.chargesOf(uid).some((one) => one.span));
-  const isPlain = !isDated(span) && ignoring.length === 0;
-  const seen = isPlain ? cluster : during(cluster, spanOf, new Set(ignoring.map(({ uid }) => uid)));
+  const view = viewOf(cluster, request, span, endless);
+  const isAlike = held.size === 0 || (!isAfresh(members) && isLeaving(cluster, request, held));
   return {
     request,
-    cluster: seen.with(credit),
+    cluster: view.cluster,
     whole: cluster,
     now: cluster.now(),
     members,
@@ -125,30 +96,21 @@ export function demandOf(cluster: Cluster, request: Request): Demand | Wait {
     host,
     span,
     held,
-    rules: rulesOf(cluster, request, held),
+    rules: rulesOf(cluster, request, [...held.keys()]),
     rejected,
-    isUnique:
-      credit.length + rejected.size > 0 ||
-      (held.size > 0 && (isAfresh || !isLeaving(cluster, request, held))),
+    isUnique: view.isOwn || rejected.size > 0 || !isAlike,
     isFeasible: feasibility(request),
   };
 }
 
-/** What is room for a request: the assumed reservations of its own and of pods that it outranks, and all of `gone`. */
-function creditOf(
-  cluster: Cluster,
-  pod: Pod | undefined,
-  own: readonly Claim[],
-  gone: readonly Claim[],
-): Change[] {
-  const chargesOf = ({ uid }: Claim | Pod): readonly Charge[] => cluster.chargesOf(uid);
-  const outranked = pod
-    ? cluster.objects.pods.by('nominated', 'any').filter((other) => other.priority < pod.priority)
-    : [];
-  return freeing([
-    ...[...own, ...outranked].flatMap(chargesOf).filter(({ column }) => column === 'assumed'),
-    ...[...gone, ...(pod ? [pod] : [])].flatMap(chargesOf),
-  ]);
+function heldBy(cluster: Cluster, members: readonly ResolvedMember[]): Demand['held'] {
+  const held = new Map<string, Units>();
+  const counts = !isAfresh(members);
+  for (const { heldOn, claim } of members) {
+    if (heldOn === undefined || !claim) continue;
+    held.set(heldOn, counts ? plus(held.get(heldOn) ?? NO_UNITS, resourcesOf(cluster, [claim])) : NO_UNITS);
+  }
+  return held;
 }
 
 /** Idle sets on a cordoned or failed node all look at the same other nodes. */
@@ -184,30 +146,6 @@ function resolve(cluster: Cluster, request: Request, member: Member): ResolvedMe
 /** Whether it is a granted claim that asks for more units. */
 export function grows({ claim, change }: Member): boolean {
   return (change?.count ?? 0) > (claim?.count ?? Infinity);
-}
-
-/** Those of the pod, of its volumes, and of the claims themselves. */
-function rulesOf({ objects }: Cluster, request: Request, held: Demand['held']): NodeRules {
-  const { namespace, constraints, members, idle } = request;
-  const isReadable = !constraints || isWithinLimits(constraints);
-  const { rules = ANY_NODE, volumes = [] } = (isReadable ? constraints : undefined) ?? {};
-  const more: (readonly NodeSelectorTerm[])[] = [];
-  // Rules that are too large are left to kube-scheduler, and an idle hold stays where it is.
-  if (!isReadable && idle && held.size > 0)
-    more.push(
-      Array.from(held.keys(), (name) => ({ matchFields: requirementsOf({ 'metadata.name': name }) })),
-    );
-  for (const name of volumes) {
-    const { volume = '', selectedNode } = objects.volumeClaims.get(`${namespace}/${name}`) ?? {};
-    const terms = objects.volumes.get(volume);
-    if (terms) more.push(terms);
-    if (selectedNode) more.push([{ matchFields: requirementsOf({ 'metadata.name': selectedNode }) }]);
-  }
-  for (const { claim, selector = claim?.selector } of members) {
-    const matchExpressions = requirementsOf(selector ?? {});
-    if (matchExpressions.length > 0) more.push([{ matchExpressions }]);
-  }
-  return more.length > 0 ? { ...rules, required: [...rules.required, ...more] } : rules;
 }
 
 function feasibility({ feasible = () => true }: Request): Demand['isFeasible'] {

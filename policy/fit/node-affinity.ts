@@ -1,6 +1,5 @@
 // Node selectors and required node affinity, decided as kube-scheduler decides them.
 import type { Labels, NodeRules, Requirement, NodeSelectorTerm } from '../model/node-rules.js';
-import type { Constrained } from '../model/objects.js';
 
 interface LabelledNode {
   readonly name: string;
@@ -8,15 +7,6 @@ interface LabelledNode {
 }
 
 const NO_VALUES: readonly string[] = [];
-/** Every node is matched against each of these, so a tenant must not be able to choose how many there are. */
-const MOST_REQUIREMENTS = 128;
-
-export function isWithinLimits({ rules, volumes }: Pick<Constrained, 'rules' | 'volumes'>): boolean {
-  const inTerm = ({ matchExpressions, matchFields }: NodeSelectorTerm): number =>
-    Math.max(1, (matchExpressions?.length ?? 0) + (matchFields?.length ?? 0));
-  const own = rules.required.flat().reduce((sum, term) => sum + inTerm(term), 0);
-  return own + Object.keys(rules.selector).length + volumes.length <= MOST_REQUIREMENTS;
-}
 
 export function allows(rules: NodeRules, node: LabelledNode): boolean {
   return (

@@ -124,10 +124,10 @@ function advance(claim: Claim, timeline: Timeline, next: Grant, { at, estimated,
   if (!last || !isOpen(last)) {
     if (!use) return timeline;
     const first = opened(claim, use, Math.max(wholeSecond(at), last?.end ?? 0), last);
-    return { intervals: [...intervals, first], heldSince: use.kind === 'booked' ? undefined : first.start };
+    return { intervals: [...intervals, first], heldSince: startOfHold(first) };
   }
-  const isSameHold = use?.node === last.node && use.count === last.count && use.kind === last.kind;
-  if (isSameHold && (last.merged ? merge : use.consumer === last.consumer)) return timeline;
+  const isSameHold = isSameAs(last, use);
+  if (isSameHold && (last.merged ? merge : use?.consumer === last.consumer)) return timeline;
   const ended = closed(last, at, causeOf(claim, last, next, use), estimated);
   if (!use) return { intervals: intervals.with(-1, ended), heldSince: undefined };
   const following = opened(claim, use, ended.end ?? at, last);
@@ -136,13 +136,16 @@ function advance(claim: Claim, timeline: Timeline, next: Grant, { at, estimated,
       ...intervals.with(-1, ended),
       merge && isSameHold ? { ...following, state: 'used', consumer: undefined, merged: true } : following,
     ],
-    heldSince:
-      use.kind === 'booked'
-        ? undefined
-        : last.kind === 'booked'
-          ? following.start
-          : (heldSince ?? last.start),
+    heldSince: last.kind === 'booked' ? startOfHold(following) : (heldSince ?? last.start),
   };
+}
+
+function isSameAs({ node, count, kind }: Interval, use: ClaimUse | undefined): boolean {
+  return use?.node === node && use.count === count && use.kind === kind;
+}
+
+function startOfHold({ kind, start }: Interval): number | undefined {
+  return kind === 'booked' ? undefined : start;
 }
 
 function causeOf({ deleting }: Claim, last: Interval, { phase }: Grant, use: ClaimUse | undefined): string {

@@ -11,7 +11,10 @@ import type { NodeInfo } from '../model/cluster.js';
 const AVOIDED = 2 ** 40;
 
 export function bestFit(demand: Demand): NodeInfo | undefined {
-  if (demand.span.from !== undefined) return bestForBooking(demand);
+  return demand.span.from === undefined ? tightest(demand) : bestForBooking(demand);
+}
+
+function tightest(demand: Demand): NodeInfo | undefined {
   const named = namedNodes(demand);
   // For one resource the index is in order of fit.
   const isOrdered = !named && Object.keys(demand.units).length === 1;

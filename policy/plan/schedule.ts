@@ -45,8 +45,7 @@ export function schedule(cluster: Cluster, request: Request): Scheduled | Unsche
   if (home && takes(demand, home)) return scheduled(demand, home, 'stay');
 
   // 4. Otherwise it is gathered on the best fit. Its pod's nominated node comes first: victims died for that.
-  const nominated = demand.cluster.node(request.pod?.nominated ?? request.prefers ?? '');
-  const best = nominated && takes(demand, nominated) ? nominated : bestFit(demand);
+  const best = preferredNode(demand) ?? bestFit(demand);
   if (best) return scheduled(demand, best, 'gather');
 
   // 5. If no node would do even empty, it waits for the nodes to change.
@@ -70,6 +69,12 @@ export function schedule(cluster: Cluster, request: Request): Scheduled | Unsche
 
 function takes(demand: Demand, node: NodeInfo): boolean {
   return demand.isFeasible(node) && fits(demand, node);
+}
+
+function preferredNode(demand: Demand): NodeInfo | undefined {
+  const { pod, prefers } = demand.request;
+  const node = demand.cluster.node(pod?.nominated ?? prefers ?? '');
+  return node && takes(demand, node) ? node : undefined;
 }
 
 function scheduled(

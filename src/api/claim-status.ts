@@ -75,14 +75,15 @@ export function statusPatch(
   Object.assign(status, memoPatch(claim, change));
   if (conditions !== claim.conditions) status.conditions = conditions;
   const allocation = allocationPatch(claim, phase, change, now);
-  const edit = claim.askedAt === undefined && { edit: { generation: claim.generation, at: timestamp(now) } };
+  const edit = editPatch(claim, now);
+  const isAllocating = [change.allocate, change.grant].some(Boolean);
   // What waits needs its age, even if it waits for the same as before the edit.
-  const isNews = [
-    Object.keys(status).length,
-    (change.allocate ?? change.grant) && allocation,
-    change.waiting && edit,
-  ];
+  const isNews = [Object.keys(status).length, isAllocating && allocation, change.waiting && edit];
   return isNews.some(Boolean) ? { status: { ...allocation, ...edit, ...status } } : undefined;
+}
+
+function editPatch({ askedAt, generation }: Claim, now: number): object | undefined {
+  return askedAt === undefined ? { edit: { generation, at: timestamp(now) } } : undefined;
 }
 
 function allocationPatch(

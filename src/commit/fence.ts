@@ -20,8 +20,8 @@ const SHRINK_EVERY_MS = 500;
 interface Unfenced {
   readonly object: Claim | Pod;
   readonly late: LateWrite;
-  /** Unlocks its claims, and takes it out of what is withheld. */
-  readonly end: () => void;
+  /** They take it out of what is withheld, and unlock its claims. */
+  readonly endings: readonly (() => void)[];
 }
 
 export class Fence {
@@ -69,7 +69,7 @@ export class Fence {
     if (!late) return false;
     const forget = this.#withheld.add(object.namespace, late, !('kind' in object));
     const unlock = this.context.locks.hold(late.claims);
-    this.#unfenced.set(object.uid, { object, late, end: () => (forget(), unlock()) });
+    this.#unfenced.set(object.uid, { object, late, endings: [forget, unlock] });
     return true;
   }
 
@@ -77,7 +77,7 @@ export class Fence {
     const unfenced = this.#unfenced.get(uid);
     if (!unfenced) return;
     this.#unfenced.delete(uid);
-    unfenced.end();
+    for (const end of unfenced.endings) end();
     this.#hasShrunk = true;
     if (this.#isWhole && this.#unfenced.size === 0) this.#done.abort();
   }

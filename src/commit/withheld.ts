@@ -83,8 +83,8 @@ export class Withheld {
     const { ledger, runtime } = this.context;
     const giveBack = (owner: string): void => ledger.withhold(owner, []);
     const giveAllBack = (): void => [...ledger.withholders()].forEach(giveBack);
-    if (runtime.signal.aborted) return giveAllBack();
-    runtime.signal.addEventListener('abort', giveAllBack);
+    if (runtime.signal.aborted) giveAllBack();
+    else runtime.signal.addEventListener('abort', giveAllBack);
     await inSlices(runtime, ledger.withholders(), giveBack);
   }
 

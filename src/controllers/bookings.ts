@@ -5,7 +5,7 @@ import { type IdleSet, isUnderWay, peersNodeOf } from '../../policy/claim/sets.j
 import { demandOf } from '../../policy/fit/demand.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Claim } from '../../policy/model/objects.js';
-import type { Request } from '../../policy/model/request.js';
+import { claimsOf, type Request } from '../../policy/model/request.js';
 import { ON, type Wait } from '../../policy/model/wait.js';
 import { demandHints, volumeHints } from '../../policy/plan/hints.js';
 import { idleRequest } from '../../policy/plan/requests.js';
@@ -83,42 +83,38 @@ function suggestStart(cluster: Cluster, timers: Timers, request: Request, why: W
 function keep(context: Controllers, timers: Timers, set: IdleSet, start: number): Result {
   const { cluster } = context;
   const { claims } = set;
-  const isDue = cluster.now() >= start;
-  const hints: Effect[] = [
-    ...claims.map(({ node }) => ON.node(node ?? '')),
-    ...(isDue ? [] : [{ at: start }]),
-  ];
-  const reasons = claims.map((claim) => reasonToMove(cluster, claim));
-  const failed = claims.filter((_, index) => mustMove(reasons[index]));
-  const here = isDue && failed.length === 0 ? startInPlace(cluster, claims) : undefined;
-  const begin = (): Result | undefined =>
-    here && !backingOff(cluster, claims)
-      ? { effects: [{ do: 'commit', plan: { assignment: here, moves: [] } }], isBusy: true }
-      : undefined;
   const request = requestOf(cluster, set, 'health');
-  const isCordoned = reasons.includes('Cordoned');
-  if (here && !isCordoned) return begin() ?? { effects: [...(backingOff(cluster, claims)?.retryOn ?? [])] };
+  const reasons = claims.flatMap((claim) => reasonToMove(cluster, claim) ?? []);
+  const hasFailed = reasons.some(mustMove);
+  const isDue = cluster.now() >= start;
+  const hints = [...claims.map(({ node = '' }) => ON.node(node)), ...(isDue ? [] : [{ at: start }])];
+  const started = isDue && !hasFailed ? begin(cluster, claims) : undefined;
+  const stays = reasons.length > 0 ? undefined : isDue ? started : whileItHasRoom(cluster, timers, request);
+  if (stays) return { ...stays, effects: [...hints, ...stays.effects] };
 
-  // Labels blink, and a pod that is stopping still counts as if it ran for ever.
-  const isUrgent = isDue || isCordoned || failed.length > 0;
-  if (!isUrgent) {
-    const { plan } = schedule(cluster, { ...request, feasible: claims.map(({ node }) => node ?? '') });
-    if (plan || cluster.calmSince() === Infinity)
-      return { effects: [...hints, ...volumesOf(cluster, request)] };
-    const at = graceEnd(cluster, timers.since('no room for its term'));
-    if (cluster.now() < at) return { effects: [...hints, { at }] };
-  }
   const { effects, fits, wait } = attempt(context, timers, request, true);
   if (fits && claims.some(({ node }) => node !== fits.plan.assignment.node))
     return { effects: [{ do: 'commit', plan: fits.plan }], isBusy: true };
   if (!fits && !wait) return { effects, isBusy: true };
+  // With nowhere else to go, it starts behind a cordon.
+  if (started) return started;
   const more = fits ? demandHints(fits.demand) : [];
-  return (
-    begin() ?? { effects: [...hints, ...effects, ...more], wait, unbooked: failed.length > 0 ? claims : [] }
-  );
+  return { effects: [...hints, ...effects, ...more], wait, unbooked: hasFailed ? claims : [] };
 }
 
-function volumesOf(cluster: Cluster, request: Request): Effect[] {
-  const demand = demandOf(cluster, request);
-  return 'reason' in demand ? [...(demand.retryOn ?? [])] : volumeHints(demand);
+function begin(cluster: Cluster, claims: readonly Claim[]): Result | undefined {
+  const assignment = startInPlace(cluster, claims);
+  const refused = backingOff(cluster, claims);
+  if (!assignment || refused) return undefined;
+  return { effects: [{ do: 'commit', plan: { assignment, moves: [] } }], isBusy: true };
+}
+
+/** It has the grace of a hold: labels blink, and a pod that is stopping counts as if it ran for ever. */
+function whileItHasRoom(cluster: Cluster, timers: Timers, request: Request): Result | undefined {
+  const feasible = claimsOf(request.members).map(({ node = '' }) => node);
+  const { plan, demand } = schedule(cluster, { ...request, feasible });
+  const hints = demand ? volumeHints(demand) : [];
+  if (plan) return { effects: hints };
+  const at = graceEnd(cluster, timers.since('no room for its term'));
+  return cluster.now() < at ? { effects: [...hints, { at }] } : undefined;
 }

@@ -106,7 +106,9 @@ function onBudget({ queue }: Controllers, update: Update<o.Budget>): void {
 function onClaim(context: Controllers, update: Update<o.Claim>): void {
   const { key, previous, next } = update;
   enqueueClaim(context, key);
-  for (const { namespace, attachedTo, move } of [previous, next].filter((claim) => claim !== undefined)) {
+  for (const claim of [previous, next].filter((each) => each !== undefined)) {
+    const { namespace, attachedTo, move, phase, node } = claim;
+    if (phase === 'Booked' && node) context.queue.add(KEY.node(node));
     for (const { name, from } of move?.members ?? []) {
       enqueueClaim(context, `${namespace}/${name}`);
       enqueueIfOverbooked(context, from);
@@ -115,8 +117,6 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
       enqueueConsumer(context, { kind: attachedTo.kind, key: `${namespace}/${attachedTo.name}` }, []);
   }
   if (previous?.phase !== next?.phase) context.enqueueClasses();
-  for (const claim of [previous, next])
-    if (claim?.phase === 'Booked') context.queue.add(KEY.node(claim.node ?? ''));
   if (differs(update, (claim) => claim && o.isGranted(claim) && [claim.className, claim.count]))
     for (const quota of context.cluster.objects.quotas.by('scope', (next ?? previous)?.namespace ?? ''))
       context.queue.add(KEY.quota(quota.key));

@@ -88,7 +88,10 @@ export class ViewStore<T extends KubeObject, V> {
     for (const key of this.#entries.keys()) {
       if (!snapshot.has(key) && !this.#ahead.has(key)) this.#set(key, undefined);
     }
-    for (const [key, entry] of snapshot) if (!this.#ahead.has(key)) yield this.#set(key, entry);
+    for (const [key, entry] of snapshot) {
+      if (!this.#ahead.has(key)) this.#set(key, entry);
+      yield;
+    }
   }
 
   clear(): void {

@@ -49,27 +49,41 @@ export function claimCharges(state: State, claim: Claim): Charge[] {
   const to = claim.phase === 'Expired' ? undefined : destinationOf(state, claim);
   const has = own ? charged(state, claim, own, { node, column: 'held', spends: own.count }) : [];
   if (!to) return has;
-  const column = to.assumed ? 'assumed' : 'reserved';
-  const reservation = state.reservations.ofClaim(claim.key);
-  const granted = reservation?.node === to.node ? reservation.grants?.get(claim.key) : undefined;
-  const next = granted ?? own ?? asAnnounced(state, claim);
-  const more = Math.max(0, next.count - (own?.count ?? 0));
-  if (!own || to.node !== node)
-    return [...has, ...charged(state, claim, next, { node: to.node, column, spends: more })];
+  const place = { node: to.node, column: to.assumed ? 'assumed' : 'reserved' } as const;
+  const granted = grantAt(state, claim, to.node);
+  if (!own || to.node !== node) {
+    const next = granted ?? own ?? asAnnounced(state, claim);
+    return [...has, ...charged(state, claim, next, { ...place, spends: unitsGained(own, next) })];
+  }
   // It has arrived, but its set may not have: the old node is held until the move is whole.
-  const left =
-    to.from === undefined || to.from === node
-      ? []
-      : charged(state, claim, own, { node: to.from, column, spends: 0 });
-  if (!granted) return [...has, ...left];
-  // It is being changed where it is. What it has takes the new term, and a booking that begins its GPUs.
-  const begins = own.isBooking && !next.isBooking;
+  const from = to.from ?? node;
+  const left = from === node ? [] : charged(state, claim, own, { ...place, node: from, spends: 0 });
+  return [...(granted ? changedInPlace(state, claim, granted, place) : has), ...left];
+}
+
+function grantAt({ reservations }: State, claim: Claim, node: string): Allocation | undefined {
+  const reservation = reservations.ofClaim(claim.key);
+  return reservation?.node === node ? reservation.grants?.get(claim.key) : undefined;
+}
+
+function unitsGained(own: Allocation | undefined, next: Allocation): number {
+  return Math.max(0, next.count - (own?.count ?? 0));
+}
+
+/** What it has takes the new term, and what it gains is reserved. So is all of a booking that begins. */
+function changedInPlace(
+  state: State,
+  claim: Claim,
+  next: Allocation,
+  place: Omit<Place, 'spends'>,
+): Charge[] {
+  const own = allocationOf(claim);
   const kept = { ...own, until: next.until, isBooking: own.isBooking && next.isBooking };
-  const added = { ...kept, count: more, share: beyond(next.share, own.share) };
+  const gained = { ...kept, count: unitsGained(own, next), share: beyond(next.share, own.share) };
+  const column = kept.isBooking === own.isBooking ? 'held' : place.column;
   return [
-    ...charged(state, claim, kept, { node, column: begins ? column : 'held', spends: own.count }),
-    ...(more > 0 ? charged(state, claim, added, { node, column, spends: more }) : []),
-    ...left,
+    ...charged(state, claim, kept, { ...place, column, spends: own.count }),
+    ...charged(state, claim, gained, { ...place, spends: gained.count }),
   ];
 }
 

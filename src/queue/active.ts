@@ -43,7 +43,10 @@ export class ActiveKeys {
     }
     const entry = this.#round.pop();
     if (!entry) return undefined;
-    if ((this.#used.get(entry.rank.namespace) ?? -1) >= this.shareMs) return void this.#nextRound.push(entry);
+    if ((this.#used.get(entry.rank.namespace) ?? -1) >= this.shareMs) {
+      this.#nextRound.push(entry);
+      return undefined;
+    }
     this.#keys.delete(entry.key);
     return entry;
   }

@@ -148,7 +148,10 @@ export class SchedulingQueue {
     const count = (this.#counts.get(key) ?? 0) + 1;
     this.#counts.set(key, count);
     if (count === MOST_RECONCILES_IN_A_ROW + 1)
-      clock.after(RETRY_MS, () => (this.#counts.delete(key), this.add(key)));
+      clock.after(RETRY_MS, () => {
+        this.#counts.delete(key);
+        this.add(key);
+      });
     if (count > MOST_RECONCILES_IN_A_ROW) return;
     const began = clock.monotonic();
     this.#reconcile(key, rank, reconciler);

@@ -35,7 +35,7 @@ export const calendar: Section = async ({ nodes: sizes, calls, rounds }) => {
     const { cluster } = booked;
     const [without, beside, searches] = [[], [], []] as number[][];
     // The first rounds overlap the leaders' start, and are not counted.
-    for (const _round of range(3 * rounds + 2)) {
+    while (searches.length < 3 * rounds + 2) {
       without.push(await plain.filter(calls));
       beside.push(await booked.filter(calls));
       const cpu = await cpuOf(() => {

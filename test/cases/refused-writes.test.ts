@@ -5,7 +5,7 @@ import { GPU_CLAIMS, PODS } from '../../src/api/kinds.js';
 import { ApiError } from '../../src/kube/api.js';
 import { pod, rawPod, template, vm } from './consumers.js';
 import { claim, MINUTE, node } from './things.js';
-import { atTheGate, down, given, placing } from './world.js';
+import { atTheGate, given, placing } from './world.js';
 
 const denied = new ApiError(403, 'Forbidden', 'denied by a policy');
 

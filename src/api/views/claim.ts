@@ -47,9 +47,7 @@ export function classView(object: GpuClassObject, arrival: number): GpuClass {
 
 export function claimView(object: GpuClaimObject, arrival: number): Claim {
   const { metadata = {}, spec, status = {} } = object;
-  // A hold on no node is no hold, whatever phase someone wrote.
-  const needsNode = status.phase !== 'Lost' && status.phase !== 'Expired';
-  const phase = status.nodeName || !needsNode ? (status.phase ?? 'Pending') : 'Pending';
+  const phase = phaseOf(status);
   const isTemplate = metadata.labels?.[LABEL.templateClaim] === 'true';
   return {
     className: spec.className,
@@ -76,6 +74,11 @@ export function claimView(object: GpuClaimObject, arrival: number): Claim {
     adopt: metadata.annotations?.[ANNOTATION.adopt],
     ...identityOf(object, arrival),
   };
+}
+
+/** A hold on no node is no hold, whatever phase someone wrote. */
+function phaseOf({ phase = 'Pending', nodeName }: GpuClaimStatus): Phase {
+  return nodeName || phase === 'Lost' || phase === 'Expired' ? phase : 'Pending';
 }
 
 function grantOf(
