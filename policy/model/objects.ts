@@ -383,3 +383,8 @@ export function claimKeysOf(object: Consumer | Vm | undefined): string[] | undef
 export function isOpen({ ready, cordoned }: NodeView): boolean {
   return ready && !cordoned;
 }
+
+/** Whether a pod still wants a node. */
+export function isWaiting(pod: Pod | undefined): pod is Pod {
+  return pod !== undefined && pod.node === undefined && !pod.deleting && !pod.finished;
+}

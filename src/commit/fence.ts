@@ -3,7 +3,7 @@
 // can be that late any more, its claims are locked and its units withheld; all else is decided meanwhile.
 import { lateBindingOf, type LateWrite, lateWriteTo } from '../../policy/claim/late-writes.js';
 import { gpuUnits, podByUid } from '../../policy/model/cluster.js';
-import type { Claim, Pod } from '../../policy/model/objects.js';
+import { type Claim, isWaiting, type Pod } from '../../policy/model/objects.js';
 import { isEmpty } from '../../policy/model/units.js';
 import { FINALIZER } from '../api/keys.js';
 import { sleep } from '../runtime/clock.js';
@@ -84,7 +84,7 @@ export class Fence {
 
   /** We do not know which nodes it was refused on. Changing it has kube-scheduler ask again. */
   #waitsForNudge(pod: Pod | undefined): boolean {
-    if (!pod || pod.node !== undefined || pod.finished || pod.gated || pod.gatedByOthers) return false;
+    if (!isWaiting(pod) || pod.gated || pod.gatedByOthers) return false;
     return pod.claimRefs !== undefined || !isEmpty(gpuUnits(this.context.cluster, pod));
   }
 

@@ -1,5 +1,5 @@
 // Pods that are no consumer's: one that we refused is activated when it fits, and one with our gate is let through.
-import type { Pod } from '../../policy/model/objects.js';
+import { isWaiting, type Pod } from '../../policy/model/objects.js';
 import { podRequest, rawRequest } from '../../policy/plan/requests.js';
 import { SCHEDULING_GATE } from '../api/keys.js';
 import type { Effect } from '../commit/executor.js';
@@ -10,7 +10,7 @@ import { attempt } from './place.js';
 
 export function reconcileRawPod(context: Controllers, timers: Timers, pod: Pod): Effect[] {
   const { cluster, activations } = context;
-  if (pod.node !== undefined || pod.finished || pod.deleting) return [];
+  if (!isWaiting(pod)) return [];
   const asked = podRequest(cluster, pod);
   if (
     asked.is === 'refused' ||

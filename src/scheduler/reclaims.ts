@@ -3,7 +3,7 @@
 import { LONGEST_RECLAIM_MS, reclaimsOn } from '../../policy/claim/reclaim.js';
 import { tolerates } from '../../policy/fit/taints.js';
 import { type Cluster, podByUid } from '../../policy/model/cluster.js';
-import type { Pod } from '../../policy/model/objects.js';
+import { isWaiting, type Pod } from '../../policy/model/objects.js';
 import { podRequest } from '../../policy/plan/requests.js';
 import { RECLAIMING_TAINT } from '../api/keys.js';
 
@@ -40,13 +40,13 @@ export class Reclaims {
     for (const { uid } of pods.by('nominated', 'any')) this.update(uid);
     for (const { name, node } of this.cluster.nodes())
       for (const { key } of node.isReclaiming ? claims.by('node', name) : [])
-        for (const pod of pods.by('claim', key).filter(waits)) this.begin(pod, name);
+        for (const pod of pods.by('claim', key).filter(isWaiting)) this.begin(pod, name);
   }
 
   /** After any change to a pod. */
   update(uid: string): void {
     const pod = podByUid(this.cluster, uid);
-    if (!waits(pod)) this.#end(uid);
+    if (!isWaiting(pod)) this.#end(uid);
     else if (pod.nominated !== undefined) this.begin(pod, pod.nominated);
   }
 
@@ -55,7 +55,7 @@ export class Reclaims {
     const now = this.cluster.now();
     let last = now;
     for (const [uid, entry] of this.#byPod) {
-      if (entry.until <= now && !waits(podByUid(this.cluster, uid))) this.#byPod.delete(uid);
+      if (entry.until <= now && !isWaiting(podByUid(this.cluster, uid))) this.#byPod.delete(uid);
       if (entry.node === node) last = Math.max(last, entry.until);
     }
     return last > now ? last : undefined;
@@ -67,8 +67,4 @@ export class Reclaims {
     entry.until = Math.min(entry.until, this.cluster.now() + AFTER_BINDING_MS);
     this.onChange(entry.node);
   }
-}
-
-function waits(pod: Pod | undefined): pod is Pod {
-  return pod !== undefined && pod.node === undefined && !pod.deleting && !pod.finished;
 }

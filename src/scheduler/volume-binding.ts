@@ -1,7 +1,7 @@
 // Between filter and bind, kube-scheduler waits for a pod's `WaitForFirstConsumer` volumes. They end up on the
 // node that it chose, so the pod's room there must not go to anyone else meanwhile.
 import { podByUid } from '../../policy/model/cluster.js';
-import type { Pod } from '../../policy/model/objects.js';
+import { isWaiting, type Pod } from '../../policy/model/objects.js';
 import { podRequest } from '../../policy/plan/requests.js';
 import { schedule } from '../../policy/plan/schedule.js';
 import { UNTIL_BIND_MS } from '../commit/assumed.js';
@@ -19,7 +19,7 @@ export class VolumeBindings {
   /** It takes up the pods that a predecessor has passed, before anything else is placed. */
   constructor(private readonly context: Context) {
     for (const pod of context.cluster.objects.pods.values())
-      if (waits(pod) && !pod.gated && this.#keepRoom(pod)) this.passed(pod);
+      if (isWaiting(pod) && !pod.gated && this.#keepRoom(pod)) this.passed(pod);
   }
 
   passed(pod: Pod): void {
@@ -39,7 +39,7 @@ export class VolumeBindings {
     for (;;) {
       await sleep(runtime.clock, RENEW_MS, runtime.signal);
       const [pod, waited] = [podByUid(cluster, uid), cluster.now() - (this.#passedAt.get(uid) ?? -Infinity)];
-      if (runtime.signal.aborted || !pod || !waits(pod) || waited > LONGEST_MS) return;
+      if (runtime.signal.aborted || !isWaiting(pod) || waited > LONGEST_MS) return;
       if (!this.#keepRoom(pod) && waited > UNTIL_BIND_MS) return;
     }
   }
@@ -62,8 +62,4 @@ export class VolumeBindings {
       .filter((claim) => claim?.volume === undefined)
       .map((claim) => claim?.selectedNode);
   }
-}
-
-function waits({ node, deleting, finished }: Pod): boolean {
-  return node === undefined && !deleting && !finished;
 }
