@@ -16,7 +16,7 @@ import { isNamedBy, isOpenTo } from './attachment.js';
 import { consumerAt, consumersNaming, currentPod, vmOf } from './consumers.js';
 import { coveredPod } from './lifecycle.js';
 import { awaitsAdoption, isUnderWay } from './sets.js';
-import { firstGrants, startOf } from './terms.js';
+import { firstGrants, startOf, unenforceable } from './terms.js';
 
 interface Running {
   readonly consumer: o.Consumer;
@@ -39,10 +39,11 @@ export function adopt(cluster: Cluster, claim: o.Claim): Adoption | undefined {
   const { consumer, pod, node } = found;
   const request = { namespace: claim.namespace, cause: 'adoption', members: [memberOf(claim)], pod } as const;
   const demand = preFilter(cluster, request);
-  const adoption: Adoption =
-    'reason' in demand
-      ? { wait: demand, retryOn: requestHints(request, demand) }
-      : convert(cluster, [claim], pod, node, attachmentTo(consumer, pod.uid));
+  const hasEnd = claim.phase === 'Pending' && !('reason' in demand) && demand.span.until < Infinity;
+  const refusal = 'reason' in demand ? demand : hasEnd && unenforceable(cluster, pod);
+  const adoption: Adoption = refusal
+    ? { wait: refusal, retryOn: requestHints(request, refusal) }
+    : convert(cluster, [claim], pod, node, attachmentTo(consumer, pod.uid));
   const hints = [
     ON.class(claim.className),
     ON.node(node.name),

@@ -85,8 +85,13 @@ function blockerOf(cluster: Cluster, consumer: Consumer, ref: ClaimRef): Blocker
 }
 
 function outsideTerm(cluster: Cluster, claim: Claim): Blocker | undefined {
-  if (claim.phase === 'Expired')
-    return blocker('Expired', `GPUClaim ${claim.name} has expired. Order another.`);
+  // Until that is written, an extension may yet be granted.
+  if (claim.phase === 'Expired' || (claim.until ?? Infinity) <= cluster.now())
+    return blocker(
+      'Expired',
+      `GPUClaim ${claim.name} has expired. Order another.`,
+      claim.phase !== 'Expired',
+    );
   const start = startOf(cluster, claim);
   if (start === undefined) return undefined;
   const time = new Date(start).toISOString().replace('.000', '');

@@ -6,7 +6,9 @@ import { firstTimeWith, THIS_INSTANT } from '../model/calendar.js';
 import { type Cluster, type NodeInfo, unitsOf } from '../model/cluster.js';
 import type { Claim } from '../model/objects.js';
 import type { Assignment } from '../model/request.js';
-import { allocationOf } from './terms.js';
+import { mustMove, reasonToMove } from './health.js';
+import { type IdleSet, peersOf } from './sets.js';
+import { allocationOf, startOf } from './terms.js';
 
 /**
  * Starts the bookings of one set where they are, if that node has their GPUs free now. Later bookings do not
@@ -27,6 +29,13 @@ export function startInPlace(cluster: Cluster, claims: readonly Claim[]): Assign
   const grants = new Map(claims.map((claim) => [claim.key, { ...allocationOf(claim), isBooking: false }]));
   const none = { pod: undefined, attach: undefined };
   return { node: info.name, cause: 'booking', claims, ...none, needs, grants, span: THIS_INSTANT };
+}
+
+/** A booking follows the claim of its VirtualMachine that starts first, unless that is about to leave its node. */
+export function nodeToFollow(cluster: Cluster, set: IdleSet, start: number): string | undefined {
+  const begins = (claim: Claim): number => startOf(cluster, claim) ?? 0;
+  const [first] = peersOf(cluster, set).sort((a, b) => begins(a) - begins(b));
+  return first && begins(first) < start && !mustMove(reasonToMove(cluster, first)) ? first.node : undefined;
 }
 
 /**

@@ -2,10 +2,19 @@
 // difference, and until that is granted the claim keeps all that it has.
 import { type Cluster, resourceOf, unitsOf } from '../model/cluster.js';
 import { wholeSecond } from '../model/interval.js';
-import { type Allocation, type Claim, type Consumer, grantedOn, isGranted } from '../model/objects.js';
+import {
+  type Allocation,
+  type Claim,
+  claimKeysOf,
+  type Consumer,
+  grantedOn,
+  isGranted,
+  olderFirst,
+} from '../model/objects.js';
 import { memberOf, type Request } from '../model/request.js';
 import { idleRequest } from '../plan/requests.js';
-import { currentPod } from './consumers.js';
+import { schedule } from '../plan/schedule.js';
+import { currentPod, vmOf } from './consumers.js';
 import { coveredPod, holderOf, inUse } from './lifecycle.js';
 import { attachedWith, idleSetOf, waitingConsumerOf } from './sets.js';
 import { allocationOf, askedTerm, resizedShare, unenforceable } from './terms.js';
@@ -28,7 +37,9 @@ export function reduction(cluster: Cluster, claim: Claim): Allocation | undefine
   const { from, until = Infinity } = askedTerm(cluster, claim.namespace, memberOf(claim));
   // An end that is set in the past does not take back time that has been held.
   const end = Math.max(until, wholeSecond(cluster.now()));
-  const isShorter = end < (claim.until ?? Infinity) && (claim.until !== undefined || !unenforceable(cluster));
+  const isShorter =
+    end < (claim.until ?? Infinity) &&
+    (claim.until !== undefined || !unenforceable(cluster, coveredPod(cluster, claim)));
   if (count === claim.count && !isShorter) return undefined;
   return {
     ...allocationOf(claim),
@@ -43,18 +54,27 @@ function userOf(cluster: Cluster, claim: Claim): Consumer | undefined {
   return holderOf(cluster, claim) ?? waitingConsumerOf(cluster, claim);
 }
 
-/** A claim in use keeps what its pod needs of it. */
+/** A claim in use keeps what its pod needs of it. Of several that shrink, the oldest gives up its part first. */
 function leastCount(cluster: Cluster, claim: Claim): number {
   const user = userOf(cluster, claim);
   const pod = coveredPod(cluster, claim) ?? (user && currentPod(cluster, user));
   if (!pod || pod.finished) return user && !user.finished ? claim.count : 0;
   const resource = resourceOf(cluster, claim) ?? '';
-  const named = (user?.claimRefs ?? []).flatMap(
-    ({ name }) => cluster.objects.claims.get(`${claim.namespace}/${name}`) ?? [],
-  );
-  const set = new Set([claim, ...attachedWith(cluster, claim), ...named]);
-  const spare = (unitsOf(cluster, set)[resource] ?? 0) - (pod.units[resource] ?? 0);
+  const set = [claim, ...usedWith(cluster, claim)].filter((other) => resourceOf(cluster, other) === resource);
+  const givenUp = set
+    .filter((other) => olderFirst(other, claim) < 0)
+    .reduce((sum, { count, asked }) => sum + Math.max(0, count - asked.count), 0);
+  const spare = (unitsOf(cluster, set)[resource] ?? 0) - (pod.units[resource] ?? 0) - givenUp;
   return claim.count - Math.max(0, spare);
+}
+
+/** The other granted claims of its consumer, or else of its VirtualMachine. */
+function usedWith(cluster: Cluster, claim: Claim): Claim[] {
+  const named = claimKeysOf(userOf(cluster, claim) ?? vmOf(cluster, claim.key)) ?? [];
+  const others = inUse(cluster, claim)
+    ? attachedWith(cluster, claim).filter(({ node }) => node === claim.node)
+    : named.flatMap((key) => cluster.objects.claims.get(key) ?? []);
+  return others.filter((other) => other !== claim && isGranted(other));
 }
 
 /** What a claim would have with its later end; undefined if it asks for none. */
@@ -72,19 +92,29 @@ export function growth(cluster: Cluster, claim: Claim): Allocation | undefined {
     : undefined;
 }
 
-/** The order for a change. An idle claim may go to another node for it, with its whole set. */
-export function changeRequest(cluster: Cluster, claim: Claim, change: Allocation): Request {
+/** The orders for a change, to be tried in turn: in place, and then, if it is idle, with its whole set anywhere. */
+function changeRequests(cluster: Cluster, claim: Claim, change: Allocation): [Request, Request?] {
   const changed = { ...memberOf(claim), count: change.count, change };
+  const others = usedWith(cluster, claim);
+  const feasible = ({ name }: { name: string }): boolean => name === grantedOn(claim);
+  const inPlace = {
+    namespace: claim.namespace,
+    cause: 'change',
+    members: [changed],
+    feasible,
+    beside: others,
+  } as const;
   const user = userOf(cluster, claim);
-  const staysPut =
-    inUse(cluster, claim) || (user !== undefined && !user.finished && claim.phase !== 'Booked');
-  if (staysPut) {
-    const feasible = ({ name }: { name: string }): boolean => name === grantedOn(claim);
-    return { namespace: claim.namespace, cause: 'change', members: [changed], feasible };
-  }
+  if (inUse(cluster, claim) || (user?.finished === false && claim.phase !== 'Booked')) return [inPlace];
   const { claims, vm } = idleSetOf(cluster, claim);
   const set = { claims: claims.filter((other) => grantedOn(other) !== undefined), vm };
   const request = idleRequest(claim.namespace, set, 'change');
   const members = request.members.map((member) => (member.claim === claim ? changed : member));
-  return { ...request, members };
+  return [inPlace, { ...request, members, beside: others.filter((other) => !set.claims.includes(other)) }];
+}
+
+/** The order for a change. */
+export function changeRequest(cluster: Cluster, claim: Claim, change: Allocation): Request {
+  const [inPlace, anywhere] = changeRequests(cluster, claim, change);
+  return anywhere && !schedule(cluster, inPlace).plan ? anywhere : inPlace;
 }

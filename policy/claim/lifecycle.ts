@@ -30,14 +30,13 @@ export function isOnlyPinned(cluster: Cluster, claim: Claim): boolean {
   return waits && isReplaceable(cluster, holder);
 }
 
-/** The pods of an Expired claim's consumer that have yet to be told to stop. We delete none that names no claim. */
+/** The pods of a claim's consumer that have yet to be told to stop, at the end of its term. */
 export function podsToStop(cluster: Cluster, claim: Claim): Pod[] {
-  if (claim.phase !== 'Expired' || !claim.attachedTo) return [];
+  if (!claim.attachedTo) return [];
   // After a migration, a VMI runs in another pod than the one that its claim covers.
   const launchers = cluster.objects.pods.by('vmi', claim.attachedTo.uid ?? '');
   return [...new Set([coveredPod(cluster, claim), ...launchers])].filter(
-    (pod): pod is Pod =>
-      pod?.namespace === claim.namespace && placeOf(pod) !== undefined && !pod.deleting && !!pod.claimRefs,
+    (pod): pod is Pod => pod?.namespace === claim.namespace && placeOf(pod) !== undefined && !pod.deleting,
   );
 }
 
@@ -49,8 +48,8 @@ export function releaseOf(cluster: Cluster, claim: Claim): Release | undefined {
     const holder = holderOf(cluster, claim);
     const pod = coveredPod(cluster, claim);
     // An Expired claim stays attached only until what ran on it has stopped.
-    const isStopping = placeOf(pod) !== undefined || podsToStop(cluster, claim).length > 0;
-    if (claim.phase === 'Expired' ? isStopping : isNeeded(claim, holder, pod)) return undefined;
+    const isStopping = (): boolean => placeOf(pod) !== undefined || podsToStop(cluster, claim).length > 0;
+    if (claim.phase === 'Expired' ? isStopping() : isNeeded(claim, holder, pod)) return undefined;
     // We write a UID, and only of what we have seen. A stranger may be about to create the consumer.
     if (claim.attachedTo.uid === undefined && !holder) return 'detach-after-grace';
   }

@@ -1,4 +1,5 @@
 // Which claims go together: a starting consumer's, a running consumer's, or a stopped VM's.
+import { overlaps, type Span } from '../model/calendar.js';
 import type { Cluster } from '../model/cluster.js';
 import {
   type Claim,
@@ -11,10 +12,11 @@ import {
   refersTo,
   type Vm,
 } from '../model/objects.js';
+import { memberOf } from '../model/request.js';
 import { consumerSet, isNamedBy, nextConsumerOf } from './attachment.js';
 import { consumersNaming, isStarting, vmOf } from './consumers.js';
 import { inUse } from './lifecycle.js';
-import { startOf } from './terms.js';
+import { allocationFor, spanOf, startOf } from './terms.js';
 
 /** Whether a write that has begun, or is announced, is taking the pod or any of the claims somewhere. */
 export function isUnderWay(cluster: Cluster, claims: readonly Claim[], pod?: Pod): boolean {
@@ -67,10 +69,15 @@ export function idleSetOf(cluster: Cluster, claim: Claim): IdleSet {
   return { claims: [claim, ...peers.filter(isAlike)].sort(olderFirst), vm };
 }
 
-/** Where a booking's VirtualMachine has a claim that starts at another time. */
-export function peersNodeOf({ objects }: Cluster, { claims, vm }: IdleSet): string | undefined {
-  const all = (claimKeysOf(vm) ?? []).flatMap((key) => objects.claims.get(key) ?? []);
-  return all.map((claim) => (claims.includes(claim) ? undefined : grantedOn(claim))).find(Boolean);
+/** The granted claims of a set's VirtualMachine that start at another time, and whose terms overlap its own. */
+export function peersOf(cluster: Cluster, { claims, vm }: IdleSet): Claim[] {
+  const spanOfClaim = (claim: Claim): Span =>
+    spanOf(cluster, claim.className, allocationFor(cluster, claim.namespace, memberOf(claim)));
+  const isPeer = (other: Claim): boolean =>
+    grantedOn(other) !== undefined &&
+    claims.every((claim) => startOf(cluster, claim) !== startOf(cluster, other)) &&
+    claims.some((claim) => overlaps(spanOfClaim(claim), spanOfClaim(other)));
+  return (claimKeysOf(vm) ?? []).flatMap((key) => cluster.objects.claims.get(key) ?? []).filter(isPeer);
 }
 
 function claimsOfVm(cluster: Cluster, vm: Vm | undefined): Claim[] {

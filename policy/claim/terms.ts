@@ -2,7 +2,14 @@
 import { FOR_EVER, isDated, type Span } from '../model/calendar.js';
 import { type Cluster, shareOf } from '../model/cluster.js';
 import { wholeSecond } from '../model/interval.js';
-import { type Allocation, type Asked, type Claim, type GpuClass, isGranted } from '../model/objects.js';
+import {
+  type Allocation,
+  type Asked,
+  type Claim,
+  type GpuClass,
+  isGranted,
+  type Pod,
+} from '../model/objects.js';
 import { type Member, memberOf } from '../model/request.js';
 import { NO_UNITS, plus, times, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';
@@ -156,9 +163,12 @@ function tooLong({ name, booking }: GpuClass, from: number, end: number, now: nu
   return notAllowed(`GPUClass ${name} ${needs} (booking.maxDuration).`, ...shortEnough);
 }
 
-/** We grant no end that we could not enforce. */
-export function unenforceable(cluster: Cluster): Wait | undefined {
-  if (cluster.settings.mode === 'observe' || cluster.mayEvict()) return undefined;
+/** We grant no end that we could not enforce. `pod` is the one that runs on the claim, if any. */
+export function unenforceable(cluster: Cluster, pod?: Pod): Wait | undefined {
+  if (cluster.settings.mode === 'observe') return undefined;
+  if (pod && !pod.claimRefs && !pod.finished)
+    return notAllowed(`Pod ${pod.name} names no claim, so it could not be stopped at the end of a term.`);
+  if (cluster.mayEvict()) return undefined;
   const message =
     "gpu-ledger may not stop a consumer at the end of its term. An operator must set the chart's evictions to true.";
   return notAllowed(message, ON.permissions);

@@ -19,6 +19,7 @@ export function rulesOf(cluster: Cluster, request: Request, heldOn: readonly str
   const isTooLarge = constraints !== undefined && sizeOf(constraints) > MOST_REQUIREMENTS;
   const { rules = ANY_NODE, volumes = [] } = (isTooLarge ? undefined : constraints) ?? {};
   const more: Terms[] = isTooLarge && idle && heldOn.length > 0 ? [heldOn.map(named)] : [];
+  if (request.within !== undefined) more.push([named(request.within)]);
   for (const name of volumes) more.push(...termsOfVolume(cluster, `${namespace}/${name}`));
   for (const { claim, selector = claim?.selector } of members) {
     const matchExpressions = requirementsOf(selector ?? {});

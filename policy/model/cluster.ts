@@ -118,6 +118,8 @@ export interface Cluster {
   calendar(node: string, resource: string): readonly Entry[];
   /** The names of the nodes that have anything in a calendar. */
   datedNodes(): ReadonlySet<string>;
+  /** The sum of all calendars' entries. */
+  datedUnits(resource: string): number;
   totalFree(resource: string, onlyOpen?: boolean): number;
   /** What counts against a namespace's budgets, by class or resource name. Only the second has a slash. */
   spent(scope: string, subtree: boolean): ReadonlyMap<string, number>;

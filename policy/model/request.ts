@@ -41,6 +41,10 @@ export interface Request {
   readonly feasible?: readonly string[] | ((node: NodeInfo) => boolean) | undefined;
   /** The node to take if it fits: that of its VirtualMachine's other claims. */
   readonly prefers?: string | undefined;
+  /** The one node that its claims may go to. */
+  readonly within?: string | undefined;
+  /** Other claims of the same consumer, which count towards `maxCount`. */
+  readonly beside?: readonly Claim[];
   /** Claims to think of as gone. */
   readonly without?: readonly Claim[];
   /** Set to try the nodes again on which kubelet has failed its pods. */

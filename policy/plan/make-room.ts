@@ -3,9 +3,10 @@ import { allocationOf, spanOf } from '../claim/terms.js';
 import { type Demand, demandOf, preFilter } from '../fit/demand.js';
 import { fits, hasHostRoom, hasRoom } from '../fit/filters.js';
 import { assign, shortfall } from '../fit/room.js';
+import { isAfresh } from '../fit/view.js';
 import { overlaps } from '../model/calendar.js';
-import { type Change, type Cluster, type NodeInfo, resourcesOf } from '../model/cluster.js';
-import { isOpen } from '../model/objects.js';
+import { type Change, type Cluster, type NodeInfo, resourcesOf, unitsOf } from '../model/cluster.js';
+import { isGranted, isOpen } from '../model/objects.js';
 import { type Assignment, claimsOf, type Request } from '../model/request.js';
 import { beyond, isEmpty, NO_UNITS, plus, total, type Units } from '../model/units.js';
 import { bestFit } from './best-fit.js';
@@ -51,16 +52,23 @@ export function makeRoom(
   return undefined;
 }
 
-/** Moves gather free units, and make none. But the total does not count those that are free only for a time. */
+/** Moves gather free units, and make none. Units with dates may be free for a time. */
 function enoughIsFree(cluster: Cluster, { units, held, members }: Demand): boolean {
-  if (cluster.datedNodes().size > 0 || members.some(({ change }) => change)) return true;
+  // The cluster's total has the units of a set that is scheduled afresh as taken.
+  const own = isAfresh(members) ? unitsOf(cluster, claimsOf(members).filter(isGranted)) : NO_UNITS;
   const usable = [...held].filter(([name]) => {
     const node = cluster.objects.nodes.get(name);
     return node && isOpen(node);
   });
   return Object.entries(units).every(([resource, wanted]) => {
     const mostHeld = Math.max(0, ...usable.map(([, each]) => each[resource] ?? 0));
-    return cluster.totalFree(resource, members.length > 0) + mostHeld >= wanted;
+    return (
+      cluster.totalFree(resource, members.length > 0) +
+        cluster.datedUnits(resource) +
+        mostHeld +
+        (own[resource] ?? 0) >=
+      wanted
+    );
   });
 }
 

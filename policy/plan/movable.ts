@@ -1,7 +1,7 @@
 // Which holds may be moved to make room for another request.
 import { vmOf } from '../claim/consumers.js';
 import { knowsItsOwner } from '../claim/last-run.js';
-import { idleSetOf, startingConsumerOf } from '../claim/sets.js';
+import { idleSetOf, peersOf, startingConsumerOf } from '../claim/sets.js';
 import type { Cluster } from '../model/cluster.js';
 import { type Claim, isGranted, olderFirst } from '../model/objects.js';
 import type { Request } from '../model/request.js';
@@ -34,6 +34,8 @@ export function movableSets(cluster: Cluster, node: string, { members, makeRoom 
       const { claims: all, vm } = idleSetOf(cluster, first);
       const claims = all.filter(isGranted);
       const moves = claims[0] === first && claims.every((claim) => free.includes(claim));
+      // Its VirtualMachine needs it beside a claim that starts at another time.
+      if (peersOf(cluster, { claims, vm }).length > 0) return [];
       return moves ? idleRequest(first.namespace, { claims, vm }, 'room') : [];
     });
 }

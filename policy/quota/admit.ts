@@ -43,7 +43,9 @@ export function admit(
     return count > 0 ? { ...item, count } : [];
   });
   const isWhole = attach !== undefined || fresh.some(({ phase }) => phase !== 'Pending');
-  const limit = isWhole ? overLimit(items) : fresh.map((item) => overLimit([item])).find(Boolean);
+  const limit = isWhole
+    ? overLimit([...items, ...sharesBeside(cluster, request)])
+    : fresh.map((item) => overLimit([item])).find(Boolean);
   const refusal =
     refusedTerm(cluster, items) ??
     (fresh.length === 0
@@ -123,7 +125,14 @@ function closedClass(cluster: Cluster, items: readonly Item[]): Wait | undefined
   return undefined;
 }
 
-function overLimit(items: readonly Item[]): Wait | undefined {
+function sharesBeside({ objects }: Cluster, { beside = [] }: Request): Share[] {
+  return beside.flatMap(({ className, count }) => {
+    const gpuClass = objects.classes.get(className);
+    return gpuClass ? { gpuClass, count } : [];
+  });
+}
+
+function overLimit(items: readonly Share[]): Wait | undefined {
   const [over, mixed] = [overMaxCount(items), mixedVgpus(items)];
   if (!over)
     return (

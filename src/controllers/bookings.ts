@@ -1,12 +1,12 @@
 // Claims whose start is yet to come: they are booked, kept on a node that will have room, and started on time.
-import { earliestStart, startInPlace } from '../../policy/claim/bookings.js';
+import { earliestStart, nodeToFollow, startInPlace } from '../../policy/claim/bookings.js';
 import { graceEnd, mustMove, reasonToMove } from '../../policy/claim/health.js';
-import { type IdleSet, isUnderWay, peersNodeOf } from '../../policy/claim/sets.js';
+import { type IdleSet, isUnderWay, peersOf } from '../../policy/claim/sets.js';
 import { demandOf } from '../../policy/fit/demand.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Claim } from '../../policy/model/objects.js';
 import { claimsOf, type Request } from '../../policy/model/request.js';
-import { ON, type Wait } from '../../policy/model/wait.js';
+import { ON, type Wait, wait } from '../../policy/model/wait.js';
 import { demandHints, volumeHints } from '../../policy/plan/hints.js';
 import { idleRequest } from '../../policy/plan/requests.js';
 import { schedule } from '../../policy/plan/schedule.js';
@@ -28,6 +28,11 @@ interface Result {
   readonly unbooked?: readonly Claim[];
 }
 
+const NOT_BESIDE = wait(
+  'Capacity',
+  "The node of its VirtualMachine's other claims cannot take it for its term.",
+);
+
 /** `set` has the claims of one VirtualMachine, or one claim, that begin at `start`. */
 export function reconcileBooking(
   context: Controllers,
@@ -42,7 +47,7 @@ export function reconcileBooking(
   const kept = booked.length > 0 ? keep(context, timers, { ...set, claims: booked }, start) : { effects: [] };
   if (kept.isBusy) return [...kept.effects];
   const isOrdered = claims.some(({ phase, deleting }) => phase === 'Pending' && !deleting);
-  const order = isOrdered ? book(context, timers, set) : { effects: [] };
+  const order = isOrdered ? book(context, timers, set, start) : { effects: [] };
   const effects = [...kept.effects, ...order.effects];
   if (order.isBusy) return effects;
   return [
@@ -55,15 +60,20 @@ export function reconcileBooking(
 }
 
 function requestOf(cluster: Cluster, set: IdleSet, cause: Request['cause']): Request {
-  return { ...idleRequest(set.claims[0]?.namespace ?? '', set, cause), prefers: peersNodeOf(cluster, set) };
+  return {
+    ...idleRequest(set.claims[0]?.namespace ?? '', set, cause),
+    prefers: peersOf(cluster, set)[0]?.node,
+  };
 }
 
-function book(context: Controllers, timers: Timers, set: IdleSet): Result {
+function book(context: Controllers, timers: Timers, set: IdleSet, start: number): Result {
   const { cluster } = context;
-  const request = requestOf(cluster, set, 'order');
+  const within = nodeToFollow(cluster, set, start);
+  const request = { ...requestOf(cluster, set, 'order'), within };
   const { effects, fits, wait } = attempt(context, timers, request, true);
   if (fits) return { effects: [{ do: 'commit', plan: fits.plan }], isBusy: true };
-  return { effects: [...effects, ...suggestStart(cluster, timers, request, wait)], wait, isBusy: !wait };
+  const why = within && (wait?.reason === 'NodeAffinity' || wait?.reason === 'Capacity') ? NOT_BESIDE : wait;
+  return { effects: [...effects, ...suggestStart(cluster, timers, request, why)], wait: why, isBusy: !why };
 }
 
 /** It keeps changing, so it is an event and no part of the condition. */
@@ -87,8 +97,14 @@ function keep(context: Controllers, timers: Timers, set: IdleSet, start: number)
   const reasons = claims.flatMap((claim) => reasonToMove(cluster, claim) ?? []);
   const hasFailed = reasons.some(mustMove);
   const isDue = cluster.now() >= start;
-  const hints = [...claims.map(({ node = '' }) => ON.node(node)), ...(isDue ? [] : [{ at: start }])];
+  const hints: Effect[] = [
+    ...claims.map(({ node = '' }) => ON.node(node)),
+    ...(isDue ? [] : [{ at: start }]),
+  ];
   const started = isDue && !hasFailed ? begin(cluster, claims) : undefined;
+  const followed = follow(cluster, request, nodeToFollow(cluster, set, start));
+  if (followed.isBusy) return followed;
+  hints.push(...followed.effects);
   const stays = reasons.length > 0 ? undefined : isDue ? started : whileItHasRoom(cluster, timers, request);
   if (stays) return { ...stays, effects: [...hints, ...stays.effects] };
 
@@ -96,10 +112,31 @@ function keep(context: Controllers, timers: Timers, set: IdleSet, start: number)
   if (fits && claims.some(({ node }) => node !== fits.plan.assignment.node))
     return { effects: [{ do: 'commit', plan: fits.plan }], isBusy: true };
   if (!fits && !wait) return { effects, isBusy: true };
-  // With nowhere else to go, it starts behind a cordon.
-  if (started) return started;
+  // With nowhere else to go it starts as it is, behind a cordon or split, so that it is billed and says so.
+  const asItIs = isDue && !hasFailed ? beginSome(cluster, claims) : undefined;
+  if (asItIs) return asItIs;
   const more = fits ? demandHints(fits.demand) : [];
   return { effects: [...hints, ...effects, ...more], wait, unbooked: hasFailed ? claims : [] };
+}
+
+function follow(cluster: Cluster, request: Request, within: string | undefined): Result {
+  if (within === undefined || claimsOf(request.members).every(({ node }) => node === within))
+    return { effects: [] };
+  const result = schedule(cluster, { ...request, within });
+  return result.plan?.assignment.node === within
+    ? { effects: [{ do: 'commit', plan: result.plan }], isBusy: true }
+    : { effects: [ON.node(within), ...('retryOn' in result ? result.retryOn : [])] };
+}
+
+function beginSome(cluster: Cluster, claims: readonly Claim[]): Result | undefined {
+  return claims
+    .map(({ node }) =>
+      begin(
+        cluster,
+        claims.filter((claim) => claim.node === node),
+      ),
+    )
+    .find(Boolean);
 }
 
 function begin(cluster: Cluster, claims: readonly Claim[]): Result | undefined {

@@ -43,16 +43,21 @@ function advance(context: Controllers, timers: Timers, claim: Claim): Effect[] {
   const later = cluster.now() < due ? [{ at: due }] : [];
   if (isUnderWay(cluster, [claim])) return later;
   if (release && later.length === 0) return letGo(context, claim, release);
+  const term = reconcileTerm(context, timers, claim);
+  return [...later, ...term.effects, ...(term.isBusy ? [] : mendOrKeep(context, timers, claim))];
+}
+
+function mendOrKeep(context: Controllers, timers: Timers, claim: Claim): Effect[] {
+  const { cluster } = context;
   if (isGranted(claim) && !claim.deleting && !claim.finalizers.includes(FINALIZER.claim))
-    return [...later, { do: 'write', write: setFinalizer(claim, true) }];
+    return [{ do: 'write', write: setFinalizer(claim, true) }];
   const mended = patchIntervals(cluster, claim);
-  if (mended) return [...later, { do: 'write', write: mended }];
+  if (mended) return [{ do: 'write', write: mended }];
   const rejections = rejectionsOf(cluster, claim).flatMap(({ node, until }) => [
     { at: until },
     ON.node(node),
   ]);
-  const term = reconcileTerm(context, timers, claim);
-  return [...later, ...rejections, ...term.effects, ...(term.isBusy ? [] : keep(context, timers, claim))];
+  return [...rejections, ...keep(context, timers, claim)];
 }
 
 /** Those that wait for a claim say whom it goes to. */

@@ -55,8 +55,7 @@ export function handleEvent(context: Controllers, event: LedgerEvent): void {
     case 'namespaces':
       return onNamespace(context, event);
     case 'calendar':
-      queue.notify(ON.node(event.node));
-      return queue.roomGrew(isHostResource(event.resource) ? HOST : event.resource);
+      return onCalendar(context, event);
     case 'quotas':
       queue.add(KEY.quota(event.key));
       return onBudget(context, event);
@@ -87,6 +86,14 @@ export function handleEvent(context: Controllers, event: LedgerEvent): void {
     case 'inventories':
       return;
   }
+}
+
+function onCalendar(
+  { queue }: Controllers,
+  { node, resource, frees }: LedgerEvent & { of: 'calendar' },
+): void {
+  queue.notify(ON.node(node));
+  if (frees) queue.roomGrew(isHostResource(resource) ? HOST : resource);
 }
 
 function onNamespace(context: Controllers, update: Update<o.NamespaceView>): void {

@@ -2,7 +2,7 @@
 import { adoptableBy } from '../../policy/claim/adoption.js';
 import { consumerSet } from '../../policy/claim/attachment.js';
 import { reasonToMove } from '../../policy/claim/health.js';
-import { type IdleSet, idleSetOf, isUnderWay, waitingConsumerOf } from '../../policy/claim/sets.js';
+import { type IdleSet, idleSetOf, isUnderWay, peersOf, waitingConsumerOf } from '../../policy/claim/sets.js';
 import { startability, UNSTARTABLE_GRACE_MS } from '../../policy/claim/startable.js';
 import type { Claim } from '../../policy/model/objects.js';
 import type { Request } from '../../policy/model/request.js';
@@ -40,8 +40,9 @@ export function reconcileIdle(context: Controllers, timers: Timers, claim: Claim
   if (move.isBusy) return [...move.effects];
   // A template claim is bound only with its consumer's set.
   const isOrdered = claims.some((other) => other.phase === 'Pending' && !other.isTemplate && !other.deleting);
+  const prefers = isOrdered ? peersOf(cluster, { claims, vm })[0]?.node : undefined;
   const order = isOrdered
-    ? place(context, timers, idleRequest(claim.namespace, { claims, vm }, 'order'), true)
+    ? place(context, timers, { ...idleRequest(claim.namespace, { claims, vm }, 'order'), prefers }, true)
     : NOTHING;
   if (order.isBusy) return [...move.effects, ...order.effects];
   const held = { claims: claims.filter(({ phase }) => phase === 'Bound'), vm };

@@ -1,6 +1,6 @@
 // A claim's edits and its end: less is granted at once, more is ordered, and at the end its consumer is stopped.
 import { asksForChange, changeRequest, extension, growth, reduction } from '../../policy/claim/changes.js';
-import { holderOf, podsToStop } from '../../policy/claim/lifecycle.js';
+import { coveredPod, holderOf, podsToStop } from '../../policy/claim/lifecycle.js';
 import { isUnderWay } from '../../policy/claim/sets.js';
 import {
   askedTerm,
@@ -35,6 +35,8 @@ interface Increase extends TermStep {
   readonly wait?: Wait | undefined;
 }
 
+/** For how long an end may be put off. It outlasts a new leader's fence. */
+const OVERDUE_MS = 70_000;
 const NOTHING: TermStep = { effects: [] };
 const EXPIRED: StatusChange = { hold: 'Expired', waiting: null };
 
@@ -47,22 +49,41 @@ export function reconcileTerm(context: Controllers, timers: Timers, claim: Claim
   const { cluster } = context;
   if (claim.phase === 'Pending') return ofOrder(cluster, claim);
   if (claim.phase === 'Expired') return { effects: stopConsumer(cluster, claim), isBusy: true };
-  const isOver = (claim.until ?? Infinity) <= cluster.now();
-  if (!asksForChange(cluster, claim))
-    return isOver ? write(cluster, claim, EXPIRED) : { effects: warnOfEnd(cluster, timers, claim) };
-
-  // An extension that we find after an outage is judged before the end is.
-  const longer = increase(context, timers, claim, extension(cluster, claim), !isOver);
-  if (longer.isBusy) return longer;
-  if (isOver) return write(cluster, claim, EXPIRED);
-  const less = reduction(cluster, claim);
+  const less = asksForChange(cluster, claim) ? reduction(cluster, claim) : undefined;
+  if ((claim.until ?? Infinity) <= cluster.now()) return expire(context, timers, claim, less);
   if (less) return reduce(cluster, claim, less);
+  if (!asksForChange(cluster, claim)) return { effects: warnOfEnd(cluster, timers, claim) };
+  const longer = increase(context, timers, claim, extension(cluster, claim), true);
+  if (longer.isBusy)
+    return { effects: [...longer.effects, ...warnOfEnd(cluster, timers, claim)], isBusy: true };
   const larger = increase(context, timers, claim, growth(cluster, claim), true);
   const effects = [...longer.effects, ...larger.effects, ...warnOfEnd(cluster, timers, claim)];
   if (larger.isBusy) return { effects, isBusy: true };
   const why = longer.wait ?? larger.wait ?? whyNotLess(cluster, claim);
   const said = say(cluster, claim, why);
   return { ...said, effects: [...effects, ...(why.retryOn ?? []), ...said.effects] };
+}
+
+function expire(context: Controllers, timers: Timers, claim: Claim, less: Allocation | undefined): TermStep {
+  const { cluster } = context;
+  const lastChance = timers.since('over') + OVERDUE_MS;
+  const busy = ({ effects }: TermStep, at: number): TermStep => ({
+    effects: [...effects, { at }],
+    isBusy: true,
+  });
+  if (cluster.now() >= lastChance) {
+    // A tenant that keeps its claim from being written does not keep its pod running by that.
+    const stopping = stopConsumer(cluster, claim);
+    return stopping.length > 0 ? { effects: stopping, isBusy: true } : write(cluster, claim, EXPIRED);
+  }
+  // An extension that we find after an outage is judged first, and at the count that it asks for.
+  const asked = extension(cluster, claim);
+  if (asked && less) return busy(reduce(cluster, claim, less), lastChance);
+  const longer = increase(context, timers, claim, asked, false);
+  if (longer.isBusy) return busy(longer, lastChance);
+  const mayPass =
+    longer.wait?.reason === 'WriteRefused' || (longer.wait !== undefined && context.isFencing());
+  return mayPass ? busy(longer, cluster.now() + 1000) : busy(write(cluster, claim, EXPIRED), lastChance);
 }
 
 /** A template claim only waits: it lasts as long as its consumer, which may yet get more time. */
@@ -91,12 +112,12 @@ function increase(
 ): Increase {
   const { cluster } = context;
   if (!change || claim.deleting) return NOTHING;
-  const request = changeRequest(cluster, claim, change);
   if (grantedOn(claim) === undefined) return extendLost(cluster, claim, change);
+  const request = changeRequest(cluster, claim, change);
   if (isUnderWay(cluster, claimsOf(request.members))) return { effects: [], isBusy: true };
   const { effects, fits, wait: why } = attempt(context, timers, request, mayMakeRoom);
   if (fits) return { effects: [{ do: 'commit', plan: fits.plan }], isBusy: true };
-  return { effects, wait: why, isBusy: !why };
+  return { effects: [...effects, ON.node(claim.node ?? '')], wait: why, isBusy: !why };
 }
 
 /** A Lost claim is on no calendar, so it can have any end that its class allows. It grows once it is rebound. */
@@ -112,7 +133,9 @@ function extendLost(cluster: Cluster, claim: Claim, change: Allocation): Increas
 function whyNotLess(cluster: Cluster, claim: Claim): Wait {
   if (claim.asked.count < claim.count)
     return wait('ClaimInUse', 'Its consumer uses more than the new count. It shrinks when that stops.');
-  return unenforceable(cluster) ?? wait('Capacity', 'It changes once it holds again.');
+  return (
+    unenforceable(cluster, coveredPod(cluster, claim)) ?? wait('Capacity', 'It changes once it holds again.')
+  );
 }
 
 /** Whatever else the claim waits for matters more, and keeps the condition. */

@@ -97,6 +97,7 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
     reclaims,
     notAdmitted: new LRUCache({ max: 4096 }),
     releaseRecord: startRecords(context),
+    isFencing: () => !fence.done.aborted || ledger.withholders().next().done !== true,
     enqueueClasses() {
       if (classesAreDue) return;
       classesAreDue = true;

@@ -7,6 +7,7 @@ const NO_ENTRIES: readonly Entry[] = [];
 export class Calendars {
   readonly #byNode = new Map<string, Map<string, readonly Entry[]>>();
   readonly #nodes = new Set<string>();
+  readonly #totals = new Map<string, number>();
 
   /** The nodes that have any. */
   get nodes(): ReadonlySet<string> {
@@ -15,6 +16,10 @@ export class Calendars {
 
   of(node: string, resource: string): readonly Entry[] {
     return this.#byNode.get(node)?.get(resource) ?? NO_ENTRIES;
+  }
+
+  total(resource: string): number {
+    return this.#totals.get(resource) ?? 0;
   }
 
   /** How many of the units that are free now are not free for ever. */
@@ -34,6 +39,8 @@ export class Calendars {
   }
 
   #set(node: string, resource: string, entries: readonly Entry[]): void {
+    const sumOf = (some: readonly Entry[]): number => some.reduce((sum, { units }) => sum + units, 0);
+    this.#totals.set(resource, this.total(resource) + sumOf(entries) - sumOf(this.of(node, resource)));
     const resources = this.#byNode.get(node) ?? new Map<string, readonly Entry[]>();
     if (entries.length > 0) resources.set(resource, entries);
     else resources.delete(resource);

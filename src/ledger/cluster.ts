@@ -21,6 +21,7 @@ export function clusterOf(ledger: Ledger, surroundings: Surroundings): Cluster {
     account: (node, resource) => accounts.get(node, resource),
     calendar: (node, resource) => ledger.calendars.of(node, resource),
     datedNodes: () => ledger.calendars.nodes,
+    datedUnits: (resource) => ledger.calendars.total(resource),
     totalFree: (resource, onlyOpen) => accounts.totalFree(resource, onlyOpen),
     spent: (scope, subtree) => spending.in(scope, subtree),
     chargesOf: (uid) => ledger.chargesOf(uid),

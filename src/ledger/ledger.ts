@@ -42,7 +42,7 @@ export type LedgerEvent =
   /** Less counts against a namespace's budgets than before. */
   | { readonly of: 'refund'; readonly namespace: string }
   /** A term or a booking has come, gone or changed. */
-  | { readonly of: 'calendar'; readonly node: string; readonly resource: string }
+  | { readonly of: 'calendar'; readonly node: string; readonly resource: string; readonly frees: boolean }
   | { readonly of: 'release'; readonly reservation: Reservation }
   /** A node has stopped serving one of its holds, or serves them all again. */
   | { readonly of: 'unserved'; readonly node: string }
@@ -61,7 +61,7 @@ export class Ledger {
   );
   readonly #tally = new Tally(this.#accounts, this.#spending, {
     onRefund: (namespace) => this.#unsent.push({ of: 'refund', namespace }),
-    onCalendar: (node, resource) => this.#unsent.push({ of: 'calendar', node, resource }),
+    onCalendar: (node, resource, frees) => this.#unsent.push({ of: 'calendar', node, resource, frees }),
     assert: (holds, invariant) => this.#assert(holds, invariant),
   });
   readonly #ordinaryPods = new OrdinaryPods(this.#accounts);

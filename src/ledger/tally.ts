@@ -10,7 +10,7 @@ const COUNTS = [...COLUMNS, 'booked'] as const;
 
 interface Listeners {
   onRefund(namespace: string): void;
-  onCalendar(node: string, resource: string): void;
+  onCalendar(node: string, resource: string, frees: boolean): void;
   assert(holds: boolean, invariant: string): void;
 }
 
@@ -49,9 +49,9 @@ export class Tally {
     }
     this.#spend(difference);
     this.#count(difference);
-    const dated = difference.filter(({ span }) => span);
-    for (const [node, resource] of grouped(dated, 'node', 'resource'))
-      this.listeners.onCalendar(node, resource);
+    if (difference.some(({ span }) => span))
+      for (const [node, resource, group] of grouped(difference, 'node', 'resource'))
+        this.listeners.onCalendar(node, resource, freesSome(group));
     return difference.length > 0;
   }
 
@@ -104,6 +104,16 @@ export class Tally {
     }
     return changed;
   }
+}
+
+/** Whether a difference takes less for some span than before. */
+function freesSome(difference: readonly Charge[]): boolean {
+  const net = new Map<string, number>();
+  for (const { span, units } of difference) {
+    const key = `${span?.from ?? ''} ${span?.until ?? ''}`;
+    net.set(key, (net.get(key) ?? 0) + units);
+  }
+  return [...net.values()].some((units) => units < 0);
 }
 
 /** By the values of two fields, leaving out those that lack either. */

@@ -158,3 +158,21 @@ test("once a start has passed, the consumer's other claims say what it waits for
   await world.pass(MINUTE);
   expect(world.reasons().a).toBe('ClaimMissing');
 });
+
+test('bookings that a VM has named since, and that cannot be gathered, start all the same', async () => {
+  const bookings = ['a', 'b'].map((name) => claim(name).startingIn(MINUTE));
+  const world = await given(bookableClass(), node('n1', 1), node('n2', 1), bookings);
+  await world.apply(vm('vm').with('a', 'b').stopped());
+  await world.pass(2 * MINUTE);
+  expect([world.records(), world.condition('a', 'Startable').reason]).toEqual([['gpu-a', 'gpu-b'], 'Split']);
+});
+
+test("a booking is confirmed only beside its VM's hold, and follows that", async () => {
+  const world = await given(bookableClass(), node('n1', 1), claim('a'), vm('vm').with('a', 'b').stopped());
+  await world.apply(node('n2', 1), booking());
+  expect(world.condition('b').message).toMatch(/other claims/);
+  await world.apply(node('n1', 2));
+  expect(world.claims()).toEqual({ a: 'Bound on n1', b: 'Booked on n1' });
+  await world.apply(node('n2', 2), node('n1', 2).cordoned());
+  expect(world.claims()).toEqual({ a: 'Bound on n2', b: 'Booked on n2' });
+});

@@ -130,3 +130,29 @@ test("a dead leader's growth that cannot be fenced overbooks nothing", async () 
   await world.pass(2 * MINUTE);
   expect([granted(world), world.claims().order]).toEqual(['2 on n1', 'Pending']);
 });
+
+test('claims that shrink together still cover their pod', async () => {
+  const world = await given(node('n1', 8), claim('a', 4), claim('b', 4), pod('p').with('a', 'b').asking(5));
+  for (const name of ['a', 'b']) world.edit(GPU_CLAIMS, name, { spec: { count: 1 } });
+  await world.settle();
+  expect([granted(world), granted(world, 'b'), world.units('n1').raw]).toEqual(['1 on n1', '4 on n1', 0]);
+});
+
+test('a claim that its pod only names makes up for nothing', async () => {
+  const running = () => pod('p').with('a', 'never').asking(4).runningOn('n1');
+  const world = await given(
+    node('n1', 4),
+    claim('a', 4).on('n1').granted(undefined, 4),
+    claim('never', 9),
+    running(),
+  );
+  await resize(world, 1);
+  expect(granted(world)).toBe('4 on n1');
+});
+
+test("growth in use keeps to the limit of its consumer's whole set", async () => {
+  const limited = gpuClass('l40s', { maxCount: 4 });
+  const world = await given(limited, node('n1', 8), claim('a', 2), claim('b', 2), vm('vm').with('a', 'b'));
+  await resize(world, 3);
+  expect([granted(world), world.reasons()]).toEqual(['2 on n1', { a: 'MaxCount' }]);
+});

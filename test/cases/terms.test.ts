@@ -2,6 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/keys.js';
 import { GPU_CLAIMS, NAMESPACES, PODS } from '../../src/api/kinds.js';
+import { ApiError } from '../../src/kube/api.js';
 import { timestamp } from '../../src/runtime/clock.js';
 import { pod, rawPod, template, vm } from './consumers.js';
 import { ACME, bookableClass, claim, HOUR, MINUTE, namespace, node } from './things.js';
@@ -204,4 +205,72 @@ test('observe mode ends the claim, and deletes nothing', async () => {
   );
   await world.pass(2 * HOUR);
   expect([world.claims().a, world.deletions(), world.nodeOf('p')]).toEqual(['Expired', [], 'n1']);
+});
+
+const denied = new ApiError(403, 'Forbidden', 'denied by a policy');
+
+test('a pod that names no claim could not be stopped, so its claim gets no end', async () => {
+  const running = [rawPod('p').runningOn('n1'), rawPod('q').runningOn('n1')];
+  const world = await given(
+    node('n1', 2),
+    running,
+    claim('a').adopting('pod/p').lasting('5m'),
+    claim('b').adopting('pod/q'),
+  );
+  await edit(world, 'b', { duration: '5m' });
+  expect([world.claims(), world.reasons()]).toEqual([
+    { a: 'Pending', b: 'Attached on n1' },
+    { a: 'TermNotAllowed', b: 'TermNotAllowed' },
+  ]);
+});
+
+test('a claim that cannot be written keeps no pod running, and starts none', async () => {
+  const world = await given(node('n1', 1), claim('a').lasting('1m'), vm('vm').with('a'));
+  const mend = world.api.always({ kind: GPU_CLAIMS, isWrite: true }, denied);
+  await world.pass(3 * MINUTE);
+  expect([world.deletions(), world.stateOf('vm')]).toEqual([['pod of vm'], 'waiting']);
+  mend();
+  await world.pass(2 * MINUTE);
+  expect(world.claims().a).toBe('Expired');
+});
+
+test.each([
+  ['units that are withheld', { endsAt: null }, [claim('odd').of('other').lostOn('gone')]],
+  [
+    'units that it gives up in the same edit',
+    { endsAt: null, count: 1 },
+    [
+      claim('next')
+        .on('n1')
+        .term(5 * MINUTE, HOUR),
+    ],
+  ],
+])('an extension that we find after an outage is not refused for %s', async (_, spec, others) => {
+  const world = await given(bookableClass({ turnaround: '1s' }), node('n1', 2), claim('a', 2).lasting('1m'));
+  world.crash();
+  await world.apply(others);
+  await edit(world, 'a', { duration: null, ...spec });
+  await world.pass(MINUTE);
+  const mend = world.boot().api.always({ namespace: 'tenant-other', isWrite: true }, denied);
+  await world.clock.advance(5000);
+  world.drop(...others);
+  mend();
+  await world.pass(2 * MINUTE);
+  expect(world.claims().a).toBe('Bound on n1');
+});
+
+test("a claim is extended for its own term, whatever that of its VM's other claim is", async () => {
+  const claims = [
+    claim('a').on('n1').term(-HOUR, HOUR),
+    claim('b')
+      .on('n1')
+      .term(-HOUR, 9 * HOUR),
+  ];
+  const next = claim('next')
+    .on('n1')
+    .term(5 * HOUR, 6 * HOUR);
+  const world = await given(bookableClass(), node('n1', 2), claims, next, vm('vm').with('a', 'b').stopped());
+  const later = inMs(world, 2 * HOUR);
+  await edit(world, 'a', { endsAt: later });
+  expect(world.claim('a').allocation.until).toBe(later);
 });

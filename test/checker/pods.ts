@@ -14,7 +14,11 @@ export function* judgePod(decision: Decision): Iterable<Finding> {
   if (read.resourcesOf(pod).length === 0 && read.setOf(consumer).length === 0) {
     yield ['P8', `pod ${key} has nothing to do with GPUs, and was changed`];
   }
-  if (startsDeleting(decision) && (read.isRunning(before) || consumer === pod) && !hasExpired(history, pod)) {
+  if (
+    startsDeleting(decision) &&
+    (read.isRunning(before) || consumer === pod) &&
+    !hasExpired(history, pod, decision.at)
+  ) {
     yield ['P8', `pod ${key} was deleted, though it is ${consumer === pod ? 'a plain pod' : 'bound'}`];
   }
 

@@ -8,12 +8,13 @@ import { adopts } from './holds.js';
 
 /** A deadline that has only just passed gets this long. */
 const SLACK_MS = 2000;
+const OVERDUE_MS = 60_000;
 const UNIT_MS: Json = { h: 3_600_000, m: 60_000, s: 1000 };
 
 const timeOr = (text: string | undefined, otherwise: number) => (text ? Date.parse(text) : otherwise);
 const lengthOf = (text = '') =>
   read.sum([...text.matchAll(/(\d+)([hms])/g)].map(([, amount, unit]) => Number(amount) * UNIT_MS[unit!]));
-export const endOf = (claim: Json) => timeOr(claim?.status?.allocation?.until, Infinity);
+const endOf = (claim: Json) => timeOr(claim?.status?.allocation?.until, Infinity);
 const startOf = (claim: Json) => timeOr(claim?.status?.allocation?.from, -Infinity);
 const accessOf = (namespace: Json) =>
   Date.parse(read.annotation(namespace, 'access-until') ?? '') || Infinity;
@@ -103,12 +104,16 @@ function hasFailed(history: History, claim: Json): boolean {
   return nodes.some((node) => !node || !read.isReady(node) || claims.some((one) => !serves(node, one)));
 }
 
-/** Whether a pod is that of a consumer whose claim has expired. */
-export function hasExpired(history: History, pod: Json): boolean {
-  return read
-    .setOf(read.consumerOf(history, pod))
+/** Whether a pod is that of a consumer whose claim has expired, or is long past its end. */
+export function hasExpired(history: History, pod: Json, at: number): boolean {
+  const uids = [pod.metadata.uid, read.consumerOf(history, pod)?.metadata.uid];
+  return history
+    .keys('GPUClaim')
     .flatMap((key) => history.states('GPUClaim', key))
-    .some(({ object }) => read.isExpired(object) && object.status.attachedTo);
+    .filter(({ object }) => object?.status?.attachedTo && uids.includes(object.status.attachedTo.uid))
+    .some(
+      ({ object }) => read.isExpired(object) || endOf(history.last(object.metadata.uid)) + OVERDUE_MS <= at,
+    );
 }
 
 export function* termsAtRest(history: History, now: number): Iterable<Finding> {
@@ -117,7 +122,7 @@ export function* termsAtRest(history: History, now: number): Iterable<Finding> {
     const waits = claim.status?.conditions?.some(({ type }: Json) => type === 'Waiting');
     const key = keyOf(claim);
     const pod = history.living(claim.status?.attachedTo?.podUID);
-    const runsOn = read.isRunning(pod) && read.annotation(pod, 'claims') && !pod.metadata.deletionTimestamp;
+    const runsOn = read.isRunning(pod) && !pod.metadata.deletionTimestamp;
     if (read.isExpired(claim) && runsOn) yield ['P12', `${key} has expired, and pod ${keyOf(pod)} runs on`];
     if (!isCharged(claim)) continue;
     if (endOf(claim) <= time) yield ['P12', `${key} is past its end, and still ${claim.status.phase}`];
