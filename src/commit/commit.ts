@@ -66,6 +66,7 @@ async function carryOut(context: Context, assignment: Assignment, podStep?: PodS
 
 async function writeClaims(context: Context, assignment: Assignment, urgent: boolean): Promise<Failure> {
   const { cluster, store, writer } = context;
+  context.runtime.signal.throwIfAborted();
   let wasAnnounced = assignment.cause === 'resume';
   for (let conflicts = 0; ;) {
     const step = nextStep(cluster, assignment);

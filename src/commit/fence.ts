@@ -34,7 +34,11 @@ export class Fence {
   constructor(private readonly context: Context) {
     this.#withheld = new Withheld(context);
     const { ledger, runtime } = context;
-    runtime.signal.addEventListener('abort', () => this.#done.abort());
+    runtime.signal.addEventListener('abort', () => {
+      // Whoever waits for a lock has units reserved, and gives them back on finding the term over.
+      for (const uid of this.#unfenced.keys()) this.#lift(uid);
+      this.#done.abort();
+    });
     this.done.addEventListener('abort', () => inBackground(context, this.#withheld.end()));
     ledger.subscribe((event) => {
       if ((event.of === 'claims' || event.of === 'pods') && event.previous) this.#lift(event.previous.uid);

@@ -3,6 +3,8 @@ import { expect, test } from '@jest/globals';
 import { ANNOTATION, FINALIZER } from '../../src/api/keys.js';
 import { GPU_CLAIMS, PODS } from '../../src/api/kinds.js';
 import { ApiError } from '../../src/kube/api.js';
+import { soleTerm } from '../../src/kube/term.js';
+import { stopper } from '../../src/runtime/process.js';
 import { isOurs } from '../support/world.js';
 import { pod, rawPod, template } from './consumers.js';
 import { budget, claim, gpuClass, MINUTE, node, tenant } from './things.js';
@@ -165,4 +167,22 @@ test('the claim of a pod that cannot be fenced stays where a late Binding would 
   restartScheduler();
   await world.pass(2 * MINUTE);
   expect([world.nodeOf('p'), world.claims()]).toEqual(['n1', { a: 'Attached on n1' }]);
+});
+
+test('a term that ends while a bind waits for the fence leaves no reservation behind', async () => {
+  const attached = claim('a')
+    .on('n1')
+    .set({ status: { phase: 'Attached', attachedTo: { pod: 'p', uid: 'Pod-p', podUID: 'Pod-p' } } });
+  const world = await given(down, schedulerPaused, node('n1', 1), attached, pod('p').with('a'));
+  const [replica, term] = [world.cluster.spawn(), stopper()];
+  const mend = replica.api.always({ kind: PODS, isWrite: true }, denied);
+  world.cluster.start(replica, soleTerm(term.signal));
+  await world.clock.advance(2000);
+  void world.sendBind('p', 'n1');
+  await world.clock.until(() => replica.core.ledger.reservations.size > 0, 1000);
+  term.abort();
+  await world.clock.advance(1000);
+  expect(replica.core.ledger.reservations.size).toBe(0);
+  mend();
+  world.cluster.start(replica);
 });
