@@ -67,6 +67,19 @@ export function amount(resource, value) {
   return number(Math.floor((10 * value) / 1024 ** power) / 10) + SUFFIXES[power];
 }
 
+const inUtc = (parts) => new Intl.DateTimeFormat('en-GB', { ...parts, timeZone: 'UTC' });
+const [DAY, YEAR] = [inUtc({ day: 'numeric', month: 'short' }), inUtc({ year: 'numeric' })];
+const HOUR = inUtc({ timeStyle: 'short' });
+
+/** Such as `7 Jan` in UTC, with the year unless it is that of `now`. */
+export function day(time, now) {
+  const [year, present] = [time, now].map((each) => YEAR.format(new Date(each)));
+  return DAY.format(new Date(time)) + (year === present ? '' : ` ${year}`);
+}
+
+export const hour = (time) => HOUR.format(new Date(time));
+export const clock = (time, now) => `${day(time, now)} ${hour(time)}`;
+
 export function heading(title, note, ...rest) {
   return h('div', { class: 'heading' }, h('h2', {}, title), h('span', { class: 'muted' }, note), rest);
 }

@@ -1,6 +1,7 @@
 // The address is the page's whole state: filters and paging change it, and a refresh reads it.
 import { fill, h } from './dom.js';
 import { cards, claims, decisions, hosts, rawPods, tenants, unstartable, waiting } from './tables.js';
+import { timelines } from './timeline.js';
 import { classes, nodes, NODES_A_PAGE } from './units.js';
 import { refreshUsage } from './usage.js';
 
@@ -26,6 +27,7 @@ function render(report, query) {
   );
   fill('notices', notices);
   fill('classes', classes(report));
+  fill('timeline', timelines(report, query));
   fill('nodes', nodes(report, query));
   fill('cards', cards(report));
   fill('waiting', waiting(report));

@@ -1,4 +1,4 @@
-import { amount, filterLink, h, heading, nothing, number, table, tag } from './dom.js';
+import { amount, clock, filterLink, h, heading, nothing, number, table, tag } from './dom.js';
 
 const AGES = [
   [86_400, 'd'],
@@ -51,7 +51,7 @@ export function unstartable(report) {
 
 export function hosts(report) {
   const rows = report.nodes.flatMap((node) =>
-    Object.entries(node.host).map(([resource, counts]) => ({ ...counts, resource, nodeName: node.name })),
+    Object.entries(node.host).map(([resource, { booked = 0, free, ...counts }]) => ({ ...counts, booked, free: free - booked, resource, nodeName: node.name })),
   );
   if (rows.length === 0) return [];
   const figure = (field) => (row) => {
@@ -65,6 +65,7 @@ export function hosts(report) {
     ['Requested by pods', figure('requested'), 'number'],
     ['Held as shares', figure('held'), 'number'],
     ...(rows.some((row) => row.reserved > 0) ? [['Reserved', figure('reserved'), 'number']] : []),
+    ...(rows.some((row) => row.booked > 0) ? [['Booked', figure('booked'), 'number']] : []),
     ['Free', figure('free'), 'number'],
   ];
   const title = 'CPU and memory';
@@ -78,7 +79,20 @@ function share(row) {
     .join(', ');
 }
 
-const PHASE_UNITS = { Attached: 'inUse', Bound: 'idle', Pending: 'free', Lost: 'overbooked' };
+const PHASE_UNITS = { Attached: 'inUse', Bound: 'idle', Pending: 'free', Lost: 'overbooked', Booked: 'booked', Expired: 'unavailable' };
+
+function granted({ count, asked }) {
+  return [number(count), asked && asked.count !== count && [' ', tag(`asks for ${number(asked.count)}`, 'warning')]];
+}
+
+/** A Pending claim shows the dates that it asks for. */
+function dateColumn(report, title, field, askedField) {
+  const timeOf = (row) => row[field] ?? (row.phase === 'Pending' ? row.asked?.[askedField] : undefined);
+  const cellOf = (row) =>
+    timeOf(row) &&
+    h('time', { datetime: timeOf(row), title: timeOf(row), class: row[field] ? undefined : 'muted' }, clock(timeOf(row), report.time));
+  return report.claims.some(timeOf) ? [[`${title} (UTC)`, cellOf]] : [];
+}
 
 export function claims(report) {
   if (report.claims.length === 0) return [heading('Claims'), nothing('No claims.')];
@@ -86,7 +100,7 @@ export function claims(report) {
     NAMESPACE,
     ['Name', (row) => row.name],
     ['Class', (row) => filterLink('class', row.className)],
-    GPUS,
+    ['GPUs', granted, 'number'],
     [
       'Phase',
       (row) => [
@@ -97,6 +111,8 @@ export function claims(report) {
     ],
     NODE,
     ['Used by', (row) => row.attachedTo],
+    ...dateColumn(report, 'From', 'from', 'startsAt'),
+    ...dateColumn(report, 'Until', 'until', 'endsAt'),
     ...(report.claims.some((row) => row.share) ? [['Share', share]] : []),
     ['Age', (row) => age(report, row.createdAt), 'number'],
   ];
@@ -136,6 +152,7 @@ export function tenants(report) {
     ['In use', (row) => count(row.inUse), 'number'],
     ['Idle', (row) => count(row.idle), 'number'],
     ['Raw', (row) => count(row.raw), 'number'],
+    ...(report.tenants.some((row) => row.booked) ? [['Booked', (row) => count(row.booked ?? 0), 'number']] : []),
     ...(lost ? [['Lost', (row) => count(row.lost), 'number']] : []),
     [
       'Budget',

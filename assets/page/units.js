@@ -6,6 +6,7 @@ const STATES = {
   idle: 'held, idle',
   raw: 'raw',
   reserved: 'reserved',
+  booked: 'booked',
   free: 'free',
   unavailable: 'unavailable',
   overbooked: 'overbooked',
@@ -68,11 +69,11 @@ export function classes(report) {
 
 /** What a node gave out fills its units in order; whatever is left over is drawn as overbooked. */
 function unitsOf(node, resource) {
-  const { allocatable, held, raw, reserved, free } = node.resources[resource];
+  const { allocatable, held, raw, reserved, free, booked = 0 } = node.resources[resource];
   const idle = node.idle[resource] ?? 0;
   const units = { overbooked: Math.max(0, -free) };
   let room = allocatable;
-  for (const [state, count] of Object.entries({ inUse: held - idle, idle, raw, reserved })) {
+  for (const [state, count] of Object.entries({ inUse: held - idle, idle, raw, reserved, booked })) {
     units[state] = Math.min(count, room);
     room -= units[state];
   }

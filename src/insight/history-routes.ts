@@ -9,18 +9,16 @@ import { readTime } from '../usage/billing/period.js';
 import { readHistoryQuestion, readUsageQuestion, totalsFor } from '../usage/billing/question.js';
 import { DatabaseError } from '../usage/history/database.js';
 import { HistoryError, type HistorySource, readIntervals } from '../usage/history/read.js';
-import { send, texts } from './http.js';
+import { named, send } from './http.js';
 
 const MOST_WAITING = 8;
 const SHARED = ['month', 'from', 'to', 'timezone', 'namespace', 'node'] as const;
 
 function asked<Name extends string>(request: Request, ...names: Name[]): Partial<Record<Name, string>> {
-  const values = texts(request, ...names);
-  if (values.some((value) => value?.includes('\0')))
+  const values = named(request, ...names);
+  if (names.some((name) => values[name]?.includes('\0')))
     throw new HistoryError('a parameter has a NUL character');
-  return Object.fromEntries(names.map((name, index) => [name, values[index]])) as Partial<
-    Record<Name, string>
-  >;
+  return values;
 }
 
 function formatOf(request: Request, ...others: string[]): string {

@@ -38,3 +38,9 @@ export function texts({ query }: Request, ...names: string[]): (string | undefin
     return value || undefined;
   });
 }
+
+/** The same, by name. */
+export function named<Name extends string>(request: Request, ...names: Name[]): Partial<Record<Name, string>> {
+  const values = texts(request, ...names);
+  return Object.fromEntries(names.map((name, index) => [name, values[index]])) as Partial<Record<Name, string>>;
+}

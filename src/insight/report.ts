@@ -11,9 +11,11 @@ export interface Counts {
   readonly reserved: number;
   /** Negative on an overbooked node. */
   readonly free: number;
+  /** Of the free units, those that bookings will need. Absent if none. */
+  readonly booked?: number;
 }
 
-/** Of `cpu` in thousandths of a core, and of `memory` and `hugepages-*` in bytes. The last four add up to the first. */
+/** Of `cpu` in thousandths of a core, and of `memory` and `hugepages-*` in bytes. Those up to `free` add up to the first. */
 export interface HostCounts {
   readonly allocatable: number;
   /** By all pods on the node, less what their claims' shares cover. */
@@ -23,6 +25,8 @@ export interface HostCounts {
   readonly reserved: number;
   /** Negative where pods have taken what is held. */
   readonly free: number;
+  /** Of what is free, what the shares of bookings will need. Absent if nothing. */
+  readonly booked?: number;
 }
 
 /** Why a node takes nothing new, or needs a look. */
@@ -47,12 +51,25 @@ export interface NodeRow {
   readonly cards?: readonly GpuDevice[] | undefined;
 }
 
+export interface AskedRow {
+  readonly count: number;
+  readonly startsAt?: string | undefined;
+  readonly endsAt?: string | undefined;
+  readonly durationSeconds?: number | undefined;
+}
+
 export interface ClaimRow {
   readonly namespace: string;
   readonly name: string;
   readonly className: string;
+  /** What it is granted or, while it is granted nothing, what it asks for. */
   readonly count: number;
   readonly phase: Phase;
+  /** The term that it is granted. Of an Expired claim, when it ended. */
+  readonly from?: string | undefined;
+  readonly until?: string | undefined;
+  /** Its spec, if that has dates or another count. */
+  readonly asked?: AskedRow | undefined;
   readonly nodeName?: string | undefined;
   /** `vmi/NAME` or `pod/NAME`. */
   readonly attachedTo?: string | undefined;
@@ -73,10 +90,25 @@ export interface RawPodRow {
   readonly count: number;
 }
 
-export const UNIT_STATES = ['inUse', 'idle', 'raw', 'reserved', 'free', 'unavailable', 'overbooked'] as const;
+export const UNIT_STATES = ['inUse', 'idle', 'raw', 'reserved', 'booked', 'free', 'unavailable', 'overbooked'] as const;
 
-/** `unavailable` units are free on a node that takes nothing new, or lacks their share; `overbooked` ones are given out but not there. */
+/**
+ * Nobody has `booked` units now, but a booking will need them. `unavailable` ones are free on a node that takes
+ * nothing new, or lacks their share. `overbooked` ones are given out but not there.
+ */
 export type UnitState = (typeof UNIT_STATES)[number];
+
+/** A class's GPUs from one time until the next step. A term includes its turnaround. */
+export interface TimelineStep {
+  /** Absent for the present. */
+  readonly from?: string | undefined;
+  /** Held, raw or reserved now, and still then. */
+  readonly taken: number;
+  /** By the bookings whose term it is. */
+  readonly booked: number;
+  /** On the nodes that take new claims now. */
+  readonly free: number;
+}
 
 export interface ClassRow {
   readonly name: string;
@@ -92,6 +124,8 @@ export interface ClassRow {
   readonly problems: readonly string[];
   readonly perUnit?: Units | undefined;
   readonly priorityClassName?: string | undefined;
+  /** Present while something on its nodes has a date. */
+  readonly timeline?: readonly TimelineStep[] | undefined;
 }
 
 export interface BudgetRow {
@@ -112,6 +146,8 @@ export interface TenantRow {
   readonly lost: number;
   readonly raw: number;
   readonly pending: number;
+  /** Of its Booked claims. Absent if none. */
+  readonly booked?: number;
   readonly budgets: readonly BudgetRow[];
 }
 

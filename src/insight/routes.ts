@@ -7,9 +7,9 @@ import { systemClock } from '../runtime/clock.js';
 import { packagePath } from '../runtime/package.js';
 import { explaining } from './explain/explain.js';
 import { QuestionError } from './explain/explanation.js';
-import { readQuestion } from './explain/question.js';
+import { PARAMETERS, readQuestion } from './explain/question.js';
 import { historyRoutes } from './history-routes.js';
-import { send, sendJsonChunks, texts } from './http.js';
+import { named, send, sendJsonChunks, texts } from './http.js';
 import { createMetrics, type Metrics } from './metrics/metrics.js';
 import { Pacer } from './pacer.js';
 import type { Narrowing } from './report.js';
@@ -68,8 +68,7 @@ export function insightRoutes(core: Core): Insight {
       else next();
     })
     .get('/explain', async (request, response) => {
-      const [object, namespace, className, count] = texts(request, 'object', 'namespace', 'class', 'count');
-      const question = readQuestion({ object, namespace, class: className, count });
+      const question = readQuestion(named(request, ...PARAMETERS));
       const build = async (): Promise<string> =>
         JSON.stringify(await forExplanations(explaining(core.cluster, question)));
       if (core.ready()) send(response, 'json', await explanations.to(question, build));

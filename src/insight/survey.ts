@@ -1,13 +1,13 @@
 // Builds the report from the ledger. Every list is sorted, so that equal states give equal reports.
 import { serves } from '../../policy/fit/eligibility.js';
-import { type Claim, heldOn } from '../../policy/model/objects.js';
+import { type Claim, grantedOn } from '../../policy/model/objects.js';
 import { unstartableOf } from '../api/claim-status.js';
 import type { Core } from '../core/core.js';
 import type { Decision } from '../commit/journal.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { timestamp } from '../runtime/clock.js';
 import type { DecisionRow, Narrowing, RawPodRow, Report, WaitRow } from './report.js';
-import { classRows } from './rows/classes.js';
+import { datedClassRows } from './rows/classes.js';
 import { flagsOf, gpuNodeNames, nodeRow, resourcesOn } from './rows/nodes.js';
 import { noticesOf } from './rows/notices.js';
 import { budgetRows, claimRow, holdingsOf, rawPodRows } from './rows/tenants.js';
@@ -45,7 +45,7 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
 
   const gpuNodes = yield* gpuNodeNames(ledger);
   const flags = new Map(yield* collect(gpuNodes, (name) => [name, flagsOf(ledger, name, now)] as const));
-  const used = narrowing.namespace && new Set([...claims.map(heldOn), ...rawPods.map((pod) => pod.nodeName)]);
+  const used = narrowing.namespace && new Set([...claims.map(grantedOn), ...rawPods.map((pod) => pod.nodeName)]);
   const isShown = (name: string): unknown =>
     keeps.node(name) && (!used || used.has(name)) && (!narrowing.flagged || flags.get(name)?.length);
   const nodes = yield* sorted(yield* kept(gpuNodes, isShown), order);
@@ -56,7 +56,7 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
     mode: cluster.settings.mode,
     time: timestamp(now),
     notices: noticesOf(core, flags),
-    classes: yield* classRows(cluster, classes.sort(byName)),
+    classes: yield* datedClassRows(cluster, classes.sort(byName)),
     nodes: yield* rows(nodes.slice(offset), (name) =>
       nodeRow(ledger, cluster, name, resourcesOn(ledger, name).filter(keeps.resource)),
     ),

@@ -62,7 +62,7 @@ groups:
           summary: Over 5% of the scheduler's binds are refused.
           description: Each costs a pod a back-off. The recent decisions in /ledger give the reasons.
       - alert: GPULedgerLongWait
-        expr: max by (reason) (gpu_ledger_longest_wait_seconds) > 1800
+        expr: max by (reason) (gpu_ledger_longest_wait_seconds{reason!="NotStarted"}) > 1800
         labels: { severity: info }
         annotations:
           summary: Something has waited for GPUs for over 30 minutes, with the reason {{ $labels.reason }}.

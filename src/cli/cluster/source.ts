@@ -14,6 +14,8 @@ const TIMEOUT_MS = 30_000;
 /** Fills a ledger of our own. It never leads, so it writes nothing. */
 async function readLedger(api: KubeApi, runtime: Runtime, settings: Settings): Promise<Core> {
   const core = startCore(api, runtime, settings);
+  // Our permissions are not the server's. If it may not evict, the claims that this holds up say so.
+  core.setMayEvict(true);
   // A server would wait and retry. A person wants the reason now.
   const failure = (): Error | undefined => {
     for (const { kind, informer } of allOf(core.watches).filter(isAwaited)) {

@@ -14,6 +14,8 @@ import { outputFlag, show, type ViewFlags, withSourceFlags } from '../views.js';
 interface Flags extends ViewFlags {
   readonly class?: string;
   readonly count?: number;
+  readonly for?: string;
+  readonly at?: string;
 }
 
 function checked(asked: Asked): Question {
@@ -26,9 +28,14 @@ function checked(asked: Asked): Question {
 
 async function answerTo(asked: Asked, flags: Flags): Promise<Explanation | Drain> {
   const { kind } = checked(asked);
-  if (flags.url)
-    return (await askServer(flags.url, 'explain', asked, kind === 'node' ? 'safe' : 'verdict')) as
-      Explanation | Drain;
+  if (flags.url) {
+    const marker = kind === 'node' ? 'safe' : 'verdict';
+    const answer = (await askServer(flags.url, 'explain', asked, marker)) as Explanation | Drain;
+    // An older server ignores the dates, and answers for an order with none.
+    if ((asked.for ?? asked.at) !== undefined && !('from' in answer))
+      throw new Error(`${flags.url.origin} runs a release that knows no --for or --at`);
+    return answer;
+  }
   return withCluster(flags, async (session) => {
     const question = checked({ ...asked, namespace: asked.namespace ?? session.namespace });
     return explain((await ledgerOf(session)).cluster, question);
@@ -37,11 +44,13 @@ async function answerTo(asked: Asked, flags: Flags): Promise<Explanation | Drain
 
 export function command(): Command {
   return withSourceFlags(new Subcommand('explain'))
-    .description('Say why something waits, whether an order would be bound, or what a drain would lose.')
+    .description('Say why something waits, whether and when an order would fit, or what a drain would lose.')
     .argument('[object]', 'vm/NAME, vmi/NAME, pod/NAME, claim/NAME or node/NAME')
     .option('-n, --namespace <name>', "its namespace (default: the context's)", dnsLabel)
     .option('--class <name>', 'ask about an order of this class', dnsLabel)
     .option('--count <units>', "that order's size (default: 1)", oneTo(MOST_UNITS))
+    .option('--for <duration>', 'how long it would last, such as 90m or 336h (default: no end)')
+    .option('--at <time>', 'when it would start, such as 2030-01-07T09:00:00Z (default: now)')
     .addOption(outputFlag())
     .action(async (object: string | undefined, flags: Flags) => {
       const asked = {
@@ -49,6 +58,8 @@ export function command(): Command {
         namespace: flags.namespace,
         class: flags.class,
         count: flags.count?.toString(),
+        for: flags.for,
+        at: flags.at,
       };
       const answer = await answerTo(asked, flags);
       show(answer, flags, (paint) =>

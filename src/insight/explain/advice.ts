@@ -1,12 +1,15 @@
 // What would unblock a wait. The policy's messages go to tenants; this may name nodes and other tenants.
 import { isWithinShares, priorityClassOf } from '../../../policy/claim/reclaim.js';
+import { allocationOf, spanOf } from '../../../policy/claim/terms.js';
 import type { Demand } from '../../../policy/fit/demand.js';
 import { filterStatus, fits, isEligible } from '../../../policy/fit/filters.js';
+import { overlaps } from '../../../policy/model/calendar.js';
 import { resourceOf, sharesOf } from '../../../policy/model/cluster.js';
-import type { Claim } from '../../../policy/model/objects.js';
+import type { Claim, Phase } from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
 import type { WaitReason } from '../../../policy/model/wait.js';
 import { LABEL } from '../../api/keys.js';
+import { timestamp } from '../../runtime/clock.js';
 import { collect, type Steps } from '../steps.js';
 import { amount } from '../text/amounts.js';
 import { counted, some } from '../text/layout.js';
@@ -35,9 +38,9 @@ const BY_REASON: Readonly<Record<WaitReason, string>> = {
   InvalidClaims: 'Correct the annotation, and create the consumer again.',
   WriteRefused: 'Let gpu-ledger through the admission policy or webhook that the event names.',
   HostResources: 'Free CPU or memory on a node that has the GPUs, or ask for less.',
-  TermNotAllowed: 'Order a term that the class allows, or ask an operator to change its spec.booking.',
-  NotStarted: 'Nothing: it starts by itself when its claim does.',
-  Expired: 'Order another claim, or ask an operator for longer access.',
+  TermNotAllowed: "Order dates that the class's spec.booking allows, or ask an operator to change what the message names.",
+  NotStarted: 'Wait: it starts by itself on time. To start sooner, order another claim.',
+  Expired: "Order a new claim. If the namespace's access has ended, an operator must first extend it.",
   Scheduler: "The GPUs are not the cause: mend what the scheduler's message names.",
 };
 
@@ -85,7 +88,7 @@ function takingBack({ cluster, members, host, request }: Demand): string[] {
     : [];
 }
 
-/** What the nearest node lacks, and who holds idle GPUs there. */
+/** What the nearest node lacks, and who holds idle GPUs or has booked some there. */
 function* whatToFree(demand: Demand): Steps<string | undefined> {
   const { cluster, units, members } = demand;
   const miss = yield* nearestNode(demand);
@@ -109,12 +112,17 @@ function* whatToFree(demand: Demand): Steps<string | undefined> {
     gpus > 0
       ? (resourceOf(cluster, claim) ?? '') in units
       : host.some(({ resource }) => resource in claim.share);
-  const idle = cluster.objects.claims
+  const inTheWay = cluster.objects.claims
     .by('node', node.name)
-    .filter((claim) => claim.phase === 'Bound' && helps(claim) && !members.some((own) => own.claim === claim))
-    .map(({ key, count }) => `${key} (${count})`)
-    .sort();
-  const holders = idle.length > 0 ? ` Idle claims there: ${some(idle)}.` : '';
+    .filter((claim) => helps(claim) && !members.some((own) => own.claim === claim))
+    .filter((claim) => overlaps(spanOf(cluster, claim.className, allocationOf(claim)), demand.span));
+  const listed = (title: string, phase: Phase): string => {
+    const names = inTheWay
+      .filter((claim) => claim.phase === phase)
+      .map(({ key, count, from = 0 }) => `${key} (${count}${phase === 'Booked' ? ` from ${timestamp(from)}` : ''})`);
+    return names.length > 0 ? ` ${title} there: ${some(names.sort())}.` : '';
+  };
+  const holders = listed('Idle claims', 'Bound') + listed('Bookings', 'Booked');
   return `Free ${lacking.join(' and ')} on ${node.name}.${figures.join('')}${holders}`;
 }
 

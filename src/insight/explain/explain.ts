@@ -1,12 +1,15 @@
 // Finds the question that the controllers would put to the policy for an object.
+import { asksForChange } from '../../../policy/claim/changes.js';
 import { currentPod, hasStarted, vmiOf } from '../../../policy/claim/consumers.js';
-import { inUse } from '../../../policy/claim/lifecycle.js';
+import { inUse, podsToStop } from '../../../policy/claim/lifecycle.js';
 import { awaitsAdoption, startingConsumerOf, waitingConsumerOf } from '../../../policy/claim/sets.js';
+import { askedTerm, startOf } from '../../../policy/claim/terms.js';
 import { type Cluster, gpuUnits, isGpu } from '../../../policy/model/cluster.js';
 import {
   type Claim,
   type Consumer,
   consumerId,
+  grantedOn,
   heldOn,
   isConsumer,
   type Pod,
@@ -15,14 +18,17 @@ import { memberOf } from '../../../policy/model/request.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { orderRequest, podRequest, rawRequest } from '../../../policy/plan/requests.js';
 import { waitingOf } from '../../api/claim-status.js';
+import { timestamp } from '../../runtime/clock.js';
 import { judge, judgeConsumer } from '../judge.js';
 import { claimRow } from '../rows/tenants.js';
 import { finish, type Steps } from '../steps.js';
 import { adviceFor } from './advice.js';
 import { drain } from './drain.js';
+import { verdictOnOrder } from './earliest.js';
 import { type Drain, type Explanation, type Question, QuestionError } from './explanation.js';
 import { aboutIdleClaim, aboutStoppedVm } from './idle.js';
-import { nearestRow, plainly, type Verdict, verdictOf } from './verdict.js';
+import { aboutBooking, aboutEdit, aboutExpired, aboutStart } from './terms.js';
+import { granted, nearestRow, plainly, type Verdict, verdictOf } from './verdict.js';
 
 export function explain(cluster: Cluster, question: Question): Explanation | Drain {
   return finish(explaining(cluster, question));
@@ -31,17 +37,25 @@ export function explain(cluster: Cluster, question: Question): Explanation | Dra
 /** The verdict is of one moment. What it says of each node is gathered in steps after that. */
 export function* explaining(cluster: Cluster, question: Question): Steps<Explanation | Drain> {
   if (question.kind === 'node') return drain(cluster, question.name);
+  if (question.kind === 'order') return yield* aboutOrder(cluster, question);
   const { namespace } = question;
-  if (question.kind === 'order') {
-    const { className, count } = question;
-    const verdict = yield* verdictOf(cluster, judge(cluster, orderRequest(namespace, className, count)));
-    return { object: `an order of ${count} ${className}`, namespace, ...withHost(cluster, verdict) };
-  }
   const object = `${question.kind}/${question.name}`;
   const verdict = yield* about(cluster, question.kind, `${namespace}/${question.name}`);
   const hint = question.kind === 'claim' ? '' : ', or has nothing to do with GPUs';
   if (!verdict) throw new QuestionError(404, `${object} is not in namespace ${namespace}${hint}`);
   return { object, namespace, ...withHost(cluster, verdict) };
+}
+
+function* aboutOrder(cluster: Cluster, question: Question & { kind: 'order' }): Steps<Explanation> {
+  const { namespace, className, count, dates = {} } = question;
+  const request = orderRequest(namespace, className, count, undefined, dates);
+  const [term] = request.members.map((member) => askedTerm(cluster, namespace, member));
+  const start = term?.from ?? (dates.startsAt === undefined ? undefined : cluster.now());
+  const [from, until] = [start, term?.until].map((time) => (time === undefined ? time : timestamp(time)));
+  const verdict = withHost(cluster, yield* verdictOnOrder(cluster, judge(cluster, request)));
+  const isCut = verdict.verdict === 'Fits' && (term?.until ?? Infinity) < (start ?? 0) + (dates.duration ?? Infinity);
+  const message = verdict.message + (isCut ? " It would end with its namespace's access to GPUs." : '');
+  return { object: `an order of ${count} ${className}`, namespace, ...verdict, message, from, until };
 }
 
 function withHost(cluster: Cluster, verdict: Verdict): Verdict {
@@ -69,12 +83,23 @@ function* aboutConsumer(cluster: Cluster, consumer: Consumer): Steps<Verdict> {
   if (hasStarted(cluster, consumer)) {
     const raw = pod && cluster.chargesOf(pod.uid).some(({ resource = '' }) => isGpu(cluster, resource));
     const caveat = raw ? ' It has GPUs that no claim holds, and may not get them back after a stop.' : '';
-    return plainly('Placed', `It runs${pod?.node ? ` on ${pod.node}` : ''}.${caveat}`, pod?.node, claims);
+    const runs = `It runs${pod?.node ? ` on ${pod.node}` : ''}.`;
+    return plainly('Placed', runs + (endOf(cluster, claims) ?? '') + caveat, pod?.node, claims);
   }
-  if (isConsumer(consumer)) return yield* verdictOf(cluster, judgeConsumer(cluster, consumer));
+  if (isConsumer(consumer)) return yield* aboutStart(cluster, judgeConsumer(cluster, consumer));
   return pod
     ? yield* verdictOf(cluster, judge(cluster, rawRequest(pod)))
     : plainly('Unconcerned', 'It names no claim, and has no GPU pod.');
+}
+
+/** What the first of a running consumer's claims to end means for it. */
+function endOf(cluster: Cluster, claims: readonly Claim[]): string | undefined {
+  const expired = claims.find(({ phase }) => phase === 'Expired');
+  const stops = expired && cluster.settings.mode === 'enforce' && podsToStop(cluster, expired).length > 0;
+  if (expired) return ` GPUClaim ${expired.name} has expired${stops ? ', so it is being stopped' : ''}.`;
+  const end = Math.min(...claims.map(({ until }) => until ?? Infinity));
+  const first = claims.find(({ until }) => until === end);
+  return first && ` GPUClaim ${first.name} ends at ${timestamp(end)}.`;
 }
 
 function* aboutPod(cluster: Cluster, pod: Pod): Steps<Verdict> {
@@ -89,12 +114,21 @@ function* aboutPod(cluster: Cluster, pod: Pod): Steps<Verdict> {
 }
 
 function* aboutClaim(cluster: Cluster, claim: Claim): Steps<Verdict> {
+  if (claim.phase === 'Expired') return aboutExpired(claim);
+  const isEdited = grantedOn(claim) !== undefined && asksForChange(cluster, claim);
+  const edit = isEdited ? yield* aboutEdit(cluster, claim) : undefined;
+  const verdict = yield* aboutGrant(cluster, claim);
+  // What keeps its owner from starting matters more than its edit.
+  return verdict.verdict === 'Waits' ? verdict : (edit ?? verdict);
+}
+
+function* aboutGrant(cluster: Cluster, claim: Claim): Steps<Verdict> {
+  if (startOf(cluster, claim) !== undefined) return yield* aboutBooking(cluster, claim);
   if (awaitsAdoption(claim)) return yield* aboutAdoption(cluster, claim);
   const user = claim.attachedTo && `${claim.attachedTo.kind}/${claim.attachedTo.name}`;
   const node = heldOn(claim);
-  const holds = `It holds ${claim.count} ${claim.className} on ${node ?? ''}`;
   if (inUse(cluster, claim)) {
-    if (node !== undefined) return plainly('Placed', `${holds} for ${user ?? ''}.`, node, [claim]);
+    if (node !== undefined) return plainly('Placed', `${granted(claim)} for ${user ?? ''}.`, node, [claim]);
     const message = `It is Lost while ${user ?? ''} still runs on ${claim.node ?? ''}.`;
     const advice = ['Repair that node, or stop the consumer so that the claim can move.'];
     return {

@@ -1,4 +1,5 @@
 // The JSON of GET /explain, and of `explain -o json`.
+import type { Asked } from '../../../policy/model/objects.js';
 import type { Units } from '../../../policy/model/units.js';
 import type { BudgetRow, ClaimRow, HostCounts } from '../report.js';
 
@@ -10,6 +11,7 @@ export type Question =
       readonly namespace: string;
       readonly className: string;
       readonly count: number;
+      readonly dates?: Omit<Asked, 'count'>;
     };
 
 export interface NodeGroup {
@@ -35,12 +37,17 @@ export interface NearestNode {
 export interface Explanation {
   readonly object: string;
   readonly namespace: string;
-  /** `Placed` has its GPUs, `Fits` could have them now, and `Unconcerned` wants none. */
-  readonly verdict: 'Placed' | 'Fits' | 'Waits' | 'Unconcerned';
+  /** `Placed` has its GPUs, `Booked` will at its start, `Fits` could have them as it asks, and `Unconcerned` wants none. */
+  readonly verdict: 'Placed' | 'Booked' | 'Fits' | 'Waits' | 'Unconcerned';
   /** For `Waits`. */
   readonly reason?: string | undefined;
   readonly message: string;
   readonly nodeName?: string | undefined;
+  /** For an order with dates: the term that it would have. */
+  readonly from?: string | undefined;
+  readonly until?: string | undefined;
+  /** For an order that finds no room, if a later start that its class allows would. */
+  readonly earliestStart?: string | undefined;
   readonly claims: readonly ClaimRow[];
   readonly nodes: readonly NodeGroup[];
   readonly nearest?: NearestNode | undefined;
@@ -56,6 +63,8 @@ export interface DrainRow {
   readonly object: string;
   readonly count: number;
   readonly usedBy?: string | undefined;
+  /** The start of a claim that is Booked. */
+  readonly bookedFrom?: string | undefined;
   /** A raw pod is evicted, and has no hold to lose. */
   readonly fate: 'move' | 'keep' | 'lose' | 'evict';
   readonly to?: string | undefined;

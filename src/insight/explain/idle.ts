@@ -9,7 +9,9 @@ import { idleRequest } from '../../../policy/plan/requests.js';
 import { judge, judgeConsumer, type Judgement } from '../judge.js';
 import type { Steps } from '../steps.js';
 import { adviceToStart } from './advice.js';
-import { plainly, shortOfHost, type Verdict, verdictOf } from './verdict.js';
+import { verdictOnOrder } from './earliest.js';
+import { aboutStart } from './terms.js';
+import { granted, plainly, shortOfHost, type Verdict, verdictOf } from './verdict.js';
 
 export function* aboutStoppedVm(cluster: Cluster, vm: Vm): Steps<Verdict> {
   if (vm.claimNames.length === 0)
@@ -25,7 +27,7 @@ export function* aboutStoppedVm(cluster: Cluster, vm: Vm): Steps<Verdict> {
   } as const;
   const first = judgeConsumer(cluster, { ...vm, ...next, vm: vm.name, createdAt: Infinity });
   const judgement = first.demand ? judge(cluster, withTemplate(first.request, vm)) : first;
-  const verdict = (yield* unstartable(cluster, judgement)) ?? (yield* verdictOf(cluster, judgement));
+  const verdict = (yield* unstartable(cluster, judgement)) ?? (yield* aboutStart(cluster, judgement));
   return { ...verdict, message: `It is stopped. Were it started now: ${verdict.message}` };
 }
 
@@ -36,9 +38,9 @@ export function* aboutIdleClaim(cluster: Cluster, claim: Claim): Steps<Verdict> 
   const request = { ...idleRequest(claim.namespace, { claims, vm }, 'order'), makeRoom: {} };
   const node = heldOn(claim);
   const judgement = judge(cluster, vm && node !== undefined ? withTemplate(request, vm) : request);
-  if (node === undefined) return yield* verdictOf(cluster, judgement);
+  if (node === undefined) return yield* verdictOnOrder(cluster, judgement);
   if (judgement.plan && judgement.how === 'stay')
-    return plainly('Placed', `It holds ${claim.count} ${claim.className} on ${node}, idle.`, node, [claim]);
+    return plainly('Placed', `${granted(claim)}, idle.`, node, [claim]);
   return (yield* unstartable(cluster, judgement)) ?? (yield* verdictOf(cluster, judgement));
 }
 

@@ -1,8 +1,13 @@
+import { durationOf } from '../../api/duration.js';
 import { isDnsLabel, isDnsSubdomain } from '../../api/names.js';
+import { messageOf } from '../../runtime/runtime.js';
+import { readTime } from '../../usage/billing/period.js';
 import { type Question, QuestionError } from './explanation.js';
 
+export const PARAMETERS = ['object', 'namespace', 'class', 'count', 'for', 'at'] as const;
+
 /** A question as the command line and the query string both give it. */
-export type Asked = Partial<Record<'object' | 'namespace' | 'class' | 'count', string | undefined>>;
+export type Asked = Partial<Record<(typeof PARAMETERS)[number], string | undefined>>;
 
 const KINDS = [
   ['vm', /^(vm|virtualmachine)s?$/],
@@ -14,17 +19,43 @@ const KINDS = [
 
 export const MOST_UNITS = 2 ** 31 - 1;
 
-export function readQuestion({ object, namespace = 'default', class: className, count }: Asked): Question {
-  const bad = (message: string): QuestionError => new QuestionError(400, message);
+/** As in a claim's spec. */
+const MOST_HOURS = 999_999;
+
+const bad = (message: string): QuestionError => new QuestionError(400, message);
+
+function readDuration(text: string): number {
+  const ms = durationOf(text);
+  const quoted = `for ${JSON.stringify(text.slice(0, 60))}`;
+  if (ms === undefined)
+    throw bad(`${quoted} is not a duration; write whole hours, minutes or seconds, such as 90m, or 336h for two weeks`);
+  if (ms === 0 || ms > MOST_HOURS * 3_600_000) throw bad(`${quoted} must be from 1s to ${MOST_HOURS}h`);
+  return ms;
+}
+
+function readStart(text: string): number {
+  try {
+    return readTime('at', text, 'UTC');
+  } catch (error) {
+    throw bad(messageOf(error));
+  }
+}
+
+export function readQuestion(asked: Asked): Question {
+  const { object, namespace = 'default', class: className, count, for: length, at } = asked;
   if (!isDnsLabel(namespace)) throw bad("the namespace is not a namespace's name");
   if (object === undefined) {
     if (className === undefined) throw bad('name an object, such as vm/NAME, or a class to order');
     if (!isDnsLabel(className)) throw bad("the class is not a GPUClass's name");
     if (!/^[1-9]\d*$/.test(count ?? '1') || Number(count) > MOST_UNITS)
       throw bad(`the count must be a whole number from 1 to ${MOST_UNITS}`);
-    return { kind: 'order', namespace, className, count: Number(count ?? 1) };
+    const dates = {
+      ...(length !== undefined && { duration: readDuration(length) }),
+      ...(at !== undefined && { startsAt: readStart(at) }),
+    };
+    return { kind: 'order', namespace, className, count: Number(count ?? 1), dates };
   }
-  if (className !== undefined || count !== undefined)
+  if ((className ?? count ?? length ?? at) !== undefined)
     throw bad('ask about an object or about an order, not both');
   // kubectl -o name writes the group too.
   const [, spelled = '', name] = /^([a-z]+)[a-z.]*\/(.*)$/i.exec(object) ?? [];

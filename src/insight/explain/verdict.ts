@@ -1,9 +1,12 @@
 // Puts the policy's judgement into words.
+import { unenforceable } from '../../../policy/claim/terms.js';
 import type { Shortage } from '../../../policy/fit/host.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
 import type { Claim } from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
 import type { Units } from '../../../policy/model/units.js';
+import { isChangeWait, waitingOf } from '../../api/claim-status.js';
+import { timestamp } from '../../runtime/clock.js';
 import type { Judgement } from '../judge.js';
 import { hostOf } from '../rows/nodes.js';
 import { budgetRows, claimRow } from '../rows/tenants.js';
@@ -23,6 +26,13 @@ export function plainly(
   claims: readonly Claim[] = [],
 ): Verdict {
   return { verdict, message, nodeName, claims: claims.map(claimRow), nodes: [], budgets: [], advice: [] };
+}
+
+/** The start of a sentence on what a claim has. */
+export function granted({ phase, count, className, node = '', from = 0, until }: Claim): string {
+  const what = `${count} ${className} on ${node}`;
+  const end = until === undefined ? '' : ` until ${timestamp(until)}`;
+  return phase === 'Booked' ? `It has booked ${what} from ${timestamp(from)}${end}` : `It holds ${what}${end}`;
 }
 
 export function nearestRow(cluster: Cluster, name: string, shortages: readonly Shortage[] = []): NearestNode {
@@ -46,13 +56,13 @@ export function* verdictOf(cluster: Cluster, judgement: Judgement): Steps<Verdic
     nearest: judgement.plan ? undefined : yield* shortOfHost(cluster, judgement),
     budgets: budgetRows(cluster, request.namespace),
     scheduler: request.pod?.unschedulable,
-    ...(yield* outcomeOf(judgement, claims)),
+    ...(yield* outcomeOf(cluster, judgement, claims)),
   };
 }
 
 type Outcome = Pick<Verdict, 'verdict' | 'reason' | 'message' | 'nodeName' | 'advice'>;
 
-function* outcomeOf(judgement: Judgement, claims: readonly Claim[]): Steps<Outcome> {
+function* outcomeOf(cluster: Cluster, judgement: Judgement, claims: readonly Claim[]): Steps<Outcome> {
   const waits = (reason: string, message: string, advice: string[]): Outcome => ({
     verdict: 'Waits',
     reason,
@@ -73,7 +83,7 @@ function* outcomeOf(judgement: Judgement, claims: readonly Claim[]): Steps<Outco
     const message = `Its GPUs are held on ${nodeName}, which is cordoned, and cannot go elsewhere.`;
     return { ...waits('Cordoned', message, adviceFor('Cordoned')), nodeName };
   }
-  const message = how === 'stay' ? `Its GPUs are held on ${nodeName}.` : `It fits on ${nodeName}.`;
+  const message = how === 'stay' && request.cause !== 'change' ? `Its GPUs are held on ${nodeName}.` : `It fits on ${nodeName}.`;
   if (request.pod?.unschedulable !== undefined) {
     return {
       ...waits('Scheduler', `${message} The scheduler refuses the pod.`, adviceFor('Scheduler')),
@@ -81,10 +91,13 @@ function* outcomeOf(judgement: Judgement, claims: readonly Claim[]): Steps<Outco
     };
   }
   // We may have been asked with other settings than the server's, or the server may be down.
-  const stored = claims.flatMap(({ conditions }) => conditions).find(({ type }) => type === 'Waiting');
-  // Only the leader knows what the API server has refused.
+  const stored = claims.map(waitingOf).find((one) => one && isChangeWait(one) === (request.cause === 'change'));
+  // Only the leader knows what the API server has refused, and whether it may evict.
   if (stored?.reason === 'WriteRefused')
     return waits(stored.reason, stored.message, adviceFor(stored.reason));
+  const forbidden = unenforceable({ ...cluster, mayEvict: () => false });
+  if (forbidden && stored?.message.endsWith(forbidden.message))
+    return waits(forbidden.reason, forbidden.message, adviceFor(forbidden.reason));
   const advice = stored
     ? [`The server last wrote ${stored.reason}: ${stored.message} If that lasts, run doctor.`]
     : [];

@@ -8,6 +8,7 @@ import { freeOn, supplyOf } from '../../../policy/supply.js';
 import type { ClassRow } from '../report.js';
 import { each, step, type Steps } from '../steps.js';
 import { countsOf } from './nodes.js';
+import { timelineOf } from './timeline.js';
 
 export function* classRows(cluster: Cluster, classes: readonly GpuClass[]): Steps<ClassRow[]> {
   const rows: ClassRow[] = [];
@@ -15,11 +16,19 @@ export function* classRows(cluster: Cluster, classes: readonly GpuClass[]): Step
   return rows;
 }
 
+/** The same, with their timelines. */
+export function* datedClassRows(cluster: Cluster, classes: readonly GpuClass[]): Steps<ClassRow[]> {
+  const rows: ClassRow[] = [];
+  for (const gpuClass of classes)
+    rows.push({ ...(yield* classRow(cluster, gpuClass)), timeline: yield* timelineOf(cluster, gpuClass) });
+  return rows;
+}
+
 function* classRow(cluster: Cluster, gpuClass: GpuClass): Steps<ClassRow> {
   const { name, displayName, mode, resource, maxCount, perUnit, priorityClassName, status } = gpuClass;
   const { maxFreePerNode, problems: found } = yield* step(() => supplyOf(cluster, gpuClass));
   const claims = cluster.objects.claims.by('class', name);
-  const units = { inUse: 0, idle: 0, raw: 0, reserved: 0, free: 0, unavailable: 0, overbooked: 0 };
+  const units = { inUse: 0, idle: 0, raw: 0, reserved: 0, booked: 0, free: 0, unavailable: 0, overbooked: 0 };
   let [nodes, allocatable] = [0, 0];
   const one = demandOf(cluster, orderRequest('', name, 1));
   // Each node is counted in one step, so its free units are never also among the others.
@@ -30,7 +39,8 @@ function* classRow(cluster: Cluster, gpuClass: GpuClass): Steps<ClassRow> {
     nodes++;
     allocatable += counts.allocatable;
     units.free += free;
-    units.unavailable += Math.max(0, counts.free) - free;
+    units.booked += counts.booked ?? 0;
+    units.unavailable += Math.max(0, counts.free) - (counts.booked ?? 0) - free;
     units.raw += counts.raw;
     units.reserved += counts.reserved;
     units.overbooked += Math.max(0, counts.held + counts.raw - counts.allocatable);

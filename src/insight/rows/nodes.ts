@@ -43,7 +43,9 @@ export function flagsOf(ledger: Ledger, name: string, now: number): NodeFlag[] {
 
 export function countsOf(account: Account): Counts {
   const { allocatable, held, raw, reserved, assumed } = account;
-  return { allocatable, held, raw, reserved: reserved + assumed, free: freeIn(account) };
+  const free = freeIn(account) + account.booked;
+  const booked = Math.min(account.booked, free);
+  return { allocatable, held, raw, reserved: reserved + assumed, free, ...(booked > 0 && { booked }) };
 }
 
 export function hostOf(cluster: Cluster, name: string): Record<string, HostCounts> {
@@ -53,8 +55,8 @@ export function hostOf(cluster: Cluster, name: string): Record<string, HostCount
   return Object.fromEntries(
     [...new Set([...listed, ...shared])].sort().map((resource) => {
       const account = cluster.account(name, resource);
-      const { allocatable, raw, held, reserved, free } = countsOf(account);
-      return [resource, { allocatable, requested: account.ordinary + raw, held, reserved, free }];
+      const { allocatable, raw, ...rest } = countsOf(account);
+      return [resource, { allocatable, requested: account.ordinary + raw, ...rest }];
     }),
   );
 }

@@ -5,8 +5,22 @@ import { budgetsOf, usageOf } from '../../../policy/quota/admit.js';
 import { TOTAL } from '../../../policy/quota/budgets.js';
 import { unstartableOf } from '../../api/claim-status.js';
 import { timestamp } from '../../runtime/clock.js';
-import type { BudgetRow, ClaimRow, RawPodRow, TenantRow } from '../report.js';
+import type { AskedRow, BudgetRow, ClaimRow, RawPodRow, TenantRow } from '../report.js';
 import { each, type Steps } from '../steps.js';
+
+const timeOf = (ms: number | undefined): string | undefined => (ms === undefined ? ms : timestamp(ms));
+
+function askedRow(claim: Claim): AskedRow | undefined {
+  const { count, startsAt, endsAt, duration } = claim.asked;
+  if (count === claim.count && (startsAt ?? endsAt ?? duration) === undefined) return undefined;
+  return { count, startsAt: timeOf(startsAt), endsAt: timeOf(endsAt), durationSeconds: duration && duration / 1000 };
+}
+
+/** An Expired claim has no allocation, but its last interval says when it ended. */
+function endOf({ phase, until, intervals }: Claim): number | undefined {
+  const last = intervals.at(-1);
+  return phase === 'Expired' && last?.cause === 'expired' ? last.end : until;
+}
 
 export function claimRow(claim: Claim): ClaimRow {
   const { namespace, name, className, count, phase, node, attachedTo, createdAt, share } = claim;
@@ -17,6 +31,9 @@ export function claimRow(claim: Claim): ClaimRow {
     className,
     count,
     phase,
+    from: timeOf(claim.from),
+    until: timeOf(endOf(claim)),
+    asked: askedRow(claim),
     nodeName: node,
     attachedTo: attachedTo && `${attachedTo.kind}/${attachedTo.name}`,
     createdAt: timestamp(createdAt),
@@ -35,9 +52,9 @@ export function rawPodRows(cluster: Cluster, { uid, namespace, name }: Pod): Raw
   return rows;
 }
 
-export type Holdings = Record<Exclude<keyof TenantRow, 'namespace' | 'budgets'>, number>;
+export type Holdings = { -readonly [Key in keyof Omit<TenantRow, 'namespace' | 'budgets'>]: TenantRow[Key] };
 
-const COLUMN_OF = { Attached: 'inUse', Bound: 'idle', Lost: 'lost', Pending: 'pending' } as const;
+const COLUMN_OF = { Attached: 'inUse', Bound: 'idle', Lost: 'lost', Pending: 'pending', Booked: 'booked' } as const;
 
 /** By namespace. Those in `others` are there even if they have nothing. */
 export function* holdingsOf(
@@ -52,7 +69,8 @@ export function* holdingsOf(
     return holdings;
   };
   yield* each(claims, ({ namespace, phase, count }) => {
-    if (phase !== 'Booked' && phase !== 'Expired') of(namespace)[COLUMN_OF[phase]] += count;
+    const holdings = of(namespace);
+    if (phase !== 'Expired') holdings[COLUMN_OF[phase]] = (holdings[COLUMN_OF[phase]] ?? 0) + count;
   });
   yield* each(rawPods, ({ namespace, count }) => (of(namespace).raw += count));
   others.forEach(of);

@@ -7,7 +7,7 @@ import { isEmpty } from '../../../policy/model/units.js';
 import type { Wait } from '../../../policy/model/wait.js';
 import { rawRequest } from '../../../policy/plan/requests.js';
 import { schedule } from '../../../policy/plan/schedule.js';
-import { waitingOf } from '../../api/claim-status.js';
+import { isChangeWait, waitingOf } from '../../api/claim-status.js';
 import { collect, each, kept, sorted, type Steps } from '../steps.js';
 
 export interface Waiter {
@@ -34,7 +34,9 @@ export function* waiters(cluster: Cluster): Steps<Waiter[]> {
   );
   // By key, since a claim may change between two steps.
   const spokenFor = new Set<string>();
-  yield* each(consumers, (waiter) => waiter.claims.forEach(({ key }) => spokenFor.add(key)));
+  yield* each(consumers, (waiter) => {
+    for (const claim of waiter.claims) if (speaksFor(waiter, claim)) spokenFor.add(claim.key);
+  });
   const orders = yield* collect(claims.values(), (claim) => {
     const cause = waitingOf(claim) && !spokenFor.has(claim.key) ? storedCause(claim) : undefined;
     if (!cause) return undefined;
@@ -56,6 +58,12 @@ export function* waiters(cluster: Cluster): Steps<Waiter[]> {
   );
 }
 
+/** An edit that is not granted holds up no consumer, and waiting for a start says nothing of a booking's room. */
+function speaksFor({ reason }: Waiter, claim: Claim): boolean {
+  const own = waitingOf(claim);
+  return !isChangeWait(own) && (reason !== 'NotStarted' || own?.reason === reason);
+}
+
 function storedCause(claim: Claim): Required<Cause> | undefined {
   const condition = claim.conditions.find(({ type }) => type === 'Waiting');
   if (!condition) return undefined;
@@ -69,7 +77,8 @@ function waitingConsumer(cluster: Cluster, consumer: Consumer): Waiter | undefin
   const { members, blocker } = consumerSet(cluster, consumer);
   const claims = claimsOf(members);
   const refusal = currentPod(cluster, consumer)?.unschedulable;
-  const cause: Cause | undefined = blocker ?? claims.map(storedCause).find(Boolean) ?? schedulers(refusal);
+  const stored = claims.filter((claim) => !isChangeWait(waitingOf(claim))).map(storedCause);
+  const cause: Cause | undefined = blocker ?? stored.find(Boolean) ?? schedulers(refusal);
   if (!cause) return undefined;
   const { reason, message } = cause;
   const classes = members.map(({ className }) => className);

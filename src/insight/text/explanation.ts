@@ -2,10 +2,10 @@ import { printable } from '../../runtime/terminal.js';
 import type { Drain, DrainRow, Explanation, NodeGroup } from '../explain/explanation.js';
 import type { BudgetRow, ClaimRow } from '../report.js';
 import { hostTable } from './host.js';
-import { type Column, counted, type Paint, paragraphs, table } from './layout.js';
-import { claimColumns, shareColumn } from './status.js';
+import { type Column, counted, type Paint, paragraphs, table, unlessEmpty } from './layout.js';
+import { claimColumns, shareColumn, termColumns } from './status.js';
 
-const VERDICT_TONES = { Placed: 'green', Fits: 'green', Waits: 'yellow', Unconcerned: 'dim' } as const;
+const VERDICT_TONES = { Placed: 'green', Booked: 'blue', Fits: 'green', Waits: 'yellow', Unconcerned: 'dim' } as const;
 
 const GROUP_COLUMNS: readonly Column<NodeGroup>[] = [
   ['NODES', (row) => row.count],
@@ -33,9 +33,11 @@ export function explanationText(explanation: Explanation, paint: Paint): string 
   const indented = (title: string, lines: readonly string[]): string[] =>
     lines.length > 0 ? [paint('bold', title), ...lines.map((line) => `  ${printable(line)}`)] : [];
   const headline = paint(VERDICT_TONES[verdict], printable(reason ? `${verdict} (${reason})` : verdict));
+  const { from, until } = explanation;
+  const term = (from ? ` from ${from}` : '') + (until ? ` until ${until}` : '');
   return paragraphs([
-    [`${printable(`${object} in ${namespace}`)}: ${headline}`, printable(message)],
-    table([...claimColumns(), ...shareColumn(claims), ...startableColumn(claims)], claims, paint),
+    [`${printable(`${object} in ${namespace}${term}`)}: ${headline}`, printable(message)],
+    table([...claimColumns(), ...termColumns(claims), ...shareColumn(claims), ...startableColumn(claims)], claims, paint),
     table(GROUP_COLUMNS, explanation.nodes, paint),
     hostTable(nearest ? [nearest] : [], paint),
     table(BUDGET_COLUMNS, explanation.budgets, paint),
@@ -51,13 +53,18 @@ const DRAIN_COLUMNS: readonly Column<DrainRow>[] = [
   ['OBJECT', (row) => row.object],
   ['GPUS', (row) => row.count],
   ['USED-BY', (row) => row.usedBy],
+  ['BOOKED-FROM', (row) => row.bookedFrom],
   ['FATE', (row) => row.fate, (row) => FATE_TONES[row.fate]],
   ['TO', (row) => row.to],
   ['WHY', (row) => row.why],
 ];
 
 export function drainText({ node, safe, rows }: Drain, paint: Paint): string {
-  const lost = rows.filter(({ fate }) => fate === 'lose').length;
-  const summary = `Draining ${printable(node)} would lose ${safe ? 'no hold' : counted(lost, 'hold')}.`;
-  return paragraphs([table(DRAIN_COLUMNS, rows, paint), [paint(safe ? 'green' : 'red', summary)]]);
+  const lost = rows.filter(({ fate }) => fate === 'lose');
+  const bookings = lost.filter(({ bookedFrom }) => bookedFrom).length;
+  const losses = Object.entries({ hold: lost.length - bookings, booking: bookings })
+    .filter(([, count]) => count > 0)
+    .map(([noun, count]) => counted(count, noun));
+  const summary = `Draining ${printable(node)} would lose ${safe ? 'no hold' : losses.join(' and ')}.`;
+  return paragraphs([table(unlessEmpty(DRAIN_COLUMNS, rows, 'BOOKED-FROM'), rows, paint), [paint(safe ? 'green' : 'red', summary)]]);
 }

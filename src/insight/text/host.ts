@@ -7,7 +7,7 @@ interface Row extends HostCounts {
   readonly resource: string;
 }
 
-const figure = (field: keyof HostCounts) => (row: Row) => amount(row.resource, row[field]);
+const figure = (field: keyof HostCounts) => (row: Row) => amount(row.resource, row[field] ?? 0);
 
 const COLUMNS: readonly Column<Row>[] = [
   ['NODE', (row) => row.node],
@@ -16,12 +16,14 @@ const COLUMNS: readonly Column<Row>[] = [
   ['REQUESTED', figure('requested')],
   ['HELD', figure('held')],
   ['RESERVED', figure('reserved')],
-  ['FREE', figure('free'), (row) => (row.free < 0 ? 'red' : undefined)],
+  ['BOOKED', figure('booked')],
+  ['FREE', (row) => amount(row.resource, row.free - (row.booked ?? 0)), (row) => (row.free < 0 ? 'red' : undefined)],
 ];
 
 export function hostTable(nodes: readonly Pick<NodeRow, 'name' | 'host'>[], paint: Paint): string[] {
   const rows = nodes.flatMap(({ name, host = {} }) =>
     Object.entries(host).map(([resource, counts]) => ({ ...counts, node: name, resource })),
   );
-  return table(COLUMNS, rows, paint);
+  const isBooked = rows.some(({ booked }) => booked);
+  return table(COLUMNS.filter(([title]) => isBooked || title !== 'BOOKED'), rows, paint);
 }

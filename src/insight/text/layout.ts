@@ -39,6 +39,11 @@ export function table<Row>(columns: readonly Column<Row>[], rows: readonly Row[]
   return Array.from({ length: rows.length + 1 }, (_, line) => laidOut.map((cells) => cells[line]).join(''));
 }
 
+/** Leaves out those of the named columns in which no row has anything but 0. */
+export function unlessEmpty<Row>(columns: readonly Column<Row>[], rows: readonly Row[], ...titles: string[]): Column<Row>[] {
+  return columns.filter(([title, cell]) => !titles.includes(title) || rows.some(cell));
+}
+
 /** Blocks of lines, with a blank line between those that have any. */
 export function paragraphs(blocks: readonly (readonly string[])[]): string {
   return blocks

@@ -2,7 +2,7 @@ import { printable } from '../../runtime/terminal.js';
 import type { BudgetRow, ClaimRow, ClassRow, Counts, NodeRow, Report, TenantRow } from '../report.js';
 import { amounts } from './amounts.js';
 import { hostTable } from './host.js';
-import { age, type Column, type Paint, paragraphs, table } from './layout.js';
+import { age, type Column, type Paint, paragraphs, table, unlessEmpty } from './layout.js';
 
 const CLASS_COLUMNS: readonly Column<ClassRow>[] = [
   ['CLASS', (row) => row.name],
@@ -11,6 +11,7 @@ const CLASS_COLUMNS: readonly Column<ClassRow>[] = [
   ['IN-USE', (row) => row.units.inUse],
   ['IDLE', (row) => row.units.idle],
   ['RAW', (row) => row.units.raw],
+  ['BOOKED', (row) => row.units.booked],
   ['FREE', (row) => row.units.free],
   ['UNAVAILABLE', (row) => row.units.unavailable],
   ['LARGEST-ORDER', (row) => row.largestOrder],
@@ -37,7 +38,8 @@ const NODE_COLUMNS: readonly Column<Stock>[] = [
   ['IDLE', (row) => row.idle],
   ['RAW', (row) => row.raw],
   ['RESERVED', (row) => row.reserved],
-  ['FREE', (row) => row.free, (row) => (row.free < 0 ? 'red' : undefined)],
+  ['BOOKED', (row) => row.booked ?? 0],
+  ['FREE', (row) => row.free - (row.booked ?? 0), (row) => (row.free < 0 ? 'red' : undefined)],
   ['STATUS', (row) => row.node.flags.join() || 'Ready', (row) => (row.node.flags[0] ? 'yellow' : undefined)],
 ];
 
@@ -61,6 +63,17 @@ export function claimColumns(): Column<ClaimRow>[] {
   ];
 }
 
+/** Only where a claim has such a thing. A Pending claim shows the dates that it asks for. */
+export function termColumns(claims: readonly ClaimRow[]): Column<ClaimRow>[] {
+  const wish = ({ phase, asked }: ClaimRow): ClaimRow['asked'] => (phase === 'Pending' ? asked : undefined);
+  const columns: Column<ClaimRow>[] = [
+    ['ASKED', ({ count, asked }) => (asked?.count === count ? undefined : asked?.count)],
+    ['FROM', (row) => row.from ?? wish(row)?.startsAt],
+    ['UNTIL', (row) => row.until ?? wish(row)?.endsAt],
+  ];
+  return unlessEmpty(columns, claims, 'ASKED', 'FROM', 'UNTIL');
+}
+
 /** It comes last, and only where a claim has a share. */
 export function shareColumn(claims: readonly ClaimRow[]): Column<ClaimRow>[] {
   return claims.some(({ share }) => share) ? [['SHARE', (row) => amounts(row.share)]] : [];
@@ -75,6 +88,7 @@ const TENANT_COLUMNS: readonly Column<TenantRow>[] = [
   ['RAW', (row) => row.raw],
   ['LOST', (row) => row.lost],
   ['PENDING', (row) => row.pending],
+  ['BOOKED', (row) => row.booked ?? 0],
   ['BUDGETS', (row) => row.budgets.map(budget).join()],
 ];
 
@@ -91,8 +105,8 @@ export function statusText(report: Report, wide: boolean, paint: Paint): string 
     report.notices.map(({ severity, message }) =>
       paint(severity === 'fault' ? 'red' : 'yellow', `${severity}: ${printable(message)}`),
     ),
-    table([...CLASS_COLUMNS, ...(wide ? WIDE_CLASS_COLUMNS : [])], report.classes, paint),
-    table(NODE_COLUMNS, stocks, paint),
+    table([...unlessEmpty(CLASS_COLUMNS, report.classes, 'BOOKED'), ...(wide ? WIDE_CLASS_COLUMNS : [])], report.classes, paint),
+    table(unlessEmpty(NODE_COLUMNS, stocks, 'BOOKED'), stocks, paint),
     hostTable(report.nodes, paint),
     wide ? cards(report, paint) : [],
     table(
@@ -100,13 +114,14 @@ export function statusText(report: Report, wide: boolean, paint: Paint): string 
         ['NAMESPACE', (row) => row.namespace],
         ...claimColumns(),
         ['AGE', (row) => age(row.createdAt, report.time)],
+        ...termColumns(report.claims),
         ...shareColumn(report.claims),
       ],
       report.claims,
       paint,
     ),
     wide ? rawPods(report, paint) : [],
-    table(TENANT_COLUMNS, report.tenants, paint),
+    table(unlessEmpty(TENANT_COLUMNS, report.tenants, 'BOOKED'), report.tenants, paint),
     waiting(report, paint),
     unstartable(report, paint),
     wide ? decisions(report, paint) : [],

@@ -23,8 +23,11 @@ export const FIELDS = {
 } as const satisfies Record<Dimension, string>;
 
 export interface Row extends Partial<Record<(typeof FIELDS)[Dimension], string>> {
+  /** Held or used. */
   gpuSeconds: number;
   idleGpuSeconds: number;
+  /** The time between a booking and its start, which is no part of the two above. Absent if none. */
+  bookedGpuSeconds?: number;
   /** A decimal number, as text so that no reader rounds it. */
   cost?: string;
   currency?: string;
@@ -127,10 +130,13 @@ export function billOf(question: UsageQuestion, totals: readonly Total[], prices
   ]);
   const rows = groups.map((charges): Row => {
     const currency = charges[0].price?.currency;
+    const held = charges.filter(({ total }) => total.kind !== 'booked');
+    const bookedGpuSeconds = secondsOf(charges) - secondsOf(held);
     return {
       ...Object.fromEntries(valuesOf(charges[0])),
-      gpuSeconds: secondsOf(charges),
-      idleGpuSeconds: secondsOf(charges.filter(({ total }) => total.state === 'idle')),
+      gpuSeconds: secondsOf(held),
+      idleGpuSeconds: secondsOf(held.filter(({ total }) => total.state === 'idle')),
+      ...(bookedGpuSeconds > 0 && { bookedGpuSeconds }),
       ...(currency !== undefined && { cost: costOf(charges, currency), currency }),
     };
   });

@@ -22,7 +22,9 @@ interface Line extends Total {
 }
 
 const idOf = ({ namespace, name, uid }: Line): string => `${namespace}/${name}/${uid}`;
-const isClaim = ({ kind }: Line): boolean => kind === 'claim' || kind === 'booked';
+const isHold = ({ kind }: Line): boolean => kind === 'claim';
+/** Until a booking starts, nothing is held or consumed. */
+const isBooking = ({ kind }: Line): boolean => kind === 'booked';
 /** Idle time must name a reservation, so that of merged claims names their class. */
 const reservationOf = (line: Line): string =>
   line.uid ? idOf(line) : `${line.namespace}/merged-${line.className}`;
@@ -37,15 +39,15 @@ const COLUMNS: Readonly<Record<string, (line: Line) => string | false>> = {
   BillingCurrency: ({ currency }) => currency,
   BillingPeriodEnd: ({ question }) => timestamp(question.to),
   BillingPeriodStart: ({ question }) => timestamp(question.from),
-  CapacityReservationId: (line) => isClaim(line) && reservationOf(line),
-  CapacityReservationStatus: (line) => isClaim(line) && (line.state === 'used' ? 'Used' : 'Unused'),
+  CapacityReservationId: (line) => isHold(line) && reservationOf(line),
+  CapacityReservationStatus: (line) => isHold(line) && (line.state === 'used' ? 'Used' : 'Unused'),
   ChargeCategory: () => 'Usage',
   ChargeClass: () => false,
-  ChargeDescription: ({ className, kind, state }) => `${className} GPUs: ${kind}, ${state}`,
+  ChargeDescription: (line) => `${line.className} GPUs: ${line.kind}${isBooking(line) ? '' : `, ${line.state}`}`,
   ChargeFrequency: () => 'Usage-Based',
   ChargePeriodEnd: ({ to }) => timestamp(to),
   ChargePeriodStart: ({ from }) => timestamp(from),
-  ConsumedQuantity: ({ hours }) => hours,
+  ConsumedQuantity: (line) => (isBooking(line) ? hoursOf(0, 8) : line.hours),
   ConsumedUnit: () => 'GPU-Hours',
   ContractedCost: unrounded,
   ContractedUnitPrice: ({ amount }) => amount,
@@ -59,17 +61,18 @@ const COLUMNS: Readonly<Record<string, (line: Line) => string | false>> = {
   PublisherName: ({ issuer }) => issuer.provider,
   ResourceId: (line) => line.uid && idOf(line),
   ResourceName: ({ name }) => name,
-  ResourceType: (line) => line.uid && (isClaim(line) ? 'GPUClaim' : 'Pod'),
+  ResourceType: (line) => line.uid && (isHold(line) || isBooking(line) ? 'GPUClaim' : 'Pod'),
   ServiceCategory: () => 'Compute',
   ServiceName: () => 'GPUs',
   ServiceSubcategory: () => 'Other (Compute)',
+  x_BookedGpuSeconds: (line) => String(isBooking(line) ? line.gpuSeconds : 0),
   x_GpuClass: ({ className }) => className,
-  x_GpuSeconds: ({ gpuSeconds }) => String(gpuSeconds),
+  x_GpuSeconds: (line) => String(isBooking(line) ? 0 : line.gpuSeconds),
   x_Kind: ({ kind }) => kind,
   x_Node: ({ node }) => node,
 };
 
-/** The totals must be by claim. */
+/** The totals must be by claim. Booked time that costs nothing has no row. */
 export function focusCsv(
   question: UsageQuestion,
   totals: readonly Total[],
@@ -80,7 +83,9 @@ export function focusCsv(
     const { namespace, name, uid, className, kind, node, state } = total;
     return [day, namespace, name, uid, className, kind, node, state, price?.line];
   };
-  const records = grouped(chargesOf(question, totals, prices), keyOf).map((charges) => {
+  const billed = chargesOf(question, totals, prices).filter(
+({ total, price }) => total.kind !== 'booked' || Number(price?.amount) > 0);
+  const records = grouped(billed, keyOf).map((charges) => {
     const [{ total, price: { amount, currency } = { amount: '', currency: '' } }] = charges;
     const gpuSeconds = secondsOf(charges);
     const line: Line = {
