@@ -79,3 +79,10 @@ tests:
             exp_annotations:
               summary: No gpu-ledger replica is deciding, so new GPU pods wait.
               description: Running pods are untouched. Run `gpu-ledger doctor` and read the replicas' logs.
+
+  - name: waiting for the start of a booking is no long wait
+    interval: 1m
+    input_series:
+      - { series: 'gpu_ledger_longest_wait_seconds{reason="NotStarted"}', values: 86400x5 }
+    alert_rule_test:
+      - { alertname: GPULedgerLongWait, eval_time: 4m, exp_alerts: [] }

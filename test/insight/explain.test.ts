@@ -9,7 +9,7 @@ import { plain } from '../../src/insight/text/layout.js';
 import { explanationText } from '../../src/insight/text/explanation.js';
 import { packagePath } from '../../src/runtime/package.js';
 import * as b from '../../src/sandbox/builders.js';
-import { held } from './fleet.js';
+import { booked, held } from './fleet.js';
 import { given } from './given.js';
 
 const { claim, gpuClass, node, pod, quota, template, vm } = b;
@@ -69,6 +69,9 @@ const CASES = {
   WriteRefused: ['claim/a', [claim('a')], { refusing: ({ body }) => body?.status?.nodeName }],
   HostResources: ['claim/a', [gpuClass('l40s', { perUnit: { cpu: '100' } }), claim('a', 2)]],
   Scheduler: ['pod/p', untolerated],
+  TermNotAllowed: ['claim/a', [claim('a', 1, { startsAt: '2031-01-01T00:00:00Z' })]],
+  NotStarted: ['vm/v', [booked('a', 1, 'n1', 5), gpuVm('v', ['a'])]],
+  Expired: ['vm/v', [claim('a', 1, { endsAt: '2029-01-01T00:00:00Z' }), gpuVm('v', ['a'])]],
 };
 
 test.each(WAIT_REASONS)(
@@ -181,6 +184,14 @@ test.each([
   [{ object: 'vm/a', namespace: 'a/b' }, 'the namespace'],
   [{ class: 'l40s', count: '0' }, 'whole number'],
   [{ class: 'l40s', count: '99999999999' }, 'whole number'],
+  [{ object: 'vm/a', for: '1h' }, 'not both'],
+  [{ class: 'l40s', for: '14d' }, 'for "14d" is not a duration; write whole hours'],
+  [{ class: 'l40s', for: '-1h' }, 'not a duration'],
+  [{ class: 'l40s', for: '' }, 'not a duration'],
+  [{ class: 'l40s', for: '0h' }, 'from 1s to 999999h'],
+  [{ class: 'l40s', for: `${'9'.repeat(400)}h` }, 'from 1s to 999999h'],
+  [{ class: 'l40s', at: 'monday' }, 'at "monday" is not a date or a time'],
+  [{ class: 'l40s', at: '2030-02-30' }, 'not a date or a time'],
 ])('the question %j is refused', (asked, why) => {
   expect(() => readQuestion(asked)).toThrow(why);
 });

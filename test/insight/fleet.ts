@@ -8,6 +8,17 @@ export function held(name, count, nodeName, options = {}) {
   return { ...b.claim(name, count, meta), status: { phase: 'Bound', nodeName } };
 }
 
+/** A day of the month in which the virtual clock starts. */
+export const january = (day, time = '00:00') => `2030-01-${String(day).padStart(2, '0')}T${time}:00Z`;
+
+/** Booked from one day of January, until another or with no end. */
+export function booked(name, count, nodeName, firstDay, endDay = undefined, options = {}) {
+  const [from, until] = [january(firstDay), endDay && january(endDay)];
+  const allocation = { count, from, ...(until && { until }) };
+  const claim = held(name, count, nodeName, { startsAt: from, endsAt: until, ...options });
+  return { ...claim, status: { phase: 'Booked', nodeName, allocation } };
+}
+
 export function cards(name, health) {
   const devices = health.map((healthy, slot) => ({
     pciAddress: `0000:${41 + slot}:00.0`,
@@ -71,4 +82,20 @@ export const NEWCOMERS = [
   b.claim('studio', 2, { namespace: 'tenant-delta' }),
   b.vm('studio', { namespace: 'tenant-delta', gpus: 2, claims: ['studio'] }),
   b.vm('desktop', { namespace: 'tenant-acme', gpus: 1, claims: ['desk'] }),
+];
+
+/** Bookings to make on a busy fleet, with the class that takes them and two nodes that have room. */
+export const BOOKINGS = [
+  b.gpuClass('b200', { displayName: 'NVIDIA B200, 180 GB', booking: { maxAdvance: '2160h' } }),
+  ...['gpu-b1', 'gpu-b2'].map((name) => b.node(name, { [b.resourceOf('b200')]: 8 })),
+  ...[
+    ['trial', 4, 3, undefined, 6],
+    ['sweep', 4, 3, undefined, 12],
+    ['distil', 4, 2, 4, 9],
+    ['foundation', 8, 3, 13, 27],
+    ['evaluate', 2, 2, 16, 22],
+  ].map(([name, count, tenant, start, end]) => {
+    const dates = { startsAt: start && january(start), endsAt: january(end) };
+    return b.claim(name, count, { namespace: TENANTS[tenant], className: 'b200', ...dates });
+  }),
 ];

@@ -41,7 +41,8 @@ function sharesOf(node: Node, { claims, pods }: Snapshot): Share[] {
     ...held.map(({ metadata = {}, spec, status }): Share => {
       const vmi = status?.attachedTo?.vmi;
       const holder = `claim ${keyOf(metadata)}${vmi ? `, VM ${vmi}` : ''}`;
-      return { use: status?.phase === 'Attached' ? 'attached' : 'idle', count: spec.count, holder };
+      const count = status?.allocation?.count ?? spec.count;
+      return { use: status?.phase === 'Attached' ? 'attached' : 'idle', count, holder };
     }),
     ...pods
       .filter(({ metadata, spec }) => spec?.nodeName === name && !covered.has(metadata?.uid))
@@ -54,6 +55,12 @@ function sharesOf(node: Node, { claims, pods }: Snapshot): Share[] {
   const free = taken.reduce((left, { count }) => left - count, sizeOf(node));
   if (free < 0) throw new Error(`${name ?? ''} is overbooked by ${-free}`);
   return [...taken, { use: 'free', count: free }];
+}
+
+function bookingsOn(node: Node, { claims }: Snapshot): string[] {
+  return claims
+    .filter(({ status }) => status?.phase === 'Booked' && status.nodeName === node.metadata?.name)
+    .map(({ metadata = {} }) => `then booked by ${keyOf(metadata)}`);
 }
 
 function bills({ records }: Snapshot): string {
@@ -72,6 +79,7 @@ export function picture(snapshot: Snapshot, paint: Paint): string[] {
     const gpus = shares.map(({ use, count }) => paint(USES[use].tone, `${USES[use].symbol} `.repeat(count)));
     const notes = [
       ...shares.flatMap(({ holder }) => holder ?? []),
+      ...bookingsOn(node, snapshot),
       ...(node.spec?.unschedulable ? [paint('red', 'cordoned')] : []),
     ];
     const padding = '  '.repeat(widest - sizeOf(node));

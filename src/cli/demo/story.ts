@@ -3,6 +3,7 @@ import { GPU_CLAIMS, NODES, VMS } from '../../api/kinds.js';
 import type { Condition } from '../../api/objects.js';
 import type { KubeApi } from '../../kube/api.js';
 import type { KubeObject } from '../../kube/objects.js';
+import { systemClock, timestamp } from '../../runtime/clock.js';
 import { claim, DEFAULT_CLASS, gpuClass, namespace, node, pod, quota, vm } from '../../sandbox/builders.js';
 import { createAll } from '../../sandbox/create.js';
 import { named, type Snapshot } from './snapshot.js';
@@ -20,8 +21,12 @@ export interface Step {
 const acme = { namespace: 'acme' };
 const trainer = { ...acme, name: 'trainer' };
 
+const serve = { ...acme, name: 'serve' };
+/** Long enough to read one step. */
+const TERM_MS = 6000;
+
 export const SETTING: readonly KubeObject[] = [
-  gpuClass(DEFAULT_CLASS, { memory: '48Gi' }),
+  gpuClass(DEFAULT_CLASS, { memory: '48Gi', booking: { maxAdvance: '720h', turnaround: '1s' } }),
   node('gpu-1', 8),
   node('gpu-2', 4),
   node('gpu-3', 4),
@@ -54,6 +59,10 @@ function renderRefusal({ pods }: Snapshot): string | undefined {
 
 function serveWait({ claims }: Snapshot): Condition | undefined {
   return named(claims, 'serve')?.status?.conditions?.find(({ type }) => type === 'Waiting');
+}
+
+function bookingOf({ claims }: Snapshot): Condition | undefined {
+  return named(claims, 'tune')?.status?.conditions?.find(({ type }) => type === 'Booked');
 }
 
 export const STORY: readonly Step[] = [
@@ -114,5 +123,34 @@ export const STORY: readonly Step[] = [
     outcome: 'The idle hold moves to gpu-3, on the same usage record.',
     happened: (now, before) =>
       stands(now, 'serve', 'Bound', 'gpu-3') && recordOf(now, 'serve') === recordOf(before, 'serve'),
+  },
+  {
+    action: 'acme edits that claim from two GPUs to four.',
+    act: (api) => api.patch(GPU_CLAIMS, serve, { spec: { count: 4 } }),
+    outcome: 'It grows in place, and a new usage record bills four.',
+    happened: (now, before) =>
+      named(now.claims, 'serve')?.status?.allocation?.count === 4 &&
+      ![undefined, recordOf(before, 'serve')].includes(recordOf(now, 'serve')),
+  },
+  {
+    action: 'acme sets an end, and lab books four GPUs for two weeks from then.',
+    async act(api: KubeApi): Promise<void> {
+      const end = systemClock.now() + TERM_MS;
+      await api.patch(GPU_CLAIMS, serve, { spec: { endsAt: timestamp(end) } });
+      const term = { startsAt: timestamp(end + 1000), duration: '336h' };
+      await createAll(api, claim('tune', 4, { namespace: 'lab', ...term }));
+    },
+    outcome: 'No node has room now, but gpu-3 will. The booking is confirmed.',
+    happened: (now) => bookingOf(now)?.status === 'True',
+  },
+  {
+    action: 'The time comes.',
+    act: () => Promise.resolve(),
+    outcome: "acme's claim expires, and lab's starts on the same GPUs.",
+    happened: (now) =>
+      named(now.claims, 'serve')?.status?.phase === 'Expired' &&
+      recordOf(now, 'serve') === undefined &&
+      stands(now, 'tune', 'Bound', 'gpu-3') &&
+      recordOf(now, 'tune') !== undefined,
   },
 ];
