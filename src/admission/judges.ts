@@ -1,4 +1,5 @@
 // Gives each review what it reads: the ledger, or the API server when the ledger may be behind.
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { Cluster } from '../../policy/model/cluster.js';
 import { orderRequest } from '../../policy/plan/requests.js';
@@ -24,6 +25,9 @@ export interface Cache {
 
 export type Judge = (object: KubeObject, namespace: string) => Promise<Verdict>;
 
+/** Reviews that read from the API server at one time. Any caller can ask for one, and each may read a lot. */
+const MOST_LIVE = 8;
+
 const order = z.object({
   spec: z.object({
     className: z.string(),
@@ -37,6 +41,7 @@ export function judgesOf(
   cache: Cache,
   rules: Rules,
 ): Record<'pod' | 'vmi' | 'vmClaims' | 'claim', Judge> {
+  const inTurn = pLimit(MOST_LIVE);
   const consumers =
     (review: (consumer: KubeObject, lookup: Lookup, rules: Rules) => Verdict): Judge =>
     async (consumer, namespace) => {
@@ -45,16 +50,21 @@ export function judgesOf(
         if (isClean(verdict)) return verdict;
       }
       // A claim is often created a moment before its consumer.
-      return review(consumer, await liveLookup(api, namespace, consumer), rules);
+      return inTurn(async () => review(consumer, await liveLookup(api, namespace, consumer), rules));
     };
   return {
     pod: consumers(reviewPod),
     vmi: consumers(reviewVmi),
     // Never the ledger: if it were a moment behind, the VM would boot without its GPUs.
-    vmClaims: async (vmi, namespace) => nameVmClaims(vmi, await listAll(api, GPU_CLAIMS, { namespace })),
+    vmClaims: (vmi, namespace) =>
+      inTurn(async () => nameVmClaims(vmi, await listAll(api, GPU_CLAIMS, { namespace }, namesVm))),
     claim: async (claim, namespace) =>
       cache.freshness.isTrusted ? judgeOrder(api, cache.cluster, claim, namespace) : {},
   };
+}
+
+function namesVm({ metadata }: KubeObject): boolean {
+  return metadata?.annotations?.[ANNOTATION.vm] !== undefined;
 }
 
 function cachedLookup(cluster: Cluster, namespace: string): Lookup {

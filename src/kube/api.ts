@@ -105,17 +105,18 @@ export async function unlessMissing<T>(request: Promise<T>): Promise<T | undefin
   }
 }
 
-/** Every page of a list. */
+/** Every page of a list, with only what `keeps` wants. */
 export async function listAll<T extends KubeObject>(
   api: KubeApi,
   kind: Kind<T>,
   selection: Selection = {},
+  keeps: (item: T) => boolean = () => true,
 ): Promise<T[]> {
   const items: T[] = [];
   let next: string | undefined;
   do {
     const page = await api.list(kind, { ...selection, limit: 500, continue: next });
-    items.push(...page.items);
+    items.push(...page.items.filter(keeps));
     next = page.continue;
   } while (next);
   return items;

@@ -22,6 +22,8 @@ interface Share {
 const MIB = 2 ** 20;
 /** A body that takes more heap is large. This covers an ordinary review, and the names of 5,000 nodes. */
 const SMALL = MIB;
+/** What a call takes however short its body. */
+const LEAST = 16 * 1024;
 /** Small bodies have room of their own, which large ones cannot take. One address gets half of it. */
 const SMALL_HEAP = 48 * MIB;
 
@@ -47,7 +49,7 @@ export class Bodies {
     const { 'content-encoding': encoding = 'identity', 'content-length': declared = 0 } = request.headers;
     const admit = (bytes: number): void => {
       if (bytes > largest) throw new BadRequest(`the body is larger than ${largest} bytes${advice}`, 413);
-      share.growTo(heapFor(bytes));
+      share.growTo(Math.max(LEAST, heapFor(bytes)));
     };
     return new Promise((resolve, reject: (error: Error) => void) => {
       if (encoding.toLowerCase() !== 'identity') throw new BadRequest('content encoding unsupported', 415);

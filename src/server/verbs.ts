@@ -20,7 +20,7 @@ export interface VerbOptions extends Pick<ExtenderOptions<Pod>, 'verbs' | 'onAns
 export function verbHandlers(options: VerbOptions): (guard: Guard, rest: Handler) => Handler {
   const { maxBody, forward, log } = options;
   // The ledger needs the rest.
-  const heap = getHeapStatistics().heap_size_limit / 3;
+  const heap = getHeapStatistics().heap_size_limit / 4;
   const largest = Math.min(maxBody, Math.floor(heap / heapFor(1)));
   const advice = largest < maxBody ? ', which is all that the heap can parse' : '; see --max-body';
   const bodies = new Bodies({ largest, advice, largeHeap: heap });

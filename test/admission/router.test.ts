@@ -1,6 +1,8 @@
 import { once } from 'node:events';
-import { afterEach, expect, test } from '@jest/globals';
+import { afterEach, expect, jest, test } from '@jest/globals';
 import express from 'express';
+import { judgesOf } from '../../src/admission/judges.js';
+import { rulesOf } from '../../src/admission/rules.js';
 import { admissionRouter } from '../../src/admission/router.js';
 import { classView } from '../../src/api/views/claim.js';
 import { ApiError } from '../../src/kube/api.js';
@@ -77,4 +79,16 @@ test.each([
 ])('a body that %s is turned away', async (_name, body, status) => {
   const response = await (await given()).post('pods', body);
   expect([response.status, await response.json()]).toEqual([status, { error: expect.any(String) }]);
+});
+
+test('only eight reviews read from the API server at one time', async () => {
+  let answer;
+  const page = new Promise((resolve) => (answer = resolve));
+  const list = jest.fn(() => page);
+  const { vmClaims } = judgesOf({ list }, undefined, rulesOf(settings, {}));
+  const reviews = Array.from({ length: 20 }, () => vmClaims(vmi('vm'), 'default'));
+  await new Promise(setImmediate);
+  expect(list).toHaveBeenCalledTimes(8);
+  answer({ items: [] });
+  expect(await Promise.all(reviews)).toEqual(Array(20).fill({}));
 });
