@@ -14,7 +14,7 @@ test('figures are medians with their ranges, and ratios are taken round by round
 
 test('a tiny run of the benchmark measures everything', async () => {
   const flags =
-    '--sections all --nodes 4 --pods 6 --rounds 1 --calls 4 --other-pods 4 --waiting 4 --lifetimes 9 --orders 500 --intervals 50 --rows 100 --rest 0 --lease-duration 3s';
+    '--sections all --nodes 4 --pods 6 --bursts 1 --rounds 1 --calls 4 --other-pods 4 --waiting 4 --lifetimes 9 --orders 500 --intervals 50 --rows 100 --rest 0 --lease-duration 3s';
   const { code, stdout, stderr } = await run(
     process.execPath,
     ['--import', 'tsx', packagePath('test/bench/main.ts'), ...flags.split(' ')],

@@ -69,6 +69,7 @@ export async function serveCanned(api: KubeApi, signal: AbortSignal): Promise<st
     const kind = { apiVersion, plural } as Kind;
     if (request.method === 'POST') return api.create(kind, await json(request));
     if (request.method === 'PATCH') return api.patch(kind, { name }, await json(request));
+    if (name !== undefined) throw new ApiError(404, '', 'single objects are not served');
     const { items, resourceVersion } = await api.list(kind);
     const from = Number(url.searchParams.get('continue'));
     const to = from + Number(url.searchParams.get('limit') ?? Infinity);

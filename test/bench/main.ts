@@ -65,6 +65,9 @@ const plan = new Command('npm run bench --')
   .addOption(flag('--sections <names>', 'what to measure', sectionNames, USUAL.join(',')))
   .addOption(flag('--nodes <sizes>', 'fleet sizes', sizes, '100,1000,5000'))
   .addOption(flag('--pods <n>', 'most pods queued in one throughput run', several, '1000'))
+  .addOption(
+    flag('--bursts <n>', 'bursts of pods that each extender gets', (text) => wholeNumber(text) || 1, '2'),
+  )
   .addOption(flag('--rounds <n>', 'repeats of each measure', (text) => wholeNumber(text) || 1, '3'))
   .addOption(flag('--calls <n>', 'timed calls in one round', several, '300'))
   .addOption(flag('--other-pods <n>', 'pods without GPUs in the crowd section', wholeNumber, '50000'))

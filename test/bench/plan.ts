@@ -6,6 +6,7 @@ export interface Plan {
   /** Ascending. */
   readonly nodes: readonly number[];
   readonly pods: number;
+  readonly bursts: number;
   readonly rounds: number;
   readonly calls: number;
   readonly otherPods: number;

@@ -27,7 +27,7 @@ async function compare(rig: Rig, plan: Plan, workload: Workload): Promise<{ rows
       // Each round begins with another contender.
       const index = (round + turn) % CONTENDERS.length;
       const [name, start] = CONTENDERS[index];
-      const result = await race(rig, workload, start, size);
+      const result = await race(rig, workload, start, size, plan.bursts);
       progress(`${title}, round ${round + 1}, ${name}: ${spread([result.perSecond])} a second`);
       results[index].push(result);
     }
@@ -41,6 +41,8 @@ async function compare(rig: Rig, plan: Plan, workload: Workload): Promise<{ rows
     figure: sides.map((samples) => spread(samples, unit)).join('; '),
   });
   const judged = (row: Row): Row => (rig.nodes === TARGET_NODES ? row : { ...row, target: undefined });
+  const firsts = (side: Result[]) => side.map(({ first }) => first) as Result[];
+  const [coldFloor, cold] = [firsts(floor), firsts(ours)];
   const both = ours.map(({ cpuMs }) => sum(cpuMs));
   const connections = [floor, ours].map((side) => side.map((one) => one.connections));
   const rows = [
@@ -54,6 +56,11 @@ async function compare(rig: Rig, plan: Plan, workload: Workload): Promise<{ rows
     each('CPU a pod of the floor; the leader; the follower', [cpu(floor), cpu(ours), cpu(ours, 1)], ' ms'),
     judged(atMost(1.5, `${title}: the leader's CPU to the floor's`, ratios(cpu(ours), cpu(floor)))),
     each("both replicas' CPU to the floor's", [ratios(both, cpu(floor))], '×'),
+    each(
+      "in the first burst, our rate; CPU to the floor's",
+      [ratios(rates(cold), rates(coldFloor)), ratios(cpu(cold), cpu(coldFloor))],
+      '×',
+    ),
     each(`new connections for ${count(size)} pods to the floor; to us`, connections),
     each('our mean filter; mean bind', [meanMs('filter'), meanMs('bind')], ' ms'),
   ];
