@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
 import { paintFor } from '../../insight/text/layout.js';
 import { messageOf } from '../../runtime/runtime.js';
@@ -26,7 +27,7 @@ interface Flags extends Fleet, CsvHints {
 }
 
 const DEFAULT_MIX = '1=55,2=20,4=15,8=10';
-const CSV_LIMIT_MIB = 64;
+const CSV_LIMIT_MIB = 16;
 
 const OUTPUTS = {
   table: (classes: Comparison[]) => comparisonText(classes, paintFor(process.stdout, process.env)),
@@ -66,6 +67,8 @@ export function command(): Command {
     .option('--fleet <class=NODESxGPUS,...>', 'the nodes of single classes', fleets)
     .addOption(new Option('--time-unit <unit>', 'unit of bare numbers').choices(['ms', 's', 'm', 'h', 'd']));
   return withCsvFlags(simulate).action(async (flags: Flags) => {
+    // V8 would let garbage grow to several times the size of the workload.
+    setFlagsFromString('--heap-growing-percent=30');
     const workload = flags.csv === undefined ? generated(flags) : await fromFile(flags.csv, flags);
     const { nodes, gpusPerNode, fleet = new Map<string, Fleet>() } = flags;
     const unused = [...fleet.keys()].find((name) => workload.every(({ className }) => className !== name));

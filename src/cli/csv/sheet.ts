@@ -5,6 +5,8 @@ import { messageOf } from '../../runtime/runtime.js';
 export interface Layout<Column extends string> {
   readonly required: readonly Column[];
   readonly optional: readonly Column[];
+  /** Reading stops at the first row beyond this many. `what` names the rows in the error. */
+  readonly most: { readonly rows: number; readonly what: string };
   /** What a heading, in lower case, stands for. */
   headingOf(cell: string): { name: Column; unit?: string | undefined } | undefined;
 }
@@ -25,6 +27,7 @@ export interface Sheet<Column extends string> {
 const DELIMITERS = [',', ';', '\t', '|'];
 const LINES_SEARCHED = 50;
 const LONGEST_CELL = 10_000;
+const LONGEST_LINE = 1_000_000;
 
 /** People type a space between a delimiter and a quote. Trimming would also take the tabs of empty cells. */
 function lenient(delimiter: string): Options {
@@ -54,7 +57,9 @@ export function readCell<Column extends string, T>(
 }
 
 export function readSheet<Column extends string>(source: string, layout: Layout<Column>): Sheet<Column> {
-  const lines = source.split(/\r\n?|\n/);
+  const text = source.replace(/\r\n?/g, '\n');
+  checkLines(text);
+  const lines = text.split('\n', LINES_SEARCHED);
   const columns = [...layout.required, ...layout.optional];
   const headingOf: Layout<Column>['headingOf'] = (cell) => layout.headingOf(clean(cell).toLowerCase());
   const { line: headerLine, delimiter, header } = findHeader(lines, layout, (cell) => headingOf(cell)?.name);
@@ -73,14 +78,26 @@ export function readSheet<Column extends string>(source: string, layout: Layout<
         `line ${line}: more cells than the header has; quote a value that has a ${JSON.stringify(delimiter)}`,
       );
     }
+    if (rows.length === layout.most.rows)
+      throw new Error(`there are more than ${layout.most.rows} ${layout.most.what}`);
     const cells = Object.fromEntries(columns.map((name) => [name, values[names.indexOf(name)] ?? '']));
     rows.push({ line, cells: cells as Row<Column>['cells'] });
   };
-  eachRecord(lines.slice(headerLine).join('\n'), headerLine + 1, delimiter, take);
+  eachRecord(text.slice(lines.slice(0, headerLine).join('\n').length + 1), headerLine + 1, delimiter, take);
   const units = Object.fromEntries(
     headings.flatMap((heading) => (heading?.unit ? [[heading.name, heading.unit]] : [])),
   );
   return { delimiter, units: units as Sheet<Column>['units'], rows };
+}
+
+/** A line of millions of empty cells would take many times its size. */
+function checkLines(text: string): void {
+  for (let [start, line] = [0, 1]; start < text.length; line++) {
+    const next = text.indexOf('\n', start) + 1 || text.length + 1;
+    if (next - start - 1 > LONGEST_LINE)
+      throw new Error(`line ${line}: it is longer than ${LONGEST_LINE} characters`);
+    start = next;
+  }
 }
 
 function findHeader(
@@ -89,7 +106,7 @@ function findHeader(
   nameOf: (cell: string) => string | undefined,
 ): { line: number; delimiter: string; header: string[] } {
   let closest: { line: number; missing: readonly string[] } = { line: 1, missing: required };
-  for (const [index, text] of lines.slice(0, LINES_SEARCHED).entries()) {
+  for (const [index, text] of lines.entries()) {
     for (const delimiter of DELIMITERS) {
       const [header = []] = parse(text, { ...lenient(delimiter), skip_records_with_error: true });
       const missing = required.filter((name) => !header.some((cell) => nameOf(cell) === name));

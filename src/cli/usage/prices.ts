@@ -26,6 +26,7 @@ type Column = keyof typeof HEADINGS;
 const LAYOUT: Layout<Column> = {
   required: ['class', 'price', 'currency'],
   optional: ['namespace', 'kind', 'from'],
+  most: { rows: MOST_PRICES, what: 'prices' },
   headingOf(cell) {
     const words = cell.replace(/[\s#_/()[\]-]+/g, ' ').trim();
     const name = (Object.keys(HEADINGS) as Column[]).find((column) => HEADINGS[column].test(words));
@@ -43,7 +44,6 @@ export interface PriceHints {
 export function parsePrices(text: string, hints: PriceHints): Price[] {
   const { rows, delimiter } = readSheet(text, LAYOUT);
   if (rows.length === 0) throw new Error('there are no prices below the header');
-  if (rows.length > MOST_PRICES) throw new Error(`there are more than ${MOST_PRICES} prices`);
   const mark =
     hints.decimal ??
     likelyMark(

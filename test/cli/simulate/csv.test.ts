@@ -117,3 +117,16 @@ test.each([
 ])('a wrong file gets its line and cause (%#)', (text, error) => {
   expect(() => parseOrders(text)).toThrow(error);
 });
+
+test.each([
+  // The broken row shows that reading has stopped before it.
+  ['orders', () => `${HEADER}${'0,1,1\n'.repeat(200_001)}"`, 'more than 200000 orders'],
+  [
+    'idle periods',
+    () => FULL_HEADER + `0,9,1,a,${'0-1 '.repeat(2000)}\n`.repeat(101),
+    /^line 102: .* 200000 periods/,
+  ],
+  ['cells in a line', () => `${HEADER}0,1,1${','.repeat(1_000_000)}`, 'line 2: it is longer than 1000000'],
+])('a file with too many %s is refused', (_what, text, error) => {
+  expect(() => parseOrders(text())).toThrow(error);
+});

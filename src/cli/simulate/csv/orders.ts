@@ -1,4 +1,4 @@
-import { MAX_ORDERS, type Order, type Period } from '../workload.js';
+import { type Order, type Period } from '../workload.js';
 import { type DateOrder, dateOrderOf, readDate } from '../../csv/dates.js';
 import { type DecimalMark, likelyMark, readNumber } from '../../csv/numbers.js';
 import { type Layout, readCell, readSheet, type Row, type Sheet } from '../../csv/sheet.js';
@@ -12,6 +12,9 @@ export interface CsvHints {
 }
 
 const MAX_CLASSES = 100;
+// With the limit on a file's size, these keep the command under 300 MB.
+const MAX_ROWS = 200_000;
+const MAX_PERIODS = 200_000;
 
 type ColumnName = 'arrival' | 'duration' | 'count' | 'class' | 'idle';
 
@@ -21,6 +24,7 @@ const HEADING =
 const LAYOUT: Layout<ColumnName> = {
   required: ['arrival', 'duration', 'count'],
   optional: ['class', 'idle'],
+  most: { rows: MAX_ROWS, what: 'orders' },
   headingOf(cell) {
     const [, name, unit] = HEADING.exec(cell) ?? [];
     return name && (unit === undefined || unitMs(unit) !== undefined)
@@ -33,7 +37,6 @@ const LAYOUT: Layout<ColumnName> = {
 export function parseOrders(text: string, hints: CsvHints = {}): Order[] {
   const sheet = readSheet(text, LAYOUT);
   if (sheet.rows.length === 0) throw new Error('there are no orders below the header');
-  if (sheet.rows.length > MAX_ORDERS) throw new Error(`there are more than ${MAX_ORDERS} orders`);
   const reader = new OrderReader(sheet, hints);
   return sheet.rows.map((row) => reader.read(row));
 }
@@ -42,9 +45,10 @@ export function parseOrders(text: string, hints: CsvHints = {}): Order[] {
 class OrderReader {
   readonly #mark: DecimalMark | undefined;
   readonly #dateOrder: DateOrder | undefined;
-  readonly #classes = new Set<string>();
+  readonly #classes = new Map<string, string>();
   #unitless: boolean | undefined;
   #dated: boolean | undefined;
+  #periodCount = 0;
 
   constructor(
     private readonly sheet: Sheet<ColumnName>,
@@ -110,8 +114,9 @@ class OrderReader {
   #className(text: string): string {
     if (/[\ufffd-\uffff]/.test(text)) throw new Error('is not UTF-8; save the file as CSV UTF-8');
     if (text.length > 63) throw new Error('is longer than 63 characters');
-    const name = text.toLowerCase();
-    this.#classes.add(name);
+    // One string for all the orders of a class.
+    const name = this.#classes.get(text.toLowerCase()) ?? text.toLowerCase();
+    this.#classes.set(name, name);
     if (this.#classes.size > 1 && this.#classes.has(''))
       throw new Error('breaks the rule that every row has a class, or none');
     if (this.#classes.size > MAX_CLASSES)
@@ -124,6 +129,8 @@ class OrderReader {
     // A comma between two digits is a decimal mark, and a space before a letter comes before a unit.
     const periods = text.replace(/\s*[-–]\s*/g, '-').split(/\s*(?:[;|]|,(?!\d)|(?<!\d),|\s(?=\d))\s*/);
     return periods.filter(Boolean).map((period) => {
+      if (++this.#periodCount > MAX_PERIODS)
+        throw new Error(`has one more than the ${MAX_PERIODS} periods that a file may have`);
       const [from, to, ...more] = period.split('-').map((end) => this.#span(end, 'idle', expected));
       if (from === undefined || to === undefined || more.length > 0) throw new Error(`must be ${expected}`);
       if (from > to) throw new Error('has a period that ends before it starts');
