@@ -11,7 +11,7 @@ export class BadRequest extends Error {
 /** Far more than any Kubernetes object has, and far less than overflows the stack in JSON.stringify. */
 export const MAX_DEPTH = 1000;
 /** Of one list or map. The longest that a scheduler sends has an entry for each node. */
-export const MAX_ENTRIES = 100_000;
+const MAX_ENTRIES = 100_000;
 
 // The text, the strings parsed from it and a reply that repeats them; then an empty object and its slot.
 const HEAP_PER_BYTE = 4;

@@ -24,7 +24,7 @@ async function webhook(version: string) {
 }
 
 test.each(['HTTP/1.1', 'HTTP/2'])(
-  '%s: large reviews wait for nobody, and starve no small one',
+  '%s: of eight large reviews five are refused, and a small one is answered',
   async (version) => {
     const { judge, status } = await webhook(version);
     let release!: (verdict: object) => void;

@@ -1,19 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { expect, jest, test } from '@jest/globals';
-import { Router } from 'express';
-import { createAuthority } from '../../src/sandbox/certificates.js';
+import { insightRoutes } from '../../src/insight/routes.js';
+import { survey } from '../../src/insight/survey.js';
+import { node } from '../../src/sandbox/builders.js';
 import { eventually } from '../../src/sandbox/eventually.js';
-import { BINDING, POD } from '../extender/given.js';
+import { BINDING } from '../extender/given.js';
+import { given } from '../insight/given.js';
 import { connectHttp2 } from './client.js';
-import { certificateFiles, replica } from './replica.js';
-
-const FILTER = { Pod: POD, Nodes: null, NodeNames: ['good-1', 'bad-1'] };
-const SERVICE = 'gpu-ledger.gpu-system.svc';
-const [ours, theirs] = [await createAuthority(), await createAuthority('another CA')];
-const serving = await ours.server([SERVICE]);
-const anonymous = { ca: ours.cert, servername: SERVICE };
-const scheduler = { ...anonymous, ...(await ours.client('scheduler')) };
-const files = () => certificateFiles(serving, ours.cert);
+import { anonymous, files, FILTER, ours, scheduler, theirs } from './given.js';
+import { replica } from './replica.js';
 
 function holdBinds({ bind }) {
   let release!: () => void;
@@ -77,14 +72,11 @@ test('a caller that gives up harms nobody', async () => {
 
 test('the routes of express work too', async () => {
   const create = jest.fn(async () => ({ status: { authenticated: true, user: {}, allowed: true } }));
-  const views = Router()
-    .get('/', (_request, response) => response.redirect('ledger'))
-    .get('/ledger', (request, response) =>
-      response.vary('Accept').json([request.accepts(['json', 'html']), request.query.node]),
-    );
+  const { core } = await given(Array.from({ length: 300 }, (_, index) => node(`n${index}`, 8)));
+  const views = insightRoutes(core).router;
   const { tlsUrl, judge } = await replica({ files: files(), views, api: { create } as never });
   const client = connectHttp2(tlsUrl, anonymous);
-  const token = { authorization: 'Bearer a', accept: 'text/html' };
+  const token = { authorization: 'Bearer a' };
   expect(await client.call('/healthz')).toMatchObject({ status: 200, text: 'ok\n' });
   expect((await client.call('/admission/pods', { request: 1 })).status).toBe(200);
   expect(judge).toHaveBeenCalledWith({ request: 1 });
@@ -92,7 +84,12 @@ test('the routes of express work too', async () => {
     status: 401,
     headers: { 'www-authenticate': 'Bearer' },
   });
-  expect((await client.call('/ledger?node=n1', undefined, token)).text).toBe('["html","n1"]');
+  expect((await client.call('/ledger', undefined, token)).text).toBe(JSON.stringify(survey(core)));
+  expect((await client.call('/ledger', undefined, { ...token, accept: 'text/html' })).text).toContain(
+    '<html',
+  );
+  for (const path of ['/metrics', '/explain?class=l40s', '/usage'])
+    expect([path, (await client.call(path, undefined, token)).status]).toEqual([path, 200]);
   expect((await client.call('/', undefined, token)).headers.location).toBe('ledger');
   expect((await client.call('/nowhere', undefined, token)).status).toBe(404);
 });

@@ -2,19 +2,11 @@ import { writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { describe, expect, jest, test } from '@jest/globals';
 import { ApiError } from '../../src/kube/api.js';
-import { createAuthority } from '../../src/sandbox/certificates.js';
 import { eventually } from '../../src/sandbox/eventually.js';
-import { BINDING, choosy, POD } from '../extender/given.js';
+import { BINDING, choosy } from '../extender/given.js';
 import { call } from './client.js';
+import { anonymous, files, FILTER, ours, scheduler, SERVICE, serving, theirs } from './given.js';
 import { certificateFiles, replica } from './replica.js';
-
-const FILTER = { Pod: POD, Nodes: null, NodeNames: ['good-1', 'bad-1'] };
-const SERVICE = 'gpu-ledger.gpu-system.svc';
-const [ours, theirs] = [await createAuthority(), await createAuthority('another CA')];
-const serving = await ours.server([SERVICE]);
-const anonymous = { ca: ours.cert, servername: SERVICE };
-const scheduler = { ...anonymous, ...(await ours.client('scheduler')) };
-const files = () => certificateFiles(serving, ours.cert);
 
 describe('the plain listener', () => {
   test('answers a verb, times it, and offers to keep the connection longer than the scheduler does', async () => {
