@@ -60,7 +60,7 @@ export function command(): Command {
     .option('--idle <percent>', 'the part of each day for which a hold is idle', percent, 40)
     .optionsGroup('Your own workload:')
     .addOption(
-      new Option('--csv <file>', 'columns arrival, duration, count, and optionally class and idle').conflicts(
+      new Option('--csv <file>', 'columns start (or arrival), end (or duration), count, and optionally class and idle').conflicts(
         ['seed', 'orders', 'mix', 'fill', 'idle'],
       ),
     )

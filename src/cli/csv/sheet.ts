@@ -5,6 +5,8 @@ import { messageOf } from '../../runtime/runtime.js';
 export interface Layout<Column extends string> {
   readonly required: readonly Column[];
   readonly optional: readonly Column[];
+  /** For a required column, another that is read where the header lacks it. */
+  readonly instead?: Readonly<Partial<Record<Column, Column>>>;
   /** Reading stops at the first row beyond this many. `what` names the rows in the error. */
   readonly most: { readonly rows: number; readonly what: string };
   /** What a heading, in lower case, stands for. */
@@ -19,6 +21,8 @@ export interface Row<Column extends string> {
 
 export interface Sheet<Column extends string> {
   readonly delimiter: string;
+  /** Those that were found and read. */
+  readonly columns: readonly Column[];
   /** What a heading says after the column's name, such as the `hours` of `Duration (hours)`. */
   readonly units: Readonly<Partial<Record<Column, string>>>;
   readonly rows: readonly Row<Column>[];
@@ -60,10 +64,13 @@ export function readSheet<Column extends string>(source: string, layout: Layout<
   const text = source.replace(/\r\n?/g, '\n');
   checkLines(text);
   const lines = text.split('\n', LINES_SEARCHED);
-  const columns = [...layout.required, ...layout.optional];
+  const standIns = Object.entries(layout.instead ?? {}) as [Column, Column][];
+  const columns = [...layout.required, ...layout.optional, ...standIns.map(([, other]) => other)];
   const headingOf: Layout<Column>['headingOf'] = (cell) => layout.headingOf(clean(cell).toLowerCase());
   const { line: headerLine, delimiter, header } = findHeader(lines, layout, (cell) => headingOf(cell)?.name);
-  const headings = header.map(headingOf);
+  const all = header.map(headingOf);
+  const unread = standIns.filter(([name]) => all.some((one) => one?.name === name)).map(([, other]) => other);
+  const headings = all.map((heading) => (heading && unread.includes(heading.name) ? undefined : heading));
   const names = headings.map((heading) => heading?.name);
   const twice = names.find((name, index) => name && names.indexOf(name) !== index);
   if (twice) throw new Error(`line ${headerLine}: two columns are called ${twice}; rename one`);
@@ -87,7 +94,8 @@ export function readSheet<Column extends string>(source: string, layout: Layout<
   const units = Object.fromEntries(
     headings.flatMap((heading) => (heading?.unit ? [[heading.name, heading.unit]] : [])),
   );
-  return { delimiter, units: units as Sheet<Column>['units'], rows };
+  const found = names.filter((name) => name !== undefined);
+  return { delimiter, columns: found, units: units as Sheet<Column>['units'], rows };
 }
 
 /** A line of millions of empty cells would take many times its size. */
@@ -102,21 +110,23 @@ function checkLines(text: string): void {
 
 function findHeader(
   lines: readonly string[],
-  { required, optional }: Layout<string>,
+  { required, optional, instead = {} }: Layout<string>,
   nameOf: (cell: string) => string | undefined,
 ): { line: number; delimiter: string; header: string[] } {
   let closest: { line: number; missing: readonly string[] } = { line: 1, missing: required };
   for (const [index, text] of lines.entries()) {
     for (const delimiter of DELIMITERS) {
       const [header = []] = parse(text, { ...lenient(delimiter), skip_records_with_error: true });
-      const missing = required.filter((name) => !header.some((cell) => nameOf(cell) === name));
+      const has = (name: string | undefined): boolean => !!name && header.some((cell) => nameOf(cell) === name);
+      const missing = required.filter((name) => !has(name) && !has(instead[name]));
       if (missing.length === 0) return { line: index + 1, delimiter, header };
       if (missing.length < closest.missing.length) closest = { line: index + 1, missing };
     }
   }
+  const needs = required.map((name) => (instead[name] ? `${name} (or ${instead[name]})` : name));
   throw new Error(
     `line ${closest.line}: no column is called ${closest.missing.join(' or ')}; ` +
-      `the header needs ${required.join(', ')}, and may have ${new Intl.ListFormat('en-GB').format(optional)}`,
+      `the header needs ${needs.join(', ')}, and may have ${new Intl.ListFormat('en-GB').format(optional)}`,
   );
 }
 

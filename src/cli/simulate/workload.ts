@@ -3,6 +3,7 @@ export interface Order {
   /** Empty when the workload has no classes. */
   readonly className: string;
   readonly arrival: number;
+  /** Infinity for a hold that still runs. */
   readonly duration: number;
   readonly count: number;
   /** When its owner is stopped, measured from its arrival. */

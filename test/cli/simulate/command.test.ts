@@ -39,6 +39,14 @@ test('each class of a CSV file is replayed on its own nodes', async () => {
   expect(stdout).toContain('nothing can move');
 });
 
+test('a hold with no end keeps its GPUs to the last', async () => {
+  const refusedWith = async (end) => {
+    const csv = `start,end,count\n2025-03-01,${end},8\n2025-06-01,2025-06-02,8\n`;
+    return JSON.parse((await withCsv(csv, '--nodes', '1', '-o', 'json')).stdout).classes[0].strategies[0].refused;
+  };
+  expect([await refusedWith(''), await refusedWith('2025-06-01')]).toEqual([1, 0]);
+});
+
 test('a class’s name stays text in a table and in a chart', async () => {
   const csv = 'arrival,duration,count,class\n0,1,1,<b>&\u001b[2j';
   expect((await withCsv(csv)).stdout).toContain('<b>&\\u001b[2j: 1 order');

@@ -50,6 +50,17 @@ test.each([
   expect(parseOrders(text)).toEqual(ORDERS);
 });
 
+test.each([
+  // Only an end says that the day comes first.
+  ['Start date,Ended at (UTC),count\n1/3/25 9:30,14/3/25 9:30,4\n2/3/25,,1', [13 * 24 * HOUR, Infinity]],
+  ['arrival (h);end (h);count\n1,5;4;1\n2;2;1\n3;;1', [2.5 * HOUR, 0, Infinity]],
+  ['start,duration,count\n2025-03-01,2h,1', [2 * HOUR]],
+  // Beside arrival and duration, they are other columns.
+  ['arrival,duration,count,start,Start time,end\n0,2h,1,x,y,z', [2 * HOUR]],
+])('start and end stand in for arrival and duration (%#)', (text, durations) => {
+  expect(parseOrders(text).map(({ duration }) => duration)).toEqual(durations);
+});
+
 test('bare numbers need no unit, and fractions of them add up exactly', () => {
   const [first, second] = parseOrders(`${HEADER}0.1,0.2,1\n0.3,1.234,1`);
   expect([first!.arrival + first!.duration, second!.duration / first!.arrival]).toEqual([
@@ -88,6 +99,11 @@ test.each([
   ['Title\narrival,duration,gpus\n0,1,1', 'line 2: no column is called count'],
   ['arrival,duration,count,Count\n0,1,1,2', 'line 1: two columns are called count'],
   [HEADER, 'no orders'],
+  ['start,count\n0,1', 'needs arrival (or start), duration (or end), count'],
+  ['start,end,count\n2025-03-02,2025-03-01,1', 'line 2: end "2025-03-01" is before the start'],
+  ['start,end,count\n2025-03-02,36h,1', 'line 2: end "36h" mixes dates'],
+  ['start,end,count\n2025-03-02,running,1', 'leave it empty for a hold that still runs'],
+  ['start,end,count\n,2025-03-01,1', 'line 2: start "" must be'],
   [`${HEADER}0,1,5,1`, 'line 2: more cells than the header has'],
   [`${HEADER}0,1,1\n\n"0,1,1\n0,1,1`, 'line 4: a quote is opened and never closed'],
   [

@@ -16,17 +16,20 @@ const MAX_CLASSES = 100;
 const MAX_ROWS = 200_000;
 const MAX_PERIODS = 200_000;
 
-type ColumnName = 'arrival' | 'duration' | 'count' | 'class' | 'idle';
+type ColumnName = 'arrival' | 'start' | 'duration' | 'end' | 'count' | 'class' | 'idle';
 
 const HEADING =
   /^#?\s*(?:gpu[\s_-]*)?(arrival|duration|count|class|idle)(?:[\s_-]*(?:time|periods?|name))?(?:[\s_([]+([a-z]+)[)\]]?)?$/;
 
+const DATE_HEADING = /^#?\s*(start|end)(?:ed|s)?(?:[\s_-]*(?:time|date|at))?(?:[\s_([]+(?:utc|([a-z]+))[)\]]?)?$/;
+
 const LAYOUT: Layout<ColumnName> = {
   required: ['arrival', 'duration', 'count'],
   optional: ['class', 'idle'],
+  instead: { arrival: 'start', duration: 'end' },
   most: { rows: MAX_ROWS, what: 'orders' },
   headingOf(cell) {
-    const [, name, unit] = HEADING.exec(cell) ?? [];
+    const [, name, unit] = HEADING.exec(cell) ?? DATE_HEADING.exec(cell) ?? [];
     return name && (unit === undefined || unitMs(unit) !== undefined)
       ? { name: name as ColumnName, unit }
       : undefined;
@@ -39,6 +42,10 @@ export function parseOrders(text: string, hints: CsvHints = {}): Order[] {
   if (sheet.rows.length === 0) throw new Error('there are no orders below the header');
   const reader = new OrderReader(sheet, hints);
   return sheet.rows.map((row) => reader.read(row));
+}
+
+function* timesOf({ rows }: Sheet<ColumnName>): Generator<string> {
+  for (const { cells } of rows) yield* [cells.arrival, cells.start, cells.end].filter(Boolean);
 }
 
 /** Reads rows in turn, and refuses one that does not go with those before it. */
@@ -54,15 +61,19 @@ class OrderReader {
     private readonly sheet: Sheet<ColumnName>,
     private readonly hints: CsvHints,
   ) {
-    const numbers = sheet.rows.flatMap(({ cells }) => [cells.arrival, cells.duration, cells.count]);
+    const numbers = sheet.rows.flatMap(({ cells }) => [cells.arrival || cells.start, cells.duration || cells.end, cells.count]);
     this.#mark = hints.decimal ?? likelyMark(numbers, sheet.delimiter);
-    this.#dateOrder = hints.dateOrder ?? dateOrderOf(sheet.rows.map(({ cells }) => cells.arrival));
+    this.#dateOrder = hints.dateOrder ?? dateOrderOf(timesOf(sheet));
   }
 
   read(row: Row<ColumnName>): Order {
     const cell = <T>(column: ColumnName, read: (text: string) => T): T => readCell(row, column, read);
-    const arrival = cell('arrival', (text) => this.#arrival(text));
-    const duration = cell('duration', (text) => this.#span(text, 'duration'));
+    const { columns } = this.sheet;
+    const start = columns.includes('start') ? 'start' : 'arrival';
+    const arrival = cell(start, (text) => this.#time(text, start));
+    const duration = columns.includes('end')
+      ? cell('end', (text) => this.#lengthUntil(text, arrival))
+      : cell('duration', (text) => this.#span(text, 'duration'));
     return {
       arrival,
       duration,
@@ -72,15 +83,22 @@ class OrderReader {
     };
   }
 
-  #arrival(text: string): number {
+  /** A hold that still runs has no end. */
+  #lengthUntil(text: string, arrival: number): number {
+    const end = text === '' ? Infinity : this.#time(text, 'end');
+    if (end < arrival) throw new Error('is before the start');
+    return end - arrival;
+  }
+
+  #time(text: string, column: ColumnName): number {
     const date = readDate(text, this.#dateOrder);
-    const arrival =
-      date ?? this.#span(text, 'arrival', 'a date such as 2025-03-01 09:30, a number, or a time such as 90m');
+    const expected = 'a date such as 2025-03-01 09:30, a number, or a time such as 90m';
+    const time = date ?? this.#span(text, column, column === 'end' ? `${expected}; leave it empty for a hold that still runs` : expected);
     if ((this.#dated ??= date !== undefined) !== (date !== undefined)) {
-      throw new Error('mixes dates with times from the start; write every arrival in one way');
+      throw new Error('mixes dates with times from the start; write them all in one way');
     }
     if (date !== undefined) this.#noteUnit(true);
-    return arrival;
+    return time;
   }
 
   /** Whole milliseconds, so that 0.1 and 0.2 end exactly at 0.3. With no unit anywhere, any will do. */
@@ -88,7 +106,7 @@ class OrderReader {
     const amount = readNumber(text, this.#mark);
     const { units } = this.sheet;
     const unit = unitMs(
-      units[column] ?? (column === 'idle' ? units.duration : undefined) ?? this.hints.timeUnit ?? '',
+      units[column] ?? (column === 'idle' ? (units.duration ?? units.end) : undefined) ?? this.hints.timeUnit ?? '',
     );
     const ms = amount === undefined ? readSpan(text, this.#mark) : amount * (unit ?? 1_000_000);
     if (ms === undefined || !Number.isFinite(ms)) throw new Error(`must be ${expected}`);
