@@ -51,7 +51,13 @@ export function unstartable(report) {
 
 export function hosts(report) {
   const rows = report.nodes.flatMap((node) =>
-    Object.entries(node.host).map(([resource, { booked = 0, free, ...counts }]) => ({ ...counts, booked, free: free - booked, resource, nodeName: node.name })),
+    Object.entries(node.host).map(([resource, { booked = 0, free, ...counts }]) => ({
+      ...counts,
+      booked,
+      free: free - booked,
+      resource,
+      nodeName: node.name,
+    })),
   );
   if (rows.length === 0) return [];
   const figure = (field) => (row) => {
@@ -79,23 +85,34 @@ function share(row) {
     .join(', ');
 }
 
-const PHASE_UNITS = { Attached: 'inUse', Bound: 'idle', Pending: 'free', Lost: 'overbooked', Booked: 'booked', Expired: 'unavailable' };
+const PHASE_UNITS = {
+  Attached: 'inUse',
+  Bound: 'idle',
+  Pending: 'free',
+  Lost: 'overbooked',
+  Booked: 'booked',
+  Expired: 'unavailable',
+};
 
 function granted({ count, asked }) {
-  return [number(count), asked && asked.count !== count && [' ', tag(`asks for ${number(asked.count)}`, 'warning')]];
+  return [
+    asked && asked.count !== count && [tag(`asks for ${number(asked.count)}`, 'warning'), ' '],
+    number(count),
+  ];
 }
 
-/** A Pending claim shows the dates that it asks for. */
-function dateColumn(report, title, field, askedField) {
-  const timeOf = (row) => row[field] ?? (row.phase === 'Pending' ? row.asked?.[askedField] : undefined);
-  const cellOf = (row) =>
-    timeOf(row) &&
-    h('time', { datetime: timeOf(row), title: timeOf(row), class: row[field] ? undefined : 'muted' }, clock(timeOf(row), report.time));
-  return report.claims.some(timeOf) ? [[`${title} (UTC)`, cellOf]] : [];
+/** A Pending claim shows the dates that it asks for, and one that has begun only its end. */
+function term({ phase, asked, from, until }, now) {
+  const [start, end] =
+    phase === 'Pending' ? [asked?.startsAt, asked?.endsAt] : [phase === 'Booked' && from, until];
+  const time = (at) => h('time', { datetime: at, title: at }, clock(at, now).replace(' 00:00', ''));
+  if (start && end) return [time(start), ' – ', time(end)];
+  return start ? ['from ', time(start)] : end && ['until ', time(end)];
 }
 
 export function claims(report) {
   if (report.claims.length === 0) return [heading('Claims'), nothing('No claims.')];
+  const termOf = (row) => term(row, report.time);
   const columns = [
     NAMESPACE,
     ['Name', (row) => row.name],
@@ -111,8 +128,7 @@ export function claims(report) {
     ],
     NODE,
     ['Used by', (row) => row.attachedTo],
-    ...dateColumn(report, 'From', 'from', 'startsAt'),
-    ...dateColumn(report, 'Until', 'until', 'endsAt'),
+    ...(report.claims.some(termOf) ? [['Term (UTC)', termOf]] : []),
     ...(report.claims.some((row) => row.share) ? [['Share', share]] : []),
     ['Age', (row) => age(report, row.createdAt), 'number'],
   ];
@@ -152,7 +168,9 @@ export function tenants(report) {
     ['In use', (row) => count(row.inUse), 'number'],
     ['Idle', (row) => count(row.idle), 'number'],
     ['Raw', (row) => count(row.raw), 'number'],
-    ...(report.tenants.some((row) => row.booked) ? [['Booked', (row) => count(row.booked ?? 0), 'number']] : []),
+    ...(report.tenants.some((row) => row.booked)
+      ? [['Booked', (row) => count(row.booked ?? 0), 'number']]
+      : []),
     ...(lost ? [['Lost', (row) => count(row.lost), 'number']] : []),
     [
       'Budget',

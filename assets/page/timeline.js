@@ -3,7 +3,19 @@ import { addressWith, clock, counted, day, filterLink, h, heading, hour, number 
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
 const RANGES = { day: DAY, week: 7 * DAY, month: 31 * DAY };
-const TICKS = [MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, 2 * DAY, 7 * DAY, 14 * DAY];
+const TICKS = [
+  MINUTE,
+  5 * MINUTE,
+  15 * MINUTE,
+  HOUR,
+  3 * HOUR,
+  6 * HOUR,
+  DAY,
+  2 * DAY,
+  4 * DAY,
+  7 * DAY,
+  14 * DAY,
+];
 const MOST_TICKS = 8;
 /** From the top of a column down, each with the look of its units. */
 const LAYERS = { unavailable: 'unavailable', free: 'free', booked: 'booked', taken: 'inUse' };
@@ -72,7 +84,11 @@ function chart(row, start, end) {
       'div',
       { class: 'title' },
       h('h2', {}, filterLink('class', row.name)),
-      h('span', { class: 'muted size' }, `${counted(row.allocatable, 'GPU')}, at least ${number(fewest)} free`),
+      h(
+        'span',
+        { class: 'muted size' },
+        `${counted(row.allocatable, 'GPU')}, at least ${number(fewest)} free`,
+      ),
     ),
     h(
       'ol',

@@ -94,7 +94,10 @@ function render(bill, asked, className) {
   ];
   return [
     heading('GPU-hours', [`${name}, by day in UTC`, ...bill.warnings].join('; '), h('nav', {}, links)),
-    chart(bill, bill.rows.filter((row) => row.kind !== 'booked' && (!className || row.className === className))),
+    chart(
+      bill,
+      bill.rows.filter((row) => row.kind !== 'booked' && (!className || row.className === className)),
+    ),
   ];
 }
 

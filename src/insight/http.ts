@@ -40,7 +40,12 @@ export function texts({ query }: Request, ...names: string[]): (string | undefin
 }
 
 /** The same, by name. */
-export function named<Name extends string>(request: Request, ...names: Name[]): Partial<Record<Name, string>> {
+export function named<Name extends string>(
+  request: Request,
+  ...names: Name[]
+): Partial<Record<Name, string>> {
   const values = texts(request, ...names);
-  return Object.fromEntries(names.map((name, index) => [name, values[index]])) as Partial<Record<Name, string>>;
+  return Object.fromEntries(names.map((name, index) => [name, values[index]])) as Partial<
+    Record<Name, string>
+  >;
 }

@@ -90,7 +90,16 @@ export interface RawPodRow {
   readonly count: number;
 }
 
-export const UNIT_STATES = ['inUse', 'idle', 'raw', 'reserved', 'booked', 'free', 'unavailable', 'overbooked'] as const;
+export const UNIT_STATES = [
+  'inUse',
+  'idle',
+  'raw',
+  'reserved',
+  'booked',
+  'free',
+  'unavailable',
+  'overbooked',
+] as const;
 
 /**
  * Nobody has `booked` units now, but a booking will need them. `unavailable` ones are free on a node that takes

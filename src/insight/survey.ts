@@ -45,7 +45,8 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
 
   const gpuNodes = yield* gpuNodeNames(ledger);
   const flags = new Map(yield* collect(gpuNodes, (name) => [name, flagsOf(ledger, name, now)] as const));
-  const used = narrowing.namespace && new Set([...claims.map(grantedOn), ...rawPods.map((pod) => pod.nodeName)]);
+  const used =
+    narrowing.namespace && new Set([...claims.map(grantedOn), ...rawPods.map((pod) => pod.nodeName)]);
   const isShown = (name: string): unknown =>
     keeps.node(name) && (!used || used.has(name)) && (!narrowing.flagged || flags.get(name)?.length);
   const nodes = yield* sorted(yield* kept(gpuNodes, isShown), order);

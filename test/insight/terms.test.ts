@@ -42,7 +42,9 @@ describe('an order with dates', () => {
     const cluster = await fleet(...busy());
     expect(order(cluster, count, dates)).toMatchObject({ reason: 'Capacity', earliestStart: start });
     expect(order(cluster, count, { ...dates, at: start })).toMatchObject({ verdict: 'Fits', from: start });
-    expect(order(cluster, count, { ...dates, at: timestamp(Date.parse(start) - 1000) }).verdict).toBe('Waits');
+    expect(order(cluster, count, { ...dates, at: timestamp(Date.parse(start) - 1000) }).verdict).toBe(
+      'Waits',
+    );
   });
 
   test('the example in docs/terms.md is what explain prints', async () => {
@@ -95,7 +97,11 @@ describe('an order with dates', () => {
 
 describe('a claim', () => {
   test('that is Booked says so, and its VM waits for the start', async () => {
-    const { ask } = await fleet(node('n1', 2), booked('a', 2, 'n1', 5, 7), vm('v', { gpus: 2, claims: ['a'] }));
+    const { ask } = await fleet(
+      node('n1', 2),
+      booked('a', 2, 'n1', 5, 7),
+      vm('v', { gpus: 2, claims: ['a'] }),
+    );
     expect(ask('claim/a')).toMatchObject({
       verdict: 'Booked',
       message: `It has booked 2 l40s on n1 from ${january(5)} until ${january(7)}.`,
@@ -106,7 +112,10 @@ describe('a claim', () => {
   test('that is Booked says when a pod has taken its room', async () => {
     const around = pod('around', { gpus: 1, spec: { nodeName: 'n1' } });
     const { ask } = await fleet(node('n1', 2), booked('a', 2, 'n1', 5), around);
-    expect(ask('claim/a')).toMatchObject({ reason: 'Capacity', message: expect.stringContaining('could not start') });
+    expect(ask('claim/a')).toMatchObject({
+      reason: 'Capacity',
+      message: expect.stringContaining('could not start'),
+    });
   });
 
   test('that cannot be booked gives the earliest start, and so does its VM', async () => {
@@ -122,19 +131,31 @@ describe('a claim', () => {
 
   test('says when it ends, and then that it has', async () => {
     const end = january(1, '00:10');
-    const { ask, world, core } = await fleet(node('n1', 2), claim('a', 2, { endsAt: end }), vm('v', { gpus: 2, claims: ['a'] }));
+    const { ask, world, core } = await fleet(
+      node('n1', 2),
+      claim('a', 2, { endsAt: end }),
+      vm('v', { gpus: 2, claims: ['a'] }),
+    );
     expect([ask('claim/a').message, ask('vm/v').message]).toEqual([
       `It holds 2 l40s on n1 until ${end} for vmi/v.`,
       `It runs on n1. GPUClaim a ends at ${end}.`,
     ]);
     await world.clock.advance(700_000);
-    expect(ask('claim/a')).toMatchObject({ verdict: 'Unconcerned', message: expect.stringContaining('has ended') });
+    expect(ask('claim/a')).toMatchObject({
+      verdict: 'Unconcerned',
+      message: expect.stringContaining('has ended'),
+    });
     expect(ask('vm/v').reason).toBe('Expired');
     expect(survey(core).claims).toMatchObject([{ phase: 'Expired', until: end }]);
   });
 
   test('in use that cannot grow is judged on its own node, and told where it would fit when idle', async () => {
-    const cluster = await fleet(node('n1', 3), node('n2', 8), held('a', 2, 'n1'), vm('v', { gpus: 2, claims: ['a'] }));
+    const cluster = await fleet(
+      node('n1', 3),
+      node('n2', 8),
+      held('a', 2, 'n1'),
+      vm('v', { gpus: 2, claims: ['a'] }),
+    );
     await edit(cluster, 'a', { count: 4 });
     const answer = cluster.ask('claim/a');
     expect(answer).toMatchObject({
@@ -154,11 +175,17 @@ describe('a claim', () => {
   });
 
   test('whose extension collides is told with which booking', async () => {
-    const cluster = await fleet(node('n1', 2), claim('a', 2, { endsAt: january(3) }), booked('b', 2, 'n1', 5));
+    const cluster = await fleet(
+      node('n1', 2),
+      claim('a', 2, { endsAt: january(3) }),
+      booked('b', 2, 'n1', 5),
+    );
     await edit(cluster, 'a', { endsAt: january(6) });
     expect(cluster.ask('claim/a')).toMatchObject({
       reason: 'Capacity',
-      message: expect.stringContaining(`until ${january(3)}, and keeps that. It asks for an end at ${january(6)}.`),
+      message: expect.stringContaining(
+        `until ${january(3)}, and keeps that. It asks for an end at ${january(6)}.`,
+      ),
       advice: expect.arrayContaining([expect.stringContaining('Bookings there: default/b')]),
     });
   });
@@ -168,7 +195,10 @@ describe('a claim', () => {
     world.leader.core.setMayEvict(false);
     world.seed(claim('a', 1, { duration: '1h' }));
     await world.settle();
-    expect(ask('claim/a')).toMatchObject({ reason: 'TermNotAllowed', message: expect.stringContaining('evictions') });
+    expect(ask('claim/a')).toMatchObject({
+      reason: 'TermNotAllowed',
+      message: expect.stringContaining('evictions'),
+    });
   });
 });
 
@@ -198,7 +228,16 @@ describe('the report', () => {
       resources: { [L40S]: { allocatable: 8, held: 2, raw: 0, reserved: 0, free: 6, booked: 3 } },
       orderable: { [L40S]: 3 },
     });
-    const units = { inUse: 0, idle: 2, raw: 0, reserved: 0, booked: 3, free: 3, unavailable: 4, overbooked: 0 };
+    const units = {
+      inUse: 0,
+      idle: 2,
+      raw: 0,
+      reserved: 0,
+      booked: 3,
+      free: 3,
+      unavailable: 4,
+      overbooked: 0,
+    };
     expect(report.classes[0].units).toEqual(units);
     expect(report.classes[0].timeline).toEqual([
       { taken: 2, booked: 0, free: 6 },

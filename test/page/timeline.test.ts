@@ -49,7 +49,7 @@ test('nodes and claims show what is booked, and when', async () => {
     'nvidia.com/L40S: 3 held, idle; 4 booked; 1 free',
   );
   expect(await page.locator('#claims tr:has-text("Booked") td').allTextContents()).toEqual(
-    expect.arrayContaining(['b', '6', '5 Jan 00:00', '20 Jan 00:00']),
+    expect.arrayContaining(['b', '6', '5 Jan – 20 Jan']),
   );
 });
 

@@ -60,9 +60,10 @@ export function command(): Command {
     .option('--idle <percent>', 'the part of each day for which a hold is idle', percent, 40)
     .optionsGroup('Your own workload:')
     .addOption(
-      new Option('--csv <file>', 'columns start (or arrival), end (or duration), count, and optionally class and idle').conflicts(
-        ['seed', 'orders', 'mix', 'fill', 'idle'],
-      ),
+      new Option(
+        '--csv <file>',
+        'columns start (or arrival), end (or duration), count, and optionally class and idle',
+      ).conflicts(['seed', 'orders', 'mix', 'fill', 'idle']),
     )
     .option('--fleet <class=NODESxGPUS,...>', 'the nodes of single classes', fleets)
     .addOption(new Option('--time-unit <unit>', 'unit of bare numbers').choices(['ms', 's', 'm', 'h', 'd']));

@@ -117,7 +117,8 @@ function findHeader(
   for (const [index, text] of lines.entries()) {
     for (const delimiter of DELIMITERS) {
       const [header = []] = parse(text, { ...lenient(delimiter), skip_records_with_error: true });
-      const has = (name: string | undefined): boolean => !!name && header.some((cell) => nameOf(cell) === name);
+      const has = (name: string | undefined): boolean =>
+        !!name && header.some((cell) => nameOf(cell) === name);
       const missing = required.filter((name) => !has(name) && !has(instead[name]));
       if (missing.length === 0) return { line: index + 1, delimiter, header };
       if (missing.length < closest.missing.length) closest = { line: index + 1, missing };

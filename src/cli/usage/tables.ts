@@ -22,7 +22,8 @@ export function billText(
     figures('GPU-HOURS', rows, ({ gpuSeconds }) => hoursOf(gpuSeconds, decimals)),
     figures('IDLE', rows, ({ idleGpuSeconds }) => hoursOf(idleGpuSeconds, decimals)),
     ...(rows.some(({ bookedGpuSeconds }) => bookedGpuSeconds)
- ? [figures('BOOKED', rows, ({ bookedGpuSeconds = 0 }) => hoursOf(bookedGpuSeconds, decimals))] : []),
+      ? [figures('BOOKED', rows, ({ bookedGpuSeconds = 0 }) => hoursOf(bookedGpuSeconds, decimals))]
+      : []),
     ...(currencies.length > 0
       ? [figures('COST', rows, ({ cost = '', currency = '' }) => `${cost} ${currency}`)]
       : []),

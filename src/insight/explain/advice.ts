@@ -38,7 +38,8 @@ const BY_REASON: Readonly<Record<WaitReason, string>> = {
   InvalidClaims: 'Correct the annotation, and create the consumer again.',
   WriteRefused: 'Let gpu-ledger through the admission policy or webhook that the event names.',
   HostResources: 'Free CPU or memory on a node that has the GPUs, or ask for less.',
-  TermNotAllowed: "Order dates that the class's spec.booking allows, or ask an operator to change what the message names.",
+  TermNotAllowed:
+    "Order dates that the class's spec.booking allows, or ask an operator to change what the message names.",
   NotStarted: 'Wait: it starts by itself on time. To start sooner, order another claim.',
   Expired: "Order a new claim. If the namespace's access has ended, an operator must first extend it.",
   Scheduler: "The GPUs are not the cause: mend what the scheduler's message names.",
@@ -119,7 +120,10 @@ function* whatToFree(demand: Demand): Steps<string | undefined> {
   const listed = (title: string, phase: Phase): string => {
     const names = inTheWay
       .filter((claim) => claim.phase === phase)
-      .map(({ key, count, from = 0 }) => `${key} (${count}${phase === 'Booked' ? ` from ${timestamp(from)}` : ''})`);
+      .map(
+        ({ key, count, from = 0 }) =>
+          `${key} (${count}${phase === 'Booked' ? ` from ${timestamp(from)}` : ''})`,
+      );
     return names.length > 0 ? ` ${title} there: ${some(names.sort())}.` : '';
   };
   const holders = listed('Idle claims', 'Bound') + listed('Bookings', 'Booked');

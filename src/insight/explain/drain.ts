@@ -111,7 +111,11 @@ function fateOf(
     return { fate: 'keep', why: why + caveat };
   }
   if (to !== undefined && (evicted || !maintained))
-    return { fate: 'move', to, why: evicted ? 'once its consumer is evicted' : `it is ${isBooking ? 'booked' : 'idle'}` };
+    return {
+      fate: 'move',
+      to,
+      why: evicted ? 'once its consumer is evicted' : `it is ${isBooking ? 'booked' : 'idle'}`,
+    };
   if (standing.length < claims.length)
     return { fate: 'lose', why: `a template claim goes with its consumer, and ${noRoom}` };
   return maintained

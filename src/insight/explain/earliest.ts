@@ -24,7 +24,8 @@ export function* verdictOnOrder(cluster: Cluster, judgement: Judgement): Steps<V
   const members = request.members.map((member) => postponed(member, asked, at));
   const later = yield* step(() => judge(cluster, { ...request, members }));
   const time = timestamp(at);
-  if (!later.plan) return saying(`There is room from ${time}, but it cannot be booked. ${later.wait.message}`);
+  if (!later.plan)
+    return saying(`There is room from ${time}, but it cannot be booked. ${later.wait.message}`);
   return {
     ...saying(`The earliest start that fits is ${time}, on ${later.plan.assignment.node}.`),
     earliestStart: time,

@@ -53,7 +53,8 @@ function* aboutOrder(cluster: Cluster, question: Question & { kind: 'order' }): 
   const start = term?.from ?? (dates.startsAt === undefined ? undefined : cluster.now());
   const [from, until] = [start, term?.until].map((time) => (time === undefined ? time : timestamp(time)));
   const verdict = withHost(cluster, yield* verdictOnOrder(cluster, judge(cluster, request)));
-  const isCut = verdict.verdict === 'Fits' && (term?.until ?? Infinity) < (start ?? 0) + (dates.duration ?? Infinity);
+  const isCut =
+    verdict.verdict === 'Fits' && (term?.until ?? Infinity) < (start ?? 0) + (dates.duration ?? Infinity);
   const message = verdict.message + (isCut ? " It would end with its namespace's access to GPUs." : '');
   return { object: `an order of ${count} ${className}`, namespace, ...verdict, message, from, until };
 }

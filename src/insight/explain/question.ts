@@ -28,7 +28,9 @@ function readDuration(text: string): number {
   const ms = durationOf(text);
   const quoted = `for ${JSON.stringify(text.slice(0, 60))}`;
   if (ms === undefined)
-    throw bad(`${quoted} is not a duration; write whole hours, minutes or seconds, such as 90m, or 336h for two weeks`);
+    throw bad(
+      `${quoted} is not a duration; write whole hours, minutes or seconds, such as 90m, or 336h for two weeks`,
+    );
   if (ms === 0 || ms > MOST_HOURS * 3_600_000) throw bad(`${quoted} must be from 1s to ${MOST_HOURS}h`);
   return ms;
 }

@@ -57,7 +57,9 @@ export function* aboutStart(cluster: Cluster, judgement: Judgement): Steps<Verdi
 /** For a claim that holds or is booked, and asks for something else. Undefined if nothing is in the way of that. */
 export function* aboutEdit(cluster: Cluster, claim: Claim): Steps<Verdict | undefined> {
   const changes = [extension(cluster, claim), growth(cluster, claim)].flatMap((change) =>
-    change ? { change, judgement: judge(cluster, { ...changeRequest(cluster, claim, change), makeRoom: {} }) } : [],
+    change
+      ? { change, judgement: judge(cluster, { ...changeRequest(cluster, claim, change), makeRoom: {} }) }
+      : [],
   );
   const refused = changes.find(({ judgement }) => !judgement.plan) ?? changes[0];
   if (!refused) return aboutReduction(claim);

@@ -32,7 +32,9 @@ export function plainly(
 export function granted({ phase, count, className, node = '', from = 0, until }: Claim): string {
   const what = `${count} ${className} on ${node}`;
   const end = until === undefined ? '' : ` until ${timestamp(until)}`;
-  return phase === 'Booked' ? `It has booked ${what} from ${timestamp(from)}${end}` : `It holds ${what}${end}`;
+  return phase === 'Booked'
+    ? `It has booked ${what} from ${timestamp(from)}${end}`
+    : `It holds ${what}${end}`;
 }
 
 export function nearestRow(cluster: Cluster, name: string, shortages: readonly Shortage[] = []): NearestNode {
@@ -83,7 +85,10 @@ function* outcomeOf(cluster: Cluster, judgement: Judgement, claims: readonly Cla
     const message = `Its GPUs are held on ${nodeName}, which is cordoned, and cannot go elsewhere.`;
     return { ...waits('Cordoned', message, adviceFor('Cordoned')), nodeName };
   }
-  const message = how === 'stay' && request.cause !== 'change' ? `Its GPUs are held on ${nodeName}.` : `It fits on ${nodeName}.`;
+  const message =
+    how === 'stay' && request.cause !== 'change'
+      ? `Its GPUs are held on ${nodeName}.`
+      : `It fits on ${nodeName}.`;
   if (request.pod?.unschedulable !== undefined) {
     return {
       ...waits('Scheduler', `${message} The scheduler refuses the pod.`, adviceFor('Scheduler')),
@@ -91,7 +96,9 @@ function* outcomeOf(cluster: Cluster, judgement: Judgement, claims: readonly Cla
     };
   }
   // We may have been asked with other settings than the server's, or the server may be down.
-  const stored = claims.map(waitingOf).find((one) => one && isChangeWait(one) === (request.cause === 'change'));
+  const stored = claims
+    .map(waitingOf)
+    .find((one) => one && isChangeWait(one) === (request.cause === 'change'));
   // Only the leader knows what the API server has refused, and whether it may evict.
   if (stored?.reason === 'WriteRefused')
     return waits(stored.reason, stored.message, adviceFor(stored.reason));

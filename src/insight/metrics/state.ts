@@ -103,10 +103,17 @@ export function registerState(registry: Registry, core: Core): () => Steps<void>
       UNIT_STATES.map((state): Sample => [[name, state === 'inUse' ? 'in_use' : state], units[state]]),
     ),
   );
-  add('booked_units', 'GPUs of Booked claims, also those that others hold until then.', ['class'], ({ classes, claims }) => [
-    ...classes.map(({ name }): Sample => [[name], 0]),
-    ...claims.flatMap(({ phase, className, count }): Sample[] => (phase === 'Booked' ? [[[className], count]] : [])),
-  ]);
+  add(
+    'booked_units',
+    'GPUs of Booked claims, also those that others hold until then.',
+    ['class'],
+    ({ classes, claims }) => [
+      ...classes.map(({ name }): Sample => [[name], 0]),
+      ...claims.flatMap(({ phase, className, count }): Sample[] =>
+        phase === 'Booked' ? [[[className], count]] : [],
+      ),
+    ],
+  );
   add('largest_order_units', 'The largest order that fits on one node.', ['class'], ({ classes }) =>
     classes.map(({ name, largestOrder }) => [[name], largestOrder]),
   );

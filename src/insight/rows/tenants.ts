@@ -13,7 +13,12 @@ const timeOf = (ms: number | undefined): string | undefined => (ms === undefined
 function askedRow(claim: Claim): AskedRow | undefined {
   const { count, startsAt, endsAt, duration } = claim.asked;
   if (count === claim.count && (startsAt ?? endsAt ?? duration) === undefined) return undefined;
-  return { count, startsAt: timeOf(startsAt), endsAt: timeOf(endsAt), durationSeconds: duration && duration / 1000 };
+  return {
+    count,
+    startsAt: timeOf(startsAt),
+    endsAt: timeOf(endsAt),
+    durationSeconds: duration && duration / 1000,
+  };
 }
 
 /** An Expired claim has no allocation, but its last interval says when it ended. */
@@ -54,7 +59,13 @@ export function rawPodRows(cluster: Cluster, { uid, namespace, name }: Pod): Raw
 
 export type Holdings = { -readonly [Key in keyof Omit<TenantRow, 'namespace' | 'budgets'>]: TenantRow[Key] };
 
-const COLUMN_OF = { Attached: 'inUse', Bound: 'idle', Lost: 'lost', Pending: 'pending', Booked: 'booked' } as const;
+const COLUMN_OF = {
+  Attached: 'inUse',
+  Bound: 'idle',
+  Lost: 'lost',
+  Pending: 'pending',
+  Booked: 'booked',
+} as const;
 
 /** By namespace. Those in `others` are there even if they have nothing. */
 export function* holdingsOf(

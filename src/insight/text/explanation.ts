@@ -5,7 +5,13 @@ import { hostTable } from './host.js';
 import { type Column, counted, type Paint, paragraphs, table, unlessEmpty } from './layout.js';
 import { claimColumns, shareColumn, termColumns } from './status.js';
 
-const VERDICT_TONES = { Placed: 'green', Booked: 'blue', Fits: 'green', Waits: 'yellow', Unconcerned: 'dim' } as const;
+const VERDICT_TONES = {
+  Placed: 'green',
+  Booked: 'blue',
+  Fits: 'green',
+  Waits: 'yellow',
+  Unconcerned: 'dim',
+} as const;
 
 const GROUP_COLUMNS: readonly Column<NodeGroup>[] = [
   ['NODES', (row) => row.count],
@@ -37,7 +43,11 @@ export function explanationText(explanation: Explanation, paint: Paint): string 
   const term = (from ? ` from ${from}` : '') + (until ? ` until ${until}` : '');
   return paragraphs([
     [`${printable(`${object} in ${namespace}${term}`)}: ${headline}`, printable(message)],
-    table([...claimColumns(), ...termColumns(claims), ...shareColumn(claims), ...startableColumn(claims)], claims, paint),
+    table(
+      [...claimColumns(), ...termColumns(claims), ...shareColumn(claims), ...startableColumn(claims)],
+      claims,
+      paint,
+    ),
     table(GROUP_COLUMNS, explanation.nodes, paint),
     hostTable(nearest ? [nearest] : [], paint),
     table(BUDGET_COLUMNS, explanation.budgets, paint),
@@ -66,5 +76,8 @@ export function drainText({ node, safe, rows }: Drain, paint: Paint): string {
     .filter(([, count]) => count > 0)
     .map(([noun, count]) => counted(count, noun));
   const summary = `Draining ${printable(node)} would lose ${safe ? 'no hold' : losses.join(' and ')}.`;
-  return paragraphs([table(unlessEmpty(DRAIN_COLUMNS, rows, 'BOOKED-FROM'), rows, paint), [paint(safe ? 'green' : 'red', summary)]]);
+  return paragraphs([
+    table(unlessEmpty(DRAIN_COLUMNS, rows, 'BOOKED-FROM'), rows, paint),
+    [paint(safe ? 'green' : 'red', summary)],
+  ]);
 }

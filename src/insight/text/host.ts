@@ -17,7 +17,11 @@ const COLUMNS: readonly Column<Row>[] = [
   ['HELD', figure('held')],
   ['RESERVED', figure('reserved')],
   ['BOOKED', figure('booked')],
-  ['FREE', (row) => amount(row.resource, row.free - (row.booked ?? 0)), (row) => (row.free < 0 ? 'red' : undefined)],
+  [
+    'FREE',
+    (row) => amount(row.resource, row.free - (row.booked ?? 0)),
+    (row) => (row.free < 0 ? 'red' : undefined),
+  ],
 ];
 
 export function hostTable(nodes: readonly Pick<NodeRow, 'name' | 'host'>[], paint: Paint): string[] {
@@ -25,5 +29,9 @@ export function hostTable(nodes: readonly Pick<NodeRow, 'name' | 'host'>[], pain
     Object.entries(host).map(([resource, counts]) => ({ ...counts, node: name, resource })),
   );
   const isBooked = rows.some(({ booked }) => booked);
-  return table(COLUMNS.filter(([title]) => isBooked || title !== 'BOOKED'), rows, paint);
+  return table(
+    COLUMNS.filter(([title]) => isBooked || title !== 'BOOKED'),
+    rows,
+    paint,
+  );
 }

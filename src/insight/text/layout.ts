@@ -40,7 +40,11 @@ export function table<Row>(columns: readonly Column<Row>[], rows: readonly Row[]
 }
 
 /** Leaves out those of the named columns in which no row has anything but 0. */
-export function unlessEmpty<Row>(columns: readonly Column<Row>[], rows: readonly Row[], ...titles: string[]): Column<Row>[] {
+export function unlessEmpty<Row>(
+  columns: readonly Column<Row>[],
+  rows: readonly Row[],
+  ...titles: string[]
+): Column<Row>[] {
   return columns.filter(([title, cell]) => !titles.includes(title) || rows.some(cell));
 }
 

@@ -105,7 +105,11 @@ export function statusText(report: Report, wide: boolean, paint: Paint): string 
     report.notices.map(({ severity, message }) =>
       paint(severity === 'fault' ? 'red' : 'yellow', `${severity}: ${printable(message)}`),
     ),
-    table([...unlessEmpty(CLASS_COLUMNS, report.classes, 'BOOKED'), ...(wide ? WIDE_CLASS_COLUMNS : [])], report.classes, paint),
+    table(
+      [...unlessEmpty(CLASS_COLUMNS, report.classes, 'BOOKED'), ...(wide ? WIDE_CLASS_COLUMNS : [])],
+      report.classes,
+      paint,
+    ),
     table(unlessEmpty(NODE_COLUMNS, stocks, 'BOOKED'), stocks, paint),
     hostTable(report.nodes, paint),
     wide ? cards(report, paint) : [],

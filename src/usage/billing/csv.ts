@@ -9,7 +9,13 @@ export function csvOf(columns: readonly string[], records: readonly object[]): s
 }
 
 export function billCsv({ from, to, rows }: Bill, by: readonly Dimension[], isPriced: boolean): string {
-  const figures = ['gpuSeconds', 'idleGpuSeconds', 'gpuHours', 'bookedGpuSeconds', ...(isPriced ? ['cost', 'currency'] : [])];
+  const figures = [
+    'gpuSeconds',
+    'idleGpuSeconds',
+    'gpuHours',
+    'bookedGpuSeconds',
+    ...(isPriced ? ['cost', 'currency'] : []),
+  ];
   return csvOf(
     ['from', 'to', ...by.map((name) => FIELDS[name]), ...figures],
     rows.map((row) => ({ from, to, bookedGpuSeconds: 0, ...row, gpuHours: hoursOf(row.gpuSeconds, 4) })),

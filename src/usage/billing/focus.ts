@@ -43,7 +43,8 @@ const COLUMNS: Readonly<Record<string, (line: Line) => string | false>> = {
   CapacityReservationStatus: (line) => isHold(line) && (line.state === 'used' ? 'Used' : 'Unused'),
   ChargeCategory: () => 'Usage',
   ChargeClass: () => false,
-  ChargeDescription: (line) => `${line.className} GPUs: ${line.kind}${isBooking(line) ? '' : `, ${line.state}`}`,
+  ChargeDescription: (line) =>
+    `${line.className} GPUs: ${line.kind}${isBooking(line) ? '' : `, ${line.state}`}`,
   ChargeFrequency: () => 'Usage-Based',
   ChargePeriodEnd: ({ to }) => timestamp(to),
   ChargePeriodStart: ({ from }) => timestamp(from),
@@ -84,7 +85,8 @@ export function focusCsv(
     return [day, namespace, name, uid, className, kind, node, state, price?.line];
   };
   const billed = chargesOf(question, totals, prices).filter(
-({ total, price }) => total.kind !== 'booked' || Number(price?.amount) > 0);
+    ({ total, price }) => total.kind !== 'booked' || Number(price?.amount) > 0,
+  );
   const records = grouped(billed, keyOf).map((charges) => {
     const [{ total, price: { amount, currency } = { amount: '', currency: '' } }] = charges;
     const gpuSeconds = secondsOf(charges);

@@ -42,7 +42,8 @@ test('each class of a CSV file is replayed on its own nodes', async () => {
 test('a hold with no end keeps its GPUs to the last', async () => {
   const refusedWith = async (end) => {
     const csv = `start,end,count\n2025-03-01,${end},8\n2025-06-01,2025-06-02,8\n`;
-    return JSON.parse((await withCsv(csv, '--nodes', '1', '-o', 'json')).stdout).classes[0].strategies[0].refused;
+    return JSON.parse((await withCsv(csv, '--nodes', '1', '-o', 'json')).stdout).classes[0].strategies[0]
+      .refused;
   };
   expect([await refusedWith(''), await refusedWith('2025-06-01')]).toEqual([1, 0]);
 });

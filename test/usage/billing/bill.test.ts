@@ -56,17 +56,32 @@ test('booked time is neither held nor idle, and is billed only by a price that n
   const all = [seconds(7200, { kind: 'booked', state: 'idle' }), seconds(3600, { state: 'idle' })];
   const read = (prices) => {
     const bill = billOf(...given(all, prices, { by: 'namespace' }));
-    const focus = parse(focusCsv(...given(all, prices, { by: 'claim' }), { provider: 'x' }), { columns: true });
-    const columns = ['x_Kind', 'CapacityReservationStatus', 'ConsumedQuantity', 'PricingQuantity', 'BilledCost'];
+    const focus = parse(focusCsv(...given(all, prices, { by: 'claim' }), { provider: 'x' }), {
+      columns: true,
+    });
+    const columns = [
+      'x_Kind',
+      'CapacityReservationStatus',
+      'ConsumedQuantity',
+      'PricingQuantity',
+      'BilledCost',
+    ];
     return { bill, focus: focus.map((row) => columns.map((column) => row[column]).join()) };
   };
   const [free, priced] = [read('l40s,1,EUR'), read('l40s,1,EUR\nl40s,0.1,EUR,,booked')];
   const time = { gpuSeconds: 3600, idleGpuSeconds: 3600, bookedGpuSeconds: 7200 };
-  expect([free.bill.rows, priced.bill.rows]).toMatchObject([[{ ...time, cost: '1.00' }], [{ ...time, cost: '1.20' }]]);
+  expect([free.bill.rows, priced.bill.rows]).toMatchObject([
+    [{ ...time, cost: '1.00' }],
+    [{ ...time, cost: '1.20' }],
+  ]);
   expect(free.focus).toEqual(['claim,Unused,1.00000000,1.00000000,1.00']);
   expect(priced.focus).toEqual(['booked,,0.00000000,2.00000000,0.20', ...free.focus]);
-  expect(billText(free.bill, ['namespace'], plain)).toMatch(/BOOKED.*\nacme +1.00 +1.00 +2.00 [^]*Total: 1.00 GPU-hours/);
-  expect(parse(billCsv(free.bill, ['namespace'], true), { columns: true })).toMatchObject([{ gpuHours: '1.0000', bookedGpuSeconds: '7200' }]);
+  expect(billText(free.bill, ['namespace'], plain)).toMatch(
+    /BOOKED.*\nacme +1.00 +1.00 +2.00 [^]*Total: 1.00 GPU-hours/,
+  );
+  expect(parse(billCsv(free.bill, ['namespace'], true), { columns: true })).toMatchObject([
+    { gpuHours: '1.0000', bookedGpuSeconds: '7200' },
+  ]);
   expect(costs([all[0]], 'h100,1,USD')).toEqual(['0.00 USD']);
 });
 

@@ -21,7 +21,8 @@ type ColumnName = 'arrival' | 'start' | 'duration' | 'end' | 'count' | 'class' |
 const HEADING =
   /^#?\s*(?:gpu[\s_-]*)?(arrival|duration|count|class|idle)(?:[\s_-]*(?:time|periods?|name))?(?:[\s_([]+([a-z]+)[)\]]?)?$/;
 
-const DATE_HEADING = /^#?\s*(start|end)(?:ed|s)?(?:[\s_-]*(?:time|date|at))?(?:[\s_([]+(?:utc|([a-z]+))[)\]]?)?$/;
+const DATE_HEADING =
+  /^#?\s*(start|end)(?:ed|s)?(?:[\s_-]*(?:time|date|at))?(?:[\s_([]+(?:utc|([a-z]+))[)\]]?)?$/;
 
 const LAYOUT: Layout<ColumnName> = {
   required: ['arrival', 'duration', 'count'],
@@ -61,7 +62,11 @@ class OrderReader {
     private readonly sheet: Sheet<ColumnName>,
     private readonly hints: CsvHints,
   ) {
-    const numbers = sheet.rows.flatMap(({ cells }) => [cells.arrival || cells.start, cells.duration || cells.end, cells.count]);
+    const numbers = sheet.rows.flatMap(({ cells }) => [
+      cells.arrival || cells.start,
+      cells.duration || cells.end,
+      cells.count,
+    ]);
     this.#mark = hints.decimal ?? likelyMark(numbers, sheet.delimiter);
     this.#dateOrder = hints.dateOrder ?? dateOrderOf(timesOf(sheet));
   }
@@ -93,7 +98,13 @@ class OrderReader {
   #time(text: string, column: ColumnName): number {
     const date = readDate(text, this.#dateOrder);
     const expected = 'a date such as 2025-03-01 09:30, a number, or a time such as 90m';
-    const time = date ?? this.#span(text, column, column === 'end' ? `${expected}; leave it empty for a hold that still runs` : expected);
+    const time =
+      date ??
+      this.#span(
+        text,
+        column,
+        column === 'end' ? `${expected}; leave it empty for a hold that still runs` : expected,
+      );
     if ((this.#dated ??= date !== undefined) !== (date !== undefined)) {
       throw new Error('mixes dates with times from the start; write them all in one way');
     }
@@ -106,7 +117,10 @@ class OrderReader {
     const amount = readNumber(text, this.#mark);
     const { units } = this.sheet;
     const unit = unitMs(
-      units[column] ?? (column === 'idle' ? (units.duration ?? units.end) : undefined) ?? this.hints.timeUnit ?? '',
+      units[column] ??
+        (column === 'idle' ? (units.duration ?? units.end) : undefined) ??
+        this.hints.timeUnit ??
+        '',
     );
     const ms = amount === undefined ? readSpan(text, this.#mark) : amount * (unit ?? 1_000_000);
     if (ms === undefined || !Number.isFinite(ms)) throw new Error(`must be ${expected}`);
