@@ -67,7 +67,7 @@ function axis(start, end) {
     { class: 'ticks muted', 'aria-hidden': true },
     ticks
       // The first would run into "now", and the last off the edge.
-      .filter((time) => Math.abs((time - start) / (end - start) - 0.51) < 0.41)
+      .filter((time) => Math.abs((time - start) / (end - start) - 0.53) < 0.39)
       .map((time) => h('span', { style: { left: percent(time - start, end - start) } }, label(time))),
     h('b', {}, 'now'),
   );

@@ -94,6 +94,14 @@ describe('the commands', () => {
     expect(stdout).toMatch(/Waits \(Budget\)[^]*ResourceQuota gpus +total +4 +6/);
   });
 
+  test('explain answers for a term', async () => {
+    expect((await fromCluster('explain', '--class', 'h100', '--for', '336h')).stdout).toMatch(
+      /until \S+: Fits/,
+    );
+    const { stdout } = await fromServer('explain', '--class', 'h100', '--at', '2999-01-01');
+    expect(stdout).toMatch(/from 2999-01-01T00:00:00Z: Waits \(TermNotAllowed\)/);
+  });
+
   test('a mistake gets one line that names it', async () => {
     const line = (code, text) => ({
       code,
