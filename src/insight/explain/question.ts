@@ -43,20 +43,22 @@ function readStart(text: string): number {
   }
 }
 
+function readOrder(namespace: string, { class: className, count = '1', for: length, at }: Asked): Question {
+  if (className === undefined) throw bad('name an object, such as vm/NAME, or a class to order');
+  if (!isDnsLabel(className)) throw bad("the class is not a GPUClass's name");
+  if (!/^[1-9]\d*$/.test(count) || Number(count) > MOST_UNITS)
+    throw bad(`the count must be a whole number from 1 to ${MOST_UNITS}`);
+  const dates = {
+    ...(length !== undefined && { duration: readDuration(length) }),
+    ...(at !== undefined && { startsAt: readStart(at) }),
+  };
+  return { kind: 'order', namespace, className, count: Number(count), dates };
+}
+
 export function readQuestion(asked: Asked): Question {
   const { object, namespace = 'default', class: className, count, for: length, at } = asked;
   if (!isDnsLabel(namespace)) throw bad("the namespace is not a namespace's name");
-  if (object === undefined) {
-    if (className === undefined) throw bad('name an object, such as vm/NAME, or a class to order');
-    if (!isDnsLabel(className)) throw bad("the class is not a GPUClass's name");
-    if (!/^[1-9]\d*$/.test(count ?? '1') || Number(count) > MOST_UNITS)
-      throw bad(`the count must be a whole number from 1 to ${MOST_UNITS}`);
-    const dates = {
-      ...(length !== undefined && { duration: readDuration(length) }),
-      ...(at !== undefined && { startsAt: readStart(at) }),
-    };
-    return { kind: 'order', namespace, className, count: Number(count ?? 1), dates };
-  }
+  if (object === undefined) return readOrder(namespace, asked);
   if ((className ?? count ?? length ?? at) !== undefined)
     throw bad('ask about an object or about an order, not both');
   // kubectl -o name writes the group too.
