@@ -5,6 +5,10 @@ import { messageOf } from '../../runtime/runtime.js';
 export interface Layout<Column extends string> {
   readonly required: readonly Column[];
   readonly optional: readonly Column[];
+  /** For a required column, another that is read where the header lacks it. */
+  readonly instead?: Readonly<Partial<Record<Column, Column>>>;
+  /** Reading stops at the first row beyond this many. `what` names the rows in the error. */
+  readonly most: { readonly rows: number; readonly what: string };
   /** What a heading, in lower case, stands for. */
   headingOf(cell: string): { name: Column; unit?: string | undefined } | undefined;
 }
@@ -17,6 +21,8 @@ export interface Row<Column extends string> {
 
 export interface Sheet<Column extends string> {
   readonly delimiter: string;
+  /** Those that were found and read. */
+  readonly columns: readonly Column[];
   /** What a heading says after the column's name, such as the `hours` of `Duration (hours)`. */
   readonly units: Readonly<Partial<Record<Column, string>>>;
   readonly rows: readonly Row<Column>[];
@@ -25,6 +31,7 @@ export interface Sheet<Column extends string> {
 const DELIMITERS = [',', ';', '\t', '|'];
 const LINES_SEARCHED = 50;
 const LONGEST_CELL = 10_000;
+const LONGEST_LINE = 1_000_000;
 
 /** People type a space between a delimiter and a quote. Trimming would also take the tabs of empty cells. */
 function lenient(delimiter: string): Options {
@@ -54,11 +61,16 @@ export function readCell<Column extends string, T>(
 }
 
 export function readSheet<Column extends string>(source: string, layout: Layout<Column>): Sheet<Column> {
-  const lines = source.split(/\r\n?|\n/);
-  const columns = [...layout.required, ...layout.optional];
+  const text = source.replace(/\r\n?/g, '\n');
+  checkLines(text);
+  const lines = text.split('\n', LINES_SEARCHED);
+  const standIns = Object.entries(layout.instead ?? {}) as [Column, Column][];
+  const columns = [...layout.required, ...layout.optional, ...standIns.map(([, other]) => other)];
   const headingOf: Layout<Column>['headingOf'] = (cell) => layout.headingOf(clean(cell).toLowerCase());
   const { line: headerLine, delimiter, header } = findHeader(lines, layout, (cell) => headingOf(cell)?.name);
-  const headings = header.map(headingOf);
+  const all = header.map(headingOf);
+  const unread = standIns.filter(([name]) => all.some((one) => one?.name === name)).map(([, other]) => other);
+  const headings = all.map((heading) => (heading && unread.includes(heading.name) ? undefined : heading));
   const names = headings.map((heading) => heading?.name);
   const twice = names.find((name, index) => name && names.indexOf(name) !== index);
   if (twice) throw new Error(`line ${headerLine}: two columns are called ${twice}; rename one`);
@@ -73,33 +85,49 @@ export function readSheet<Column extends string>(source: string, layout: Layout<
         `line ${line}: more cells than the header has; quote a value that has a ${JSON.stringify(delimiter)}`,
       );
     }
+    if (rows.length === layout.most.rows)
+      throw new Error(`there are more than ${layout.most.rows} ${layout.most.what}`);
     const cells = Object.fromEntries(columns.map((name) => [name, values[names.indexOf(name)] ?? '']));
     rows.push({ line, cells: cells as Row<Column>['cells'] });
   };
-  eachRecord(lines.slice(headerLine).join('\n'), headerLine + 1, delimiter, take);
+  eachRecord(text.slice(lines.slice(0, headerLine).join('\n').length + 1), headerLine + 1, delimiter, take);
   const units = Object.fromEntries(
     headings.flatMap((heading) => (heading?.unit ? [[heading.name, heading.unit]] : [])),
   );
-  return { delimiter, units: units as Sheet<Column>['units'], rows };
+  const found = names.filter((name) => name !== undefined);
+  return { delimiter, columns: found, units: units as Sheet<Column>['units'], rows };
+}
+
+/** A line of millions of empty cells would take many times its size. */
+function checkLines(text: string): void {
+  for (let [start, line] = [0, 1]; start < text.length; line++) {
+    const next = text.indexOf('\n', start) + 1 || text.length + 1;
+    if (next - start - 1 > LONGEST_LINE)
+      throw new Error(`line ${line}: it is longer than ${LONGEST_LINE} characters`);
+    start = next;
+  }
 }
 
 function findHeader(
   lines: readonly string[],
-  { required, optional }: Layout<string>,
+  { required, optional, instead = {} }: Layout<string>,
   nameOf: (cell: string) => string | undefined,
 ): { line: number; delimiter: string; header: string[] } {
   let closest: { line: number; missing: readonly string[] } = { line: 1, missing: required };
-  for (const [index, text] of lines.slice(0, LINES_SEARCHED).entries()) {
+  for (const [index, text] of lines.entries()) {
     for (const delimiter of DELIMITERS) {
       const [header = []] = parse(text, { ...lenient(delimiter), skip_records_with_error: true });
-      const missing = required.filter((name) => !header.some((cell) => nameOf(cell) === name));
+      const has = (name: string | undefined): boolean =>
+        !!name && header.some((cell) => nameOf(cell) === name);
+      const missing = required.filter((name) => !has(name) && !has(instead[name]));
       if (missing.length === 0) return { line: index + 1, delimiter, header };
       if (missing.length < closest.missing.length) closest = { line: index + 1, missing };
     }
   }
+  const needs = required.map((name) => (instead[name] ? `${name} (or ${instead[name]})` : name));
   throw new Error(
     `line ${closest.line}: no column is called ${closest.missing.join(' or ')}; ` +
-      `the header needs ${required.join(', ')}, and may have ${new Intl.ListFormat('en-GB').format(optional)}`,
+      `the header needs ${needs.join(', ')}, and may have ${new Intl.ListFormat('en-GB').format(optional)}`,
   );
 }
 
