@@ -1,5 +1,5 @@
 // A booking: where it is best kept, when it can start, and the earliest start that would fit.
-import type { Demand } from '../fit/demand.js';
+import type { Demand, ResolvedMember } from '../fit/demand.js';
 import { servesClaim, unfitToStart } from '../fit/eligibility.js';
 import { fits, hasHostRoom, hasRoom } from '../fit/filters.js';
 import { firstTimeWith, THIS_INSTANT } from '../model/calendar.js';
@@ -8,7 +8,7 @@ import type { Claim } from '../model/objects.js';
 import type { Assignment } from '../model/request.js';
 import { mustMove, reasonToMove } from './health.js';
 import { type IdleSet, peersOf } from './sets.js';
-import { allocationOf, startOf } from './terms.js';
+import { allocationOf, startOf, termRefusal } from './terms.js';
 
 /**
  * Starts the bookings of one set where they are, if that node has their GPUs free now. Later bookings do not
@@ -73,4 +73,14 @@ export function earliestStart(cluster: Cluster, demand: Demand, earliest: number
     if (best === earliest) break;
   }
   return best < Infinity ? best : undefined;
+}
+
+/** The same, unless the classes or the namespace's access would refuse a term that starts then. */
+export function earliestAllowedStart(demand: Demand, earliest: number): number | undefined {
+  const { whole: cluster, members, request } = demand;
+  const at = earliestStart(cluster, demand, earliest) ?? Infinity;
+  const access = cluster.objects.namespaces.get(request.namespace)?.accessUntil ?? Infinity;
+  const isRefused = ({ gpuClass, allocation: { from = earliest, until } }: ResolvedMember): boolean =>
+    termRefusal(cluster, gpuClass, { from: at, until: until && until + at - from }, undefined) !== undefined;
+  return at < access && !members.some(isRefused) ? at : undefined;
 }

@@ -1,5 +1,5 @@
 // Claims whose start is yet to come: they are booked, kept on a node that will have room, and started on time.
-import { earliestStart, nodeToFollow, startInPlace } from '../../policy/claim/bookings.js';
+import { earliestAllowedStart, nodeToFollow, startInPlace } from '../../policy/claim/bookings.js';
 import { graceEnd, mustMove, reasonToMove } from '../../policy/claim/health.js';
 import { type IdleSet, isUnderWay, peersOf } from '../../policy/claim/sets.js';
 import { demandOf } from '../../policy/fit/demand.js';
@@ -32,6 +32,8 @@ const NOT_BESIDE = wait(
   'Capacity',
   "The node of its VirtualMachine's other claims cannot take it for its term.",
 );
+
+const CANNOT_START = wait('Capacity', 'Its node cannot start it now, and no other eligible node has room.');
 
 /** `set` has the claims of one VirtualMachine, or one claim, that begin at `start`. */
 export function reconcileBooking(
@@ -82,10 +84,10 @@ function suggestStart(cluster: Cluster, timers: Timers, request: Request, why: W
   if (!claim || (why?.reason !== 'Capacity' && why?.reason !== 'HostResources')) return [];
   if (claim.asked.startsAt === undefined || !timers.isNew(`earliest start ${claim.generation}`)) return [];
   const demand = demandOf(cluster, request);
-  const at = 'reason' in demand ? undefined : earliestStart(cluster, demand, claim.asked.startsAt);
+  const at = 'reason' in demand ? undefined : earliestAllowedStart(demand, claim.asked.startsAt);
   const message =
     at === undefined
-      ? 'As things are, no later start would fit either.'
+      ? 'As things are, no later start that could be booked would fit either.'
       : `The earliest start that would fit is ${timestamp(at)}.`;
   return [{ do: 'warn', target: targetOf(GPU_CLAIMS, claim), reason: 'EarliestStart', message }];
 }
@@ -116,7 +118,8 @@ function keep(context: Controllers, timers: Timers, set: IdleSet, start: number)
   const asItIs = isDue && !hasFailed ? beginSome(cluster, claims) : undefined;
   if (asItIs) return asItIs;
   const more = fits ? demandHints(fits.demand) : [];
-  return { effects: [...hints, ...effects, ...more], wait, unbooked: hasFailed ? claims : [] };
+  const why = wait ?? (isDue ? CANNOT_START : undefined);
+  return { effects: [...hints, ...effects, ...more], wait: why, unbooked: hasFailed ? claims : [] };
 }
 
 function follow(cluster: Cluster, request: Request, within: string | undefined): Result {

@@ -36,7 +36,7 @@ export function recordClaimEvents(context: Context): void {
 function record(context: Context, previous: Claim, next: Claim | undefined): void {
   const { ledger, journal, events, cluster } = context;
   const target = targetOf(GPU_CLAIMS, previous);
-  const node = heldOn(next) ?? heldOn(previous);
+  const node = grantedOn(next) ?? grantedOn(previous);
   const cause = ledger.reservations.ofClaim(previous.key)?.cause ?? 'resume';
   for (const news of [
     holdNews(previous, next, cause),

@@ -176,3 +176,22 @@ test("a booking is confirmed only beside its VM's hold, and follows that", async
   await world.apply(node('n2', 2), node('n1', 2).cordoned());
   expect(world.claims()).toEqual({ a: 'Bound on n2', b: 'Booked on n2' });
 });
+
+test('one whose node is cordoned and down at its start says why it waits', async () => {
+  const world = await given(bookableClass(), node('n1', 1), claim('b').startingIn(MINUTE));
+  await world.apply(node('n1', 1).cordoned().notReadyFor(0));
+  await world.pass(MINUTE);
+  expect([world.claims(), world.reasons()]).toEqual([{ b: 'Booked on n1' }, { b: 'Capacity' }]);
+});
+
+test('no start is suggested that its class would refuse', async () => {
+  const world = await given(
+    bookableClass({ maxAdvance: '2h' }),
+    node('n1', 1),
+    claim('a').endingIn(3 * HOUR),
+    booking(),
+  );
+  expect(world.events('b').map(({ message }) => message)).toContainEqual(
+    expect.stringMatching(/no later start/),
+  );
+});

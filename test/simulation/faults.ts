@@ -67,6 +67,8 @@ export class Faults {
   /** A Binding that was begun after kube-scheduler had been told that the bind failed. */
   lateBinding: string | undefined;
   #standby: Replica | undefined;
+  /** That of the last leader whose term was ended. */
+  #lastWrite: Request | undefined;
   #endTerm = () => {};
   /** Ends the leadership once it has sent this many more writes, the last of which lands late. */
   #doom: { writes: number; end: () => void } | undefined;
@@ -256,7 +258,12 @@ export class Faults {
     const fault = this.dice.pick<Fault>(['throttle', new ApiError(403, 'Forbidden', 'denied by a policy')]);
     this.hasRefused ||= fault !== 'throttle';
     this.trace.note(`fault: ${api.author} cannot fence`);
-    this.#repairAfter(LATEST_WRITE_MS + 2000, api.always(isFence, fault));
+    // Placing the object of the late write itself would fence it too.
+    const { kind, namespace, name } = this.#lastWrite ?? {};
+    const isLateObject = (request: Request) =>
+      request.isWrite && request.kind === kind && request.namespace === namespace && request.name === name;
+    const mend = api.always((request) => isFence(request) || isLateObject(request), fault);
+    this.#repairAfter(LATEST_WRITE_MS + 2000, mend);
   }
 
   #spawn(): Replica {
@@ -299,6 +306,7 @@ export class Faults {
       (this.#doom.writes -= request.subresource === 'binding' ? Infinity : givesUnits(request) ? 1 : 0.1) > 0
     )
       return undefined;
+    this.#lastWrite = request;
     this.world.clock.after(0, this.#doom.end);
     this.#doom = undefined;
     return this.dice.pick<Fault>([
