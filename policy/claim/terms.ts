@@ -14,7 +14,7 @@ import { type Member, memberOf } from '../model/request.js';
 import { NO_UNITS, plus, times, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';
 
-const DEFAULT_TURNAROUND_MS = 300_000;
+export const DEFAULT_TURNAROUND_MS = 300_000;
 const WARNING_MS = 3_600_000;
 
 type HasObjects = Pick<Cluster, 'objects'>;
