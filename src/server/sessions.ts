@@ -48,7 +48,7 @@ export function superviseSessions(
     const { stream } = request;
     const deadline = setTimeout(() => {
       if (stream.state.remoteClose === 1) return;
-      if (!response.headersSent) refuse(response, 408, 'the request took too long to send');
+      refuse(response, 408, 'the request took too long to send');
       stream.close();
     }, limits.requestMs);
     stream.once('close', () => clearTimeout(deadline));
