@@ -2,6 +2,7 @@ import { getEventListeners, once } from 'node:events';
 import { describe, expect, test } from '@jest/globals';
 import { GPU_CLAIMS, NODES, PODS } from '../../src/api/kinds.js';
 import { createApi } from '../../src/kube/transport.js';
+import { createAuthority } from '../../src/sandbox/certificates.js';
 import { loopback, reply } from './loopback.js';
 
 const ref = { namespace: 'acme', name: 'train' };
@@ -43,6 +44,23 @@ describe('requests', () => {
       headers: { 'content-type': 'application/merge-patch+json', authorization: 'Bearer secret' },
     });
     expect(new Set(seen.map(({ socket }) => socket)).size).toBe(1);
+  });
+
+  test('a renewed client certificate gets a new connection, and an unchanged one does not', async () => {
+    const authority = await createAuthority();
+    const [old, renewed] = [await authority.client('old'), await authority.client('renewed')];
+    const tls = { ...(await authority.server()), ca: authority.cert, requestCert: true };
+    const names = [];
+    const { url, seen } = await loopback((response) => {
+      names.push(response.socket.getPeerCertificate().subject.CN);
+      reply(response, 401);
+    }, tls);
+    const issued = [old, old, renewed];
+    const credentials = async () => ({ tls: { ca: authority.cert, ...issued.shift() } });
+    const api = createApi({ server: url, credentials });
+    while (issued.length > 0) await expect(api.delete(PODS, ref)).rejects.toMatchObject({ status: 401 });
+    expect(names).toEqual(['old', 'old', 'renewed']);
+    expect(seen[1].socket).toBe(seen[0].socket);
   });
 
   test("a gateway's path is kept", async () => {
