@@ -18,6 +18,7 @@ import { polling } from './polling.js';
 import { progress, Rig } from './rig.js';
 import { scale } from './scale.js';
 import { benchSlices } from './slices.js';
+import { stalls } from './stalls.js';
 import { throughput } from './throughput.js';
 import { writes } from './writes.js';
 
@@ -28,6 +29,7 @@ const slices: Section = async ({ nodes, rest }) =>
 const SECTIONS = {
   packing,
   growth,
+  stalls,
   crowd,
   polling,
   slices,
@@ -50,6 +52,11 @@ function sectionNames(text: string): string[] {
   if (text === 'all') return Object.keys(SECTIONS);
   if (list(text).every((name) => Object.hasOwn(SECTIONS, name))) return list(text);
   throw new InvalidArgumentError(`Write all, or choose from ${Object.keys(SECTIONS).join(', ')}.`);
+}
+
+function factors(text: string): number[] {
+  if (list(text).every((factor) => Number(factor) > 0)) return list(text).map(Number);
+  throw new InvalidArgumentError('Write positive numbers, such as 1,10.');
 }
 
 const sizes = (text: string) =>
@@ -77,6 +84,7 @@ const plan = new Command('npm run bench --')
   .addOption(flag('--intervals <n>', 'intervals of history in the cluster', several, '100000'))
   .addOption(flag('--rows <n>', 'intervals of history in PostgreSQL', several, '5000000'))
   .addOption(flag('--rest <duration>', 'pause before counting writes or memory', duration, '5s'))
+  .addOption(flag('--scales <factors>', 'sizes of the stalls section', factors, '1,10'))
   .addOption(flag('--lease-duration <duration>', 'Lease of the failover section', duration, '5s'))
   .parse()
   .opts<Plan & { sections: string[] }>();
