@@ -77,6 +77,18 @@ export async function startOurs(
   };
 }
 
+/** Runs us until we have no more to do. The fleet's claims are new to us, and each gets its history and its record. */
+export async function settle(rig: Parameters<typeof startOurs>[0], restMs: number): Promise<void> {
+  if (restMs === 0) return;
+  const ours = await startOurs(rig);
+  for (let busyMs = Infinity; busyMs > restMs / 20;) {
+    const before = await ours.usage();
+    await pause(restMs);
+    busyMs = ((await ours.usage()).cpuUntil - before.cpuFrom) / 1000;
+  }
+  await ours.stop();
+}
+
 /** Sends the same bytes to each URL in turn, and gives the round trips in milliseconds, by URL. */
 export async function roundTrips(
   urls: readonly string[],

@@ -5,7 +5,7 @@ import { listAll } from '../../src/kube/api.js';
 import type { Kind } from '../../src/kube/objects.js';
 import { atMost, count, median, quantile, ratios, type Row, spread } from './figures.js';
 import { claimName, CLAIMS_A_NODE, heldClaim, nodeName, range, runningPod } from './fleet.js';
-import { roundTrips, startOurs } from './ours.js';
+import { roundTrips, settle, startOurs } from './ours.js';
 import type { Plan, Section } from './plan.js';
 import { inParallel, progress, type Rig } from './rig.js';
 
@@ -93,6 +93,7 @@ export const scale: Section = async (plan, startRig) => {
   const rig = await startRig();
   await rig.growTo(plan.nodes.at(-1)!);
   await startPods(rig);
+  await settle(rig, plan.rest);
   const rows = await latency(rig, plan);
 
   const [downloads, startUps, alone] = range(3).map((): number[] => []);

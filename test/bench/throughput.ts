@@ -1,6 +1,7 @@
 import { startFloor, startReplicas } from './chart-path.js';
 import { atLeast, atMost, count, ratios, type Row, spread, sum } from './figures.js';
 import { CLAIMS_A_NODE, range } from './fleet.js';
+import { settle } from './ours.js';
 import type { Plan, Section } from './plan.js';
 import { race, type Result, type Workload } from './race.js';
 import { progress, type Rig } from './rig.js';
@@ -72,6 +73,7 @@ export const throughput: Section = async (plan, startRig) => {
   const results = [];
   for (const nodes of plan.nodes) {
     await rig.growTo(nodes);
+    await settle(rig, plan.rest);
     for (const workload of ['Raw pods', 'VMs'] as const) results.push(await compare(rig, plan, workload));
   }
   const ours = results.flatMap((result) => result.ours);
