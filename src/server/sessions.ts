@@ -33,7 +33,7 @@ export function superviseSessions(
   });
 
   // It watches the socket, which outlives a closed session for as long as the peer keeps its end open.
-  server.on('secureConnection', (socket) => {
+  server.on('secureConnection', (socket: TLSSocket) => {
     if (socket.alpnProtocol !== 'h2') return;
     let read = -1;
     const check = setInterval(() => {
