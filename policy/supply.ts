@@ -55,8 +55,11 @@ export function supplyOf(cluster: Cluster, gpuClass: GpuClass): Supply {
 /** How many orders of one unit a node would take. */
 export function freeOn(one: Demand, node: NodeInfo): number {
   if (!fits(one, node)) return 0;
-  const each = Object.entries({ ...one.units, ...one.host });
-  return Math.min(...each.map(([resource, amount]) => Math.floor(node.free(resource) / amount)));
+  let orders = Infinity;
+  for (const needs of [one.units, one.host])
+    for (const resource in needs)
+      orders = Math.min(orders, Math.floor(node.free(resource) / (needs[resource] ?? 1)));
+  return orders;
 }
 
 /** Whether KubeVirt lets a VMI have this resource. */

@@ -2,7 +2,7 @@
 import { allocationOf, spanOf } from '../claim/terms.js';
 import { type Demand, demandOf, preFilter } from '../fit/demand.js';
 import { fits, hasHostRoom, hasRoom } from '../fit/filters.js';
-import { assign, shortfall } from '../fit/room.js';
+import { assign, lacks, shortfall } from '../fit/room.js';
 import { isAfresh } from '../fit/view.js';
 import { overlaps } from '../model/calendar.js';
 import { type Change, type Cluster, type NodeInfo, resourcesOf, unitsOf } from '../model/cluster.js';
@@ -15,6 +15,8 @@ import { movableSets } from './movable.js';
 const MOST_MOVES = 8;
 /** Bounds the work for one order on a large fleet. The nodes that lack least are tried first. */
 const MOST_NODES_TRIED = 64;
+const MOST_NODES_LOOKED_AT = 512;
+const IGNORING_ROOM = [hasRoom, hasHostRoom];
 /** A set that has nowhere to go has looked at every node, and tenants can make many such sets. */
 const MOST_NODES_SEARCHED = 100_000;
 
@@ -31,15 +33,10 @@ export function makeRoom(
   const { request } = demand;
   if (!request.makeRoom || !cluster.settings.compaction || cluster.calmSince() === Infinity) return undefined;
   if (!enoughIsFree(cluster, demand) || request.makeRoom.maySearch?.() === false) return undefined;
-  const targets = [...demand.cluster.nodes()]
-    .filter((node) => demand.isFeasible(node) && request.makeRoom?.mayClear?.(node) !== false)
-    .filter((node) => fits(demand, node, [hasRoom, hasHostRoom]))
-    .map((node) => ({ node, missing: shortfall(demand, node) }))
-    .filter(({ missing }) => !isEmpty(missing))
-    .sort((a, b) => total(a.missing) - total(b.missing) || (a.node.name < b.node.name ? -1 : 1));
   let tried = 0;
   const budget = { searches: MOST_NODES_SEARCHED / cluster.objects.nodes.size };
-  for (const { node, missing } of targets) {
+  for (const node of targetsOf(demand)) {
+    const missing = shortfall(demand, node);
     const sets = movableSets(cluster, node.name, request)
       .map((set) => ({ request: set, units: resourcesOf(cluster, claimsOf(set.members)) }))
       .filter((set) => isInTheWay(cluster, set.request, demand));
@@ -50,6 +47,30 @@ export function makeRoom(
     if (++tried === MOST_NODES_TRIED || budget.searches <= 0) break;
   }
   return undefined;
+}
+
+/** The nodes that lack least come first. It looks at every node, so it builds nothing for one that is of no use. */
+function targetsOf(demand: Demand): NodeInfo[] {
+  const { cluster, request, units, host, held } = demand;
+  const needs = Object.entries({ ...units, ...host });
+  const targets: { node: NodeInfo; missing: number }[] = [];
+  for (const node of cluster.nodes()) {
+    const has = held.get(node.name) ?? NO_UNITS;
+    let [missing, missingGpus, idle] = [0, 0, 0];
+    for (const [resource, wanted] of needs) {
+      const lacking = lacks(node, resource, wanted - (has[resource] ?? 0));
+      missing += lacking;
+      if (resource in units) missingGpus += lacking;
+    }
+    if (missing === 0) continue;
+    for (const { phase, count } of cluster.objects.claims.by('node', node.name))
+      if (phase === 'Bound' || phase === 'Booked') idle += count;
+    if (idle === 0 || idle < missingGpus || !demand.isFeasible(node)) continue;
+    if (request.makeRoom?.mayClear?.(node) !== false && fits(demand, node, IGNORING_ROOM))
+      targets.push({ node, missing });
+  }
+  targets.sort((a, b) => a.missing - b.missing || (a.node.name < b.node.name ? -1 : 1));
+  return targets.slice(0, MOST_NODES_LOOKED_AT).map(({ node }) => node);
 }
 
 /** Moves gather free units, and make none. Units with dates may be free for a time. */

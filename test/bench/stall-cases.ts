@@ -66,6 +66,14 @@ export const STALL_CASES: Readonly<Record<string, StallCase>> = {
     },
     acts: [() => undefined],
   },
+  'orders of a whole node, for which no room can be made': {
+    before(stage) {
+      holds(stage, 400, 3);
+      for (const index of stage.some(150))
+        stage.server.create(GPU_CLAIMS, build.claim(`whole-${index}`, 8, { namespace }));
+    },
+    acts: [() => undefined],
+  },
   'pods that differ in their affinity, and a node relabelled': {
     before({ server, some }) {
       for (const index of some(100)) {
