@@ -5,7 +5,8 @@ import { fits, hasHostRoom, hasRoom } from '../fit/filters.js';
 import { firstTimeWith, THIS_INSTANT } from '../model/calendar.js';
 import { type Cluster, type NodeInfo, unitsOf } from '../model/cluster.js';
 import type { Claim } from '../model/objects.js';
-import type { Assignment } from '../model/request.js';
+import type { Assignment, Cause, Request } from '../model/request.js';
+import { idleRequest } from '../plan/requests.js';
 import { mustMove, reasonToMove } from './health.js';
 import { type IdleSet, peersOf } from './sets.js';
 import { allocationOf, startOf, termRefusal } from './terms.js';
@@ -31,9 +32,17 @@ export function startInPlace(cluster: Cluster, claims: readonly Claim[]): Assign
   return { node: info.name, cause: 'booking', claims, ...none, needs, grants, span: THIS_INSTANT };
 }
 
+/** For a set whose start is yet to come. A new booking is confirmed only beside the claim that it follows. */
+export function bookingRequest(cluster: Cluster, set: IdleSet, cause: Cause): Request {
+  const request = idleRequest(set.claims[0]?.namespace ?? '', set, cause);
+  const within = cause === 'order' ? nodeToFollow(cluster, set) : undefined;
+  return { ...request, prefers: peersOf(cluster, set)[0]?.node, within };
+}
+
 /** A booking follows the claim of its VirtualMachine that starts first, unless that is about to leave its node. */
-export function nodeToFollow(cluster: Cluster, set: IdleSet, start: number): string | undefined {
+export function nodeToFollow(cluster: Cluster, set: IdleSet): string | undefined {
   const begins = (claim: Claim): number => startOf(cluster, claim) ?? 0;
+  const start = Math.min(...set.claims.map(begins));
   const [first] = peersOf(cluster, set).sort((a, b) => begins(a) - begins(b));
   return first && begins(first) < start && !mustMove(reasonToMove(cluster, first)) ? first.node : undefined;
 }

@@ -1,14 +1,18 @@
 // Claims whose start is yet to come: they are booked, kept on a node that will have room, and started on time.
-import { earliestAllowedStart, nodeToFollow, startInPlace } from '../../policy/claim/bookings.js';
+import {
+  bookingRequest,
+  earliestAllowedStart,
+  nodeToFollow,
+  startInPlace,
+} from '../../policy/claim/bookings.js';
 import { graceEnd, mustMove, reasonToMove } from '../../policy/claim/health.js';
-import { type IdleSet, isUnderWay, peersOf } from '../../policy/claim/sets.js';
+import { type IdleSet, isUnderWay } from '../../policy/claim/sets.js';
 import { demandOf } from '../../policy/fit/demand.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Claim } from '../../policy/model/objects.js';
 import { claimsOf, type Request } from '../../policy/model/request.js';
 import { ON, type Wait, wait } from '../../policy/model/wait.js';
 import { demandHints, volumeHints } from '../../policy/plan/hints.js';
-import { idleRequest } from '../../policy/plan/requests.js';
 import { schedule } from '../../policy/plan/schedule.js';
 import { backingOff } from '../../policy/quota/admit.js';
 import { GPU_CLAIMS } from '../api/kinds.js';
@@ -49,7 +53,7 @@ export function reconcileBooking(
   const kept = booked.length > 0 ? keep(context, timers, { ...set, claims: booked }, start) : { effects: [] };
   if (kept.isBusy) return [...kept.effects];
   const isOrdered = claims.some(({ phase, deleting }) => phase === 'Pending' && !deleting);
-  const order = isOrdered ? book(context, timers, set, start) : { effects: [] };
+  const order = isOrdered ? book(context, timers, set) : { effects: [] };
   const effects = [...kept.effects, ...order.effects];
   if (order.isBusy) return effects;
   return [
@@ -61,20 +65,13 @@ export function reconcileBooking(
   ];
 }
 
-function requestOf(cluster: Cluster, set: IdleSet, cause: Request['cause']): Request {
-  return {
-    ...idleRequest(set.claims[0]?.namespace ?? '', set, cause),
-    prefers: peersOf(cluster, set)[0]?.node,
-  };
-}
-
-function book(context: Controllers, timers: Timers, set: IdleSet, start: number): Result {
+function book(context: Controllers, timers: Timers, set: IdleSet): Result {
   const { cluster } = context;
-  const within = nodeToFollow(cluster, set, start);
-  const request = { ...requestOf(cluster, set, 'order'), within };
+  const request = bookingRequest(cluster, set, 'order');
   const { effects, fits, wait } = attempt(context, timers, request, true);
   if (fits) return { effects: [{ do: 'commit', plan: fits.plan }], isBusy: true };
-  const why = within && (wait?.reason === 'NodeAffinity' || wait?.reason === 'Capacity') ? NOT_BESIDE : wait;
+  const why =
+    request.within && (wait?.reason === 'NodeAffinity' || wait?.reason === 'Capacity') ? NOT_BESIDE : wait;
   return { effects: [...effects, ...suggestStart(cluster, timers, request, why)], wait: why, isBusy: !why };
 }
 
@@ -95,7 +92,7 @@ function suggestStart(cluster: Cluster, timers: Timers, request: Request, why: W
 function keep(context: Controllers, timers: Timers, set: IdleSet, start: number): Result {
   const { cluster } = context;
   const { claims } = set;
-  const request = requestOf(cluster, set, 'health');
+  const request = bookingRequest(cluster, set, 'health');
   const reasons = claims.flatMap((claim) => reasonToMove(cluster, claim) ?? []);
   const hasFailed = reasons.some(mustMove);
   const isDue = cluster.now() >= start;
@@ -104,7 +101,7 @@ function keep(context: Controllers, timers: Timers, set: IdleSet, start: number)
     ...(isDue ? [] : [{ at: start }]),
   ];
   const started = isDue && !hasFailed ? begin(cluster, claims) : undefined;
-  const followed = follow(cluster, request, nodeToFollow(cluster, set, start));
+  const followed = follow(cluster, request, nodeToFollow(cluster, set));
   if (followed.isBusy) return followed;
   hints.push(...followed.effects);
   const stays = reasons.length > 0 ? undefined : isDue ? started : whileItHasRoom(cluster, timers, request);

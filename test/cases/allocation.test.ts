@@ -16,12 +16,12 @@ test('an order gets its allocation in the write that binds it, and none while it
 });
 
 test('the node, the budget and the bill go by the allocation, never by the spec', async () => {
-  const granted = claim('a', 3)
+  const granted = claim('a', 4)
     .on('n1')
     .set({ status: { allocation: { count: 1 } } });
   const world = await given(node('n1', 3), budget({ total: 3 }), granted);
   await world.apply(claim('order', 2));
-  expect([world.find(GPU_CLAIMS, 'a').spec.count, world.claims().order]).toEqual([3, 'Bound on n1']);
+  expect([world.find(GPU_CLAIMS, 'a').spec.count, world.claims().order]).toEqual([4, 'Bound on n1']);
   expect(world.find(WORKLOADS, 'gpu-a').status.resources).toEqual({ 'gpu.cozystack.io/l40s': '1' });
 });
 

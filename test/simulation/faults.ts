@@ -42,7 +42,7 @@ const WATCHED = [
 ];
 
 /** The writes that give out units are the ones worth holding up. */
-const givesUnits = ({ subresource, body }: Request) =>
+export const givesUnits = ({ subresource, body }: Request) =>
   subresource === 'binding' || ['Bound', 'Attached'].includes(body?.status?.phase);
 
 const isFence = ({ body }: Request) =>
@@ -134,6 +134,14 @@ export class Faults {
     this.#doom = undefined;
     for (const repair of this.#repairs) repair();
     this.trace.note('faults stop');
+  }
+
+  /** Kills the leader and kube-scheduler at once. It returns the next leader, and what restarts the scheduler. */
+  failOver(): { leader: Replica; restartScheduler: () => void } {
+    const restartScheduler = this.world.scheduler.crash();
+    this.#kill(this.world.leader!);
+    this.#elect();
+    return { leader: this.world.leader!, restartScheduler };
   }
 
   readonly #lag = () => {

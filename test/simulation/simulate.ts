@@ -13,6 +13,7 @@ import { Faults, LATEST_WRITE_MS } from './faults.js';
 import { type Action, drawFleet, populate, type Scene, SETTINGS } from './fleet.js';
 import { floodBesideAnOrder } from './hostile.js';
 import { Knowledge } from './knowledge.js';
+import { raceALateWrite } from './late-write.js';
 import { OPERATOR_ACTIONS } from './operators.js';
 import { Overdue } from './overdue.js';
 import { TENANT_ACTIONS } from './tenants.js';
@@ -95,7 +96,8 @@ class Simulation {
       await this.#requireRest(QUIET_AFTER_ONE_ACTION_MS);
       this.#requireNoVainEviction(since);
     }
-    if (dice.chance(0.05)) this.trace.note(`action: ${await floodBesideAnOrder(this.#scene)}`);
+    if (dice.chance(0.1)) this.trace.note(`action: ${await raceALateWrite(this.#scene, this.#faults)}`);
+    else if (dice.chance(0.05)) this.trace.note(`action: ${await floodBesideAnOrder(this.#scene)}`);
     await this.#requireRest(UNSTARTABLE_AFTER_MS);
     this.#checker.longAtRest();
     this.#requireSafe();

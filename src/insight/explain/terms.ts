@@ -1,13 +1,13 @@
 // Claims that have yet to start or have ended, and edits that are not granted.
 import { changeRequest, extension, growth } from '../../../policy/claim/changes.js';
 import { vmOf } from '../../../policy/claim/consumers.js';
+import { bookingRequest } from '../../../policy/claim/bookings.js';
 import { inUse } from '../../../policy/claim/lifecycle.js';
-import { attachedWith, idleSetOf, peersNodeOf } from '../../../policy/claim/sets.js';
+import { attachedWith, idleSetOf } from '../../../policy/claim/sets.js';
 import { startOf } from '../../../policy/claim/terms.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
 import type { Allocation, Claim } from '../../../policy/model/objects.js';
 import { claimsOf, type Request } from '../../../policy/model/request.js';
-import { idleRequest } from '../../../policy/plan/requests.js';
 import { isChangeWait, waitingOf } from '../../api/claim-status.js';
 import { timestamp } from '../../runtime/clock.js';
 import { judge, type Judgement } from '../judge.js';
@@ -24,10 +24,8 @@ export function aboutExpired(claim: Claim): Verdict {
 /** For a claim whose start is yet to come. */
 export function* aboutBooking(cluster: Cluster, claim: Claim): Steps<Verdict> {
   const set = idleSetOf(cluster, claim);
-  const ask = (claims: readonly Claim[], cause: Request['cause']): Judgement => {
-    const request = idleRequest(claim.namespace, { ...set, claims }, cause);
-    return judge(cluster, { ...request, prefers: peersNodeOf(cluster, set), makeRoom: {} });
-  };
+  const ask = (claims: readonly Claim[], cause: Request['cause']): Judgement =>
+    judge(cluster, { ...bookingRequest(cluster, { ...set, claims }, cause), makeRoom: {} });
   if (claim.phase !== 'Booked') return yield* verdictOnOrder(cluster, ask(set.claims, 'order'));
   const booked = set.claims.filter(({ phase }) => phase === 'Booked');
   const judgement = ask(booked, 'health');
