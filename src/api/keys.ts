@@ -11,8 +11,9 @@ export const ANNOTATION = {
   adopt: `${GROUP}/adopt`,
   /** On a claim: the name of the one VirtualMachine that may use it. */
   vm: `${GROUP}/vm`,
-  /** On a node: until this RFC 3339 time it takes nothing new and loses nothing. */
+  /** On a namespace: the RFC 3339 time at which its claims end, and after which it gets no GPU. */
   accessUntil: `${GROUP}/access-until`,
+  /** On a node: until this RFC 3339 time it takes nothing new and loses nothing. */
   maintenanceUntil: `${GROUP}/maintenance-until`,
   /** On a waiting pod: changed to make kube-scheduler try it again, and to fence an earlier leader. */
   nudge: `${GROUP}/nudge`,
@@ -39,6 +40,8 @@ export const GUARDS = {
 export const LABEL = {
   claimReference: `${GROUP}/claim-reference`,
   templateClaim: `${GROUP}/template-claim`,
+  /** On a pod that we may have to evict: the longest grace with which it may be deleted. */
+  maxGrace: `${GROUP}/max-grace-seconds`,
   vgpuEntitlement: VGPU_LABEL,
   applicationKind: 'apps.cozystack.io/application.kind',
   migrationTarget: 'kubevirt.io/migrationJobUID',

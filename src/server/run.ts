@@ -21,6 +21,7 @@ import { Database } from '../usage/history/database.js';
 import type { ServeFlags } from './flags.js';
 import { type Leadership, seekLeadership } from './election.js';
 import { startListeners } from './listeners.js';
+import { askMayEvict, followMayEvict } from './permissions.js';
 
 // Well within the 30 s that kubelet gives a pod to stop.
 const DRAIN_MS = 10_000;
@@ -73,13 +74,16 @@ async function serve(flags: ServeFlags, runtime: Runtime, termination: AbortSign
   const { tlsCertFile: cert, tlsKeyFile: key, clientCa } = flags;
   const certificates = cert && key ? await watchCertificates({ cert, key, clientCa }, runtime) : undefined;
   const connection = await connect(flags, signal);
-  await Promise.race([checkAccess(connection), terminated]);
+  const { api, server } = connection;
+  const firstReview = checkAccess(connection).then(() => askMayEvict(api, runtime));
+  await Promise.race([firstReview, terminated]);
   if (termination.aborted) return;
 
-  const { api, server } = connection;
+  const mayEvict = await firstReview;
   const startMonitors = await workloadMonitors(flags, api, runtime);
   const database = flags.historyUrl === undefined ? undefined : new Database(flags.historyUrl, signal);
   const core = startCore(api, runtime, flags, database);
+  void followMayEvict(api, runtime, mayEvict, (allowed) => core.setMayEvict(allowed));
   const lead = (term: Term): void => {
     core.lead(term);
     startMonitors?.(term);
