@@ -6,6 +6,8 @@ import { schedule } from '../../policy/plan/schedule.js';
 import { isPermitted } from '../../policy/supply.js';
 import { ANNOTATION } from '../api/keys.js';
 import { GPU_CLAIMS, GPU_CLASSES } from '../api/kinds.js';
+import type { GpuClaimObject } from '../api/objects.js';
+import { claimView } from '../api/views/claim.js';
 import { type KubeApi, listAll, unlessMissing } from '../kube/api.js';
 import type { KubeObject } from '../kube/objects.js';
 import { liveLookup } from './live-lookup.js';
@@ -29,6 +31,9 @@ const order = z.object({
     className: z.string(),
     count: z.int().positive(),
     nodeSelector: z.record(z.string(), z.string()).optional(),
+    startsAt: z.string().optional(),
+    endsAt: z.string().optional(),
+    duration: z.string().optional(),
   }),
 });
 
@@ -63,6 +68,7 @@ function cachedLookup(cluster: Cluster, namespace: string): Lookup {
     namespace,
     classes: [...classes.values()],
     entitled: namespaces.get(namespace)?.vgpuEntitled ?? false,
+    accessUntil: namespaces.get(namespace)?.accessUntil,
     claim: (name) => claims.get(`${namespace}/${name}`),
     priorityClass: (name) => cluster.objects.priorityClasses.get(name),
     permits: (resource) => isPermitted(cluster, resource),
@@ -80,17 +86,13 @@ async function judgeOrder(
   // An adoption takes units that are in use, and needs no free ones.
   if (!data || claim.metadata?.annotations?.[ANNOTATION.adopt] !== undefined) return {};
 
-  const result = schedule(
-    cluster,
-    orderRequest(namespace, data.spec.className, data.spec.count, data.spec.nodeSelector),
-  );
+  const { className, count, selector, asked } = claimView(data as GpuClaimObject, 0);
+  const result = schedule(cluster, orderRequest(namespace, className, count, selector, asked));
   if (result.plan) return {};
 
   const { reason, message } = result.wait;
-  if (
-    reason === 'ClassNotFound' &&
-    (await unlessMissing(api.get(GPU_CLASSES, { name: data.spec.className })))
-  )
+  if (reason === 'ClassNotFound' && (await unlessMissing(api.get(GPU_CLASSES, { name: className }))))
     return {};
-  return { warnings: [`this claim will wait (${reason}): ${message}`] };
+  const fate = reason === 'Expired' ? 'hold nothing' : 'wait';
+  return { warnings: [`this claim will ${fate} (${reason}): ${message}`] };
 }

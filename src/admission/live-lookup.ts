@@ -25,6 +25,7 @@ export async function liveLookup(api: KubeApi, namespace: string, consumer: Kube
     namespace,
     classes: classes.map((object, arrival) => classView(object, arrival)),
     entitled: home !== undefined && namespaceView(home).vgpuEntitled,
+    accessUntil: home && namespaceView(home).accessUntil,
     claim(name) {
       const claim = claims[names.indexOf(name)];
       return claim && claimView(claim, 0);

@@ -2,7 +2,7 @@ import type { Claim, GpuClass, PriorityClass } from '../../policy/model/objects.
 
 export type Offer = Pick<
   GpuClass,
-  'name' | 'resource' | 'mode' | 'maxCount' | 'tolerations' | 'perUnit' | 'priorityClassName'
+  'name' | 'resource' | 'mode' | 'maxCount' | 'tolerations' | 'perUnit' | 'priorityClassName' | 'booking'
 >;
 
 /** What a review may ask about the cluster, from the namespace of the object under review. */
@@ -11,9 +11,13 @@ export interface Lookup {
   readonly classes: readonly Offer[];
   /** Whether the namespace may use vGPU classes. */
   readonly entitled: boolean;
+  /** When the namespace's access to GPUs ends. */
+  readonly accessUntil: number | undefined;
   claim(
     name: string,
-  ): (Pick<Claim, 'className' | 'count'> & Partial<Pick<Claim, 'phase' | 'share'>>) | undefined;
+  ):
+    | (Pick<Claim, 'className' | 'count'> & Partial<Pick<Claim, 'phase' | 'share' | 'asked' | 'until'>>)
+    | undefined;
   priorityClass(name: string): PriorityClass | undefined;
   /** Whether KubeVirt lets a VMI have this resource. */
   permits(resource: string): boolean;

@@ -8,6 +8,7 @@ import { ourPin, ownTerms } from '../api/pin.js';
 import { podUnits } from '../api/pod-units.js';
 import { billOnce } from './bill-once.js';
 import { classFault, type Claimed, claimedBy, excess, isGpu } from './claimed.js';
+import { capGrace } from './grace.js';
 import type { Lookup } from './lookup.js';
 import { prioritize } from './priority.js';
 import type { Rules } from './rules.js';
@@ -32,8 +33,9 @@ export function reviewPod(pod: Pod, lookup: Lookup, rules: Rules): Verdict {
     return { refusal: launcher || isMigrationTarget ? undefined : claims.error, patch: routed };
 
   const claimed = claimedBy(claims.entries, lookup);
-  // A migration's target is a raw pod to us, but has to get onto its class's nodes.
-  if (isMigrationTarget) return { patch: [...routed, ...tolerate(pod, units, claimed, lookup)] };
+  const grace = rules.enforce ? capGrace(pod, units, claims.entries, lookup) : [];
+  // A migration's target is a raw pod to us, but has to get onto its class's nodes, and is stopped at an end.
+  if (isMigrationTarget) return { patch: [...routed, ...tolerate(pod, units, claimed, lookup), ...grace] };
   const priority = rules.enforce ? prioritize(pod, units, claims.entries, claimed, lookup) : [];
   const gated = rules.gate && claims.entries.length > 0 && (launcher || ourPin(pod) !== undefined);
   return {
@@ -42,6 +44,7 @@ export function reviewPod(pod: Pod, lookup: Lookup, rules: Rules): Verdict {
       ...routed,
       ...tolerate(pod, units, claimed, lookup),
       ...priority,
+      ...grace,
       ...billOnce(pod, units, claimed, rules),
       ...(gated ? gate(pod, rules) : []),
     ],

@@ -11,13 +11,14 @@ const classes: Offer[] = [
   { name: 'a100', resource: 'nvidia.com/A100', mode: 'passthrough', maxCount: 8, tolerations: [] },
   { name: 'v4', resource: 'nvidia.com/4Q', mode: 'vgpu', maxCount: 1, tolerations: [] },
   { name: 'v8', resource: 'nvidia.com/8Q', mode: 'vgpu', maxCount: 1, tolerations: [] },
-].map((offer) => ({ perUnit: {}, priorityClassName: undefined, ...offer }));
+].map((offer) => ({ perUnit: {}, priorityClassName: undefined, booking: {}, ...offer }));
 
 /** One claim exists: `train`, for two of `l40s`. */
 export const lookup = (changes: Partial<Lookup> = {}): Lookup => ({
   namespace: 'acme',
   classes,
   entitled: true,
+  accessUntil: undefined,
   claim: (name) => (name === 'train' ? { className: 'l40s', count: 2 } : undefined),
   priorityClass: () => undefined,
   permits: () => true,

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { afterEach, expect, test } from '@jest/globals';
 import express from 'express';
 import { admissionRouter } from '../../src/admission/router.js';
+import { GPU_CLAIMS } from '../../src/api/kinds.js';
 import { classView } from '../../src/api/views/claim.js';
 import { ApiError } from '../../src/kube/api.js';
 import { silentLog } from '../../src/runtime/runtime.js';
@@ -44,6 +45,19 @@ test('a VMI whose claim the ledger has yet to see is admitted', async () => {
   await createAll(api, gpuClass(), claim('train', 2));
   const { uid, allowed, patch } = await review('vmis', vmi('vm', { claims: ['train'] }));
   expect([uid, allowed, JSON.parse(atob(patch))[0].value.length]).toEqual(['u', true, 2]);
+});
+
+test.each([
+  ['Attached', 2],
+  ['Booked', 2],
+  ['Pending', 4],
+])('a VMI gets the devices that its claim is granted, or else asks for: %s', async (phase, devices) => {
+  const { api, review } = await given();
+  await createAll(api, gpuClass(), claim('train', 4));
+  const status = { phase, nodeName: 'n1', allocation: { count: 2 } };
+  await api.patch(GPU_CLAIMS, claim('train').metadata, { status }, 'status');
+  const { patch } = await review('vmis', vmi('vm', { claims: ['train'] }));
+  expect(JSON.parse(atob(patch))[0].value).toHaveLength(devices);
 });
 
 test('an order whose class the ledger has yet to see gets no warning', async () => {
