@@ -67,7 +67,8 @@ compaction: true
 narrowFilter: true
 # Keep the cluster autoscaler and Karpenter off nodes with holds.
 guardScaleDown: false
-# Let gpu-ledger taint a node while a consumer takes its share of CPU and memory back.
+# Let gpu-ledger stop a consumer when its claim ends, and taint a node while a consumer takes its share of CPU
+# and memory back. Without it no claim is granted an end. A policy limits it to pods that name claims.
 evictions: false
 logLevel: info
 

@@ -14,10 +14,11 @@ import {
 import { launcherOf } from '../../src/sandbox/stand-ins/launcher.js';
 import { attempt } from './support/attempt.js';
 import { eventually, useCluster } from './support/cluster.js';
-import { KUBEVIRT, Release } from './support/release.js';
+import { HOME, KUBEVIRT, Release } from './support/release.js';
 
 const CLAIMS = 'gpu.cozystack.io/claims';
 const TEMPLATE_LABEL = 'gpu.cozystack.io/template-claim';
+const MAX_GRACE = 'gpu.cozystack.io/max-grace-seconds';
 const MIGRATION = { 'kubevirt.io/migrationJobUID': '1' };
 const MARKS = { 'gpu.cozystack.io/pinned-to': 'n1', 'gpu.cozystack.io/bound-by': 'gpu-ledger' };
 const TOLERATION = { key: 'gpu', operator: 'Exists', effect: 'NoSchedule' };
@@ -216,11 +217,121 @@ describe('with the bundled scheduler and the gate', () => {
     });
   });
 
+  describe('a pod that runs', () => {
+    const DAY = 86_400;
+    const ref = (name) => ({ namespace: 'default', name });
+    const verdict = (request) =>
+      request.then(
+        () => 'admitted',
+        ({ message }) => message,
+      );
+    const binding = (name, annotations = {}) => ({
+      apiVersion: 'v1',
+      kind: 'Binding',
+      metadata: { name, annotations },
+      target: { name: 'elsewhere' },
+    });
+    const changing = (name, metadata, token?) => outcome(pod(name), { patch: { metadata }, token });
+    const dryRun = ['All'];
+    const ways = {
+      deleted: (name, gracePeriodSeconds) =>
+        cluster.api.delete(PODS, ref(name), { gracePeriodSeconds, dryRun }),
+      evicted: (name, gracePeriodSeconds) =>
+        cluster.api.post(PODS, ref(name), 'eviction', {
+          apiVersion: 'policy/v1',
+          kind: 'Eviction',
+          metadata: ref(name),
+          deleteOptions: { gracePeriodSeconds, dryRun },
+        }),
+    };
+
+    beforeAll(async () => {
+      await cluster.create(claim('term', 1, { duration: '1h' }), pod('unbound'));
+      const pods = [
+        pod('ending', { gpus: 1, claims: ['term'], spec: { terminationGracePeriodSeconds: DAY } }),
+        pod('quick', { gpus: 1, claims: ['term'] }),
+        pod('lasting', { gpus: 1, claims: ['absent'], spec: { terminationGracePeriodSeconds: DAY } }),
+        pod('plain', { labels: { [MAX_GRACE]: '0' } }),
+      ];
+      await cluster.create(...pods);
+      for (const { metadata } of pods)
+        await cluster.api.post(PODS, metadata, 'binding', binding(metadata.name));
+    });
+
+    test('keeps the claims that it names, and the cap on its grace', async () => {
+      for (const text of [null, '[]'])
+        expect(await changing('ending', { annotations: { [CLAIMS]: text } })).toContain('cannot change');
+      for (const text of [null, '99999'])
+        expect(await changing('ending', { labels: { [MAX_GRACE]: text } })).toContain('cannot change');
+      expect(await changing('plain', { annotations: { [CLAIMS]: '[]' } })).toBe('admitted');
+    });
+
+    test.each(Object.entries(ways))(
+      'is %s with no longer a grace than its term allows',
+      async (_how, stop) => {
+        await eventually(async () =>
+          expect(await verdict(stop('ending', 301))).toContain('at most 300 seconds'),
+        );
+        await eventually(async () =>
+          expect(await verdict(stop('quick', DAY))).toContain('at most 300 seconds'),
+        );
+        for (const [name, seconds] of [
+          ['ending'],
+          ['ending', 0],
+          ['quick', 300],
+          ['lasting', 2 * DAY],
+          ['plain'],
+        ])
+          expect([name, await verdict(stop(name, seconds))]).toEqual([name, 'admitted']);
+      },
+    );
+
+    test('is not deleted with a longer grace as one of a collection', async () => {
+      const path = '/api/v1/namespaces/default/pods?fieldSelector=metadata.name%3Dending&dryRun=All';
+      const { stderr } = await cluster.kubectl(['delete', '--raw', `${path}&gracePeriodSeconds=${DAY}`]);
+      expect(stderr).toContain('at most 300 seconds');
+    });
+
+    test('is deleted or marked by us only if it names claims, which we cannot make it do', async () => {
+      const token = await release.token('gpu-ledger');
+      const us = cluster.apiFor(token);
+      const status = ['role', 'status', '--verb=patch', '--resource=pods/status'];
+      await cluster.kubectl(['create', ...status]);
+      await cluster.kubectl([
+        'create',
+        'rolebinding',
+        'status',
+        '--role=status',
+        `--serviceaccount=${HOME}:gpu-ledger`,
+      ]);
+      const mark = (name) => us.patch(PODS, ref(name), { status: { message: 'marked' } }, 'status');
+      for (const act of [(name) => us.delete(PODS, ref(name), { dryRun }), mark]) {
+        await eventually(async () =>
+          expect(await verdict(act('plain'))).toContain('only if the pod names claims'),
+        );
+        expect(await verdict(act('lasting'))).toBe('admitted');
+      }
+      const annotations = { [CLAIMS]: '[]' };
+      expect(await changing('plain', { annotations }, token)).toContain('which claims a pod names');
+      expect(
+        await verdict(us.post(PODS, ref('unbound'), 'binding', binding('unbound', annotations))),
+      ).toContain('which claims a pod names');
+    });
+  });
+
   describe('an order', () => {
     test.each([
       ['no class', claim('a', 1, { className: 'absent' }), 'ClassNotFound'],
       ['no room', claim('a', 1, { className: 'h100' }), 'Capacity'],
       ['too many units', claim('a', 5), 'MaxCount'],
+      [
+        'a start, in a class that takes no bookings',
+        claim('a', 1, { startsAt: '2999-01-01T00:00:00Z' }),
+        'TermNotAllowed',
+      ],
+      ['an end that has passed', claim('a', 1, { endsAt: '2001-01-01T00:00:00Z' }), 'hold nothing (Expired)'],
+      // The gate's right to delete pods is not enough.
+      ['an end, where we may not evict', claim('a', 1, { duration: '1h' }), 'evictions to true'],
     ])('with %s is admitted with a warning', async (_name, object, reason) => {
       expect(await tried(object)).toMatchObject({
         outcome: 'admitted',

@@ -73,6 +73,18 @@ test('by default we may delete no pod or VMI, and read no Secret', async () => {
   expect(allowed('list')).not.toContain('secrets');
 });
 
+test.each([
+  [{ evictions: true }, ['delete pods', 'patch pods/status']],
+  [{ evictions: true, mode: 'observe' }, []],
+  [{ admission: { gate: true } }, ['delete pods']],
+])('of what evicting needs, %j gives %j', async (values, expected) => {
+  const { rules } = (await objects(values)).find('ClusterRole');
+  const given = rules.flatMap(({ verbs, resources }) =>
+    verbs.flatMap((verb) => resources.map((resource) => `${verb} ${resource}`)),
+  );
+  expect(given.filter((right) => /^delete pods$|pods\/status/.test(right))).toEqual(expected);
+});
+
 test('a default budget of zero is passed on', async () => {
   expect((await objects({ defaultBudget: 0 })).container().args).toContain('--default-budget=0');
 });

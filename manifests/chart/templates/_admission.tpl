@@ -12,6 +12,30 @@ An extended resource always has a limit, and charts often set it to 0 to mean "n
 ('gpu.cozystack.io/claims' in object.metadata.?annotations.orValue({}))
 {{- end -}}
 
+{{/* The label in which the webhook notes the longest grace of a pod that we may have to evict. */}}
+{{- define "gpu-ledger.maxGraceLabel" -}}
+gpu.cozystack.io/max-grace-seconds
+{{- end -}}
+
+{{/*
+Takes CEL for the pod, and for its optional DeleteOptions. A pod's own grace always passes, or a tenant
+could write the label itself and so keep its pod from being preempted.
+*/}}
+{{- define "gpu-ledger.graceValidation" -}}
+variables:
+  - name: most
+    expression: {{ first . }}.metadata.labels['{{ include "gpu-ledger.maxGraceLabel" . }}']
+  - name: asked
+    expression: {{ last . }}.?gracePeriodSeconds.orValue(0)
+validations:
+  - expression: >-
+      variables.asked <= {{ first . }}.spec.?terminationGracePeriodSeconds.orValue(0) ||
+      !variables.most.matches('^[0-9]{1,12}$') || variables.asked <= int(variables.most)
+    reason: Forbidden
+    messageExpression: >-
+      'the GPUs of this pod are held for a term, so its grace period may be at most ' + string(variables.most) + ' seconds'
+{{- end -}}
+
 {{/* The annotations that say where we put a pod. */}}
 {{- define "gpu-ledger.cel.marks" -}}
 ['gpu.cozystack.io/pinned-to', 'gpu.cozystack.io/bound-by']

@@ -39,6 +39,11 @@ rules:
   - { apiGroups: [''], resources: [pods], verbs: [delete] }
   - { apiGroups: [kubevirt.io], resources: [virtualmachineinstances], verbs: [delete] }
   {{- end }}
+  {{- if and .Values.evictions (eq .Values.mode "enforce") }}
+  # Stopping a consumer at the end of its claim's term. A policy narrows this.
+  - { apiGroups: [''], resources: [pods], verbs: [delete] }
+  - { apiGroups: [''], resources: [pods/status], verbs: [patch] }
+  {{- end }}
   {{- if .Values.usageMonitor }}
   - { apiGroups: [cozystack.io], resources: [workloadmonitors], verbs: [get, list, watch, create, patch] }
   {{- end }}

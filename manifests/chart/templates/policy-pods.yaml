@@ -74,16 +74,24 @@ spec:
   matchConditions:
     - name: gpu-pod-or-consumer
       expression: >-
-        {{ include "gpu-ledger.cel.namesClaims" . }} ||
+        [object, oldObject].exists(version, 'gpu.cozystack.io/claims' in version.metadata.?annotations.orValue({})) ||
         {{- include "gpu-ledger.cel.asksForGpus" . | nindent 8 }}
     - name: not-kubevirt
       expression: {{ print "!" (include "gpu-ledger.cel.byKubeVirt" .) | quote }}
+  variables:
+    - name: oldClaims
+      expression: oldObject.metadata.?annotations[?'gpu.cozystack.io/claims']
   validations:
+    # We evict no pod without it, so a pod that lost it would outlive its claim's term.
     - expression: >-
-        oldObject.spec.?nodeName.orValue('') != '' ||
-        object.metadata.?annotations[?'gpu.cozystack.io/claims'] == oldObject.metadata.?annotations[?'gpu.cozystack.io/claims']
+        object.metadata.?annotations[?'gpu.cozystack.io/claims'] == variables.oldClaims ||
+        (!variables.oldClaims.hasValue() && oldObject.spec.?nodeName.orValue('') != '')
       reason: Forbidden
-      message: the annotation gpu.cozystack.io/claims of a pod that waits for a node cannot change; create the pod again
+      message: the annotation gpu.cozystack.io/claims of a pod cannot change; create the pod again
+    {{- $label := include "gpu-ledger.maxGraceLabel" . }}
+    - expression: object.metadata.?labels[?'{{ $label }}'] == oldObject.metadata.?labels[?'{{ $label }}']
+      reason: Forbidden
+      message: the label {{ $label }} of a pod cannot change; create the pod again
     - expression: >-
         object.metadata.?ownerReferences.orValue([]).all(owner, owner.kind != 'VirtualMachineInstance' ||
         oldObject.metadata.?ownerReferences.orValue([]).exists(old, old.kind == owner.kind && old.uid == owner.uid))
