@@ -163,7 +163,7 @@ describe('doctor', () => {
 
   test('says what it may not check', async () => {
     const { stdout } = await gpuLedger(['doctor', '--kubeconfig', cluster.kubeconfigFor('visitor')]);
-    expect(stdout.match(/^warning +\w+ +not checked: .*forbidden/gm)).toHaveLength(13);
+    expect(stdout.match(/^warning +\w+ +not checked: .*forbidden/gm)).toHaveLength(14);
   });
 
   test('finds each planted fault', async () => {

@@ -13,6 +13,7 @@ import { checkLeader } from './leader.js';
 import { checkPermissions } from './permissions.js';
 import { checkRollback } from './rollback.js';
 import { checkSchedulers } from './schedulers.js';
+import { checkTerms } from './terms.js';
 import { checkWebhooks } from './webhooks.js';
 
 /** Runs every check. It writes nothing. */
@@ -37,6 +38,7 @@ export async function examine(
     run('nodes', () => ofReport(checkNodes)),
     run('history', () => checkHistory(api)),
     run('budgets', async () => checkBudgets(api, await installation)),
+    run('terms', async () => checkTerms(api, await installation)),
     run('schedulers', async () => checkSchedulers(api, await installation)),
     run('rollback', () => checkRollback(api)),
     run('scheduling', async () => checkBypass(api, await installation)),

@@ -4,6 +4,7 @@ import { some } from '../../insight/text/layout.js';
 import type { KubeApi } from '../../kube/api.js';
 import { LEASES } from '../../kube/lease-record.js';
 import type { Kind, Raw, Ref } from '../../kube/objects.js';
+import { TO_EVICT } from '../../server/permissions.js';
 import { WORKLOADS } from '../../usage/kinds.js';
 import { fault, type Finding, skipped, unless } from './finding.js';
 import type { Installation } from '../cluster/installation.js';
@@ -28,8 +29,11 @@ const WATCHED = [
   ...[kinds.VMS, kinds.VMIS, kinds.KUBEVIRTS, kinds.HELM_RELEASES, WORKLOADS],
 ];
 
+const EVICTING: readonly Need[] = TO_EVICT.map((action) => ({ kind: kinds.PODS, ...action }));
+
 function needsOf({ lease, flag }: Installation): Need[] {
-  const unpins = flag('admission-gate').length > 0 && flag('mode').at(-1) !== 'observe';
+  const enforces = flag('mode').at(-1) !== 'observe';
+  const unpins = enforces && flag('admission-gate').length > 0;
   return [
     ...WATCHED.flatMap((kind) => need(kind, ['list', 'watch'])),
     ...need(kinds.PODS, ['get', 'patch']),
@@ -45,24 +49,34 @@ function needsOf({ lease, flag }: Installation): Need[] {
     ...(lease ? need(LEASES, ['get', 'update'], lease) : []),
     ...([...flag('guard-scale-down'), ...flag('evictions')].length > 0 ? need(kinds.NODES, ['patch']) : []),
     ...(unpins ? [...need(kinds.PODS, ['delete']), ...need(kinds.VMIS, ['delete'])] : []),
+    ...(enforces && flag('evictions').length > 0 ? EVICTING : []),
   ];
 }
 
-export async function checkPermissions(api: KubeApi, installation?: Installation): Promise<Finding[]> {
-  if (!installation) return skipped('no Deployment runs gpu-ledger serve');
+/** Those of the needs that the installation's ServiceAccount is denied, in words. */
+async function denied(api: KubeApi, installation: Installation, needs: readonly Need[]): Promise<string[]> {
   const { namespace, serviceAccount } = installation;
   const user = `system:serviceaccount:${namespace}:${serviceAccount}`;
   const groups = ['system:authenticated', 'system:serviceaccounts', `system:serviceaccounts:${namespace}`];
-  const denied = await Promise.all(
-    needsOf(installation).map(async ({ kind, verb, subresource = '', namespace = '', name = '' }) => {
+  const answers = await Promise.all(
+    needs.map(async ({ kind, verb, subresource = '', namespace = '', name = '' }) => {
       const group = kind.apiVersion.split('/').at(-2) ?? '';
       const resourceAttributes = { group, resource: kind.plural, subresource, verb, namespace, name };
       const { status } = await api.create(REVIEWS, { spec: { user, groups, resourceAttributes } });
       return status?.allowed ? [] : [`${verb} ${kind.plural}${subresource && `/${subresource}`}`];
     }),
   );
-  const who = `ServiceAccount ${namespace}/${serviceAccount}`;
-  const missing = denied.flat();
+  return [...new Set(answers.flat())];
+}
+
+export async function mayEvict(api: KubeApi, installation: Installation): Promise<boolean> {
+  return (await denied(api, installation, EVICTING)).length === 0;
+}
+
+export async function checkPermissions(api: KubeApi, installation?: Installation): Promise<Finding[]> {
+  if (!installation) return skipped('no Deployment runs gpu-ledger serve');
+  const who = `ServiceAccount ${installation.namespace}/${installation.serviceAccount}`;
+  const missing = await denied(api, installation, needsOf(installation));
   const fix = 'Upgrade the chart, which restores its roles and their bindings.';
   return unless(
     missing.length > 0 ? [fault(`${who} may not ${some(missing, 8)}`, fix)] : [],

@@ -1,6 +1,9 @@
 // What is in use that release 0.1.0 would ignore, or never clean up.
+import type { Claim } from '../../../policy/model/objects.js';
+import { hasEnd } from '../../admission/grace.js';
 import { ANNOTATION, RECLAIMING_TAINT } from '../../api/keys.js';
-import { GPU_CLAIMS, GPU_CLASSES, NODES } from '../../api/kinds.js';
+import { GPU_CLAIMS, GPU_CLASSES, NAMESPACES, NODES } from '../../api/kinds.js';
+import { claimView } from '../../api/views/claim.js';
 import { some } from '../../insight/text/layout.js';
 import { type KubeApi, listAll, unlessMissing } from '../../kube/api.js';
 import { keyOf, type KubeObject } from '../../kube/objects.js';
@@ -8,11 +11,14 @@ import type { Finding } from './finding.js';
 
 /** Using a feature is no fault, so this only informs. */
 export async function checkRollback(api: KubeApi): Promise<Finding[]> {
-  const [classes = [], claims = [], nodes] = await Promise.all([
+  const [classes = [], claims = [], nodes, namespaces] = await Promise.all([
     unlessMissing(listAll(api, GPU_CLASSES)),
     unlessMissing(listAll(api, GPU_CLAIMS)),
     listAll(api, NODES),
+    listAll(api, NAMESPACES),
   ]);
+  const claimsWhere = (test: (claim: Claim) => boolean): KubeObject[] =>
+    claims.filter((object) => test(claimView(object, 0)));
   const uses: [what: string, objects: KubeObject[]][] = [
     [
       'ignore perUnit and priorityClassName of',
@@ -21,6 +27,25 @@ export async function checkRollback(api: KubeApi): Promise<Finding[]> {
     ['not hold the share of', claims.filter(({ status }) => status?.allocation?.resources)],
     ['ignore the nodeSelector of', claims.filter(({ spec }) => spec.nodeSelector)],
     [`ignore ${ANNOTATION.vm} on`, claims.filter(({ metadata }) => metadata?.annotations?.[ANNOTATION.vm])],
+    ['ignore the booking rules of', classes.filter(({ spec }) => spec.booking)],
+    [
+      'not keep the start of',
+      claimsWhere(({ phase, asked }) => phase === 'Booked' || (phase === 'Pending' && !!asked.startsAt)),
+    ],
+    ['give GPUs again to the Expired claims', claimsWhere(({ phase }) => phase === 'Expired')],
+    ['never end', claimsWhere((claim) => claim.phase !== 'Expired' && hasEnd(claim))],
+    [
+      'take spec.count, which is not granted, for the size of',
+      claims.filter((object) => claimView(object, 0).count !== object.spec.count),
+    ],
+    [
+      'know only the present size of the resized claims',
+      claims.filter(({ status }) => status?.allocation?.resizedAt),
+    ],
+    [
+      `ignore ${ANNOTATION.accessUntil} on`,
+      namespaces.filter(({ metadata }) => metadata?.annotations?.[ANNOTATION.accessUntil]),
+    ],
     [
       `leave the taint ${RECLAIMING_TAINT.key} on`,
       nodes.filter(({ spec }) => spec?.taints?.some(({ key }) => key === RECLAIMING_TAINT.key)),

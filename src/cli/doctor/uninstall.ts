@@ -5,6 +5,7 @@ import { type Entry, parseClaims, type ParsedClaims } from '../../api/claims-ann
 import { ANNOTATION, FINALIZER, GUARDS, LABEL, RECLAIMING_TAINT, SCHEDULING_GATE } from '../../api/keys.js';
 import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS, VMS } from '../../api/kinds.js';
 import type { GpuClaimObject, GpuClassObject, Node, Pod, VmObject } from '../../api/objects.js';
+import { claimView } from '../../api/views/claim.js';
 import { listDevicePods, listIfServed } from '../cluster/lists.js';
 import { counted, paragraphs } from '../../insight/text/layout.js';
 import { type ClusterFlags, comment, kubectl, mergePatch, target } from '../cluster/script.js';
@@ -98,14 +99,23 @@ function freeVm(
   const vm = `VM ${keyOf(metadata)}`;
   if ('error' in parsed) return [{ note: `${vm} must be edited by hand: its ${parsed.error}` }];
 
-  const orderOf = (entry: Entry): GpuClaimObject['spec'] | undefined =>
-    'claim' in entry ? claims.get(keyOf({ ...metadata, name: entry.claim }))?.spec : entry.template;
+  const orderOf = (entry: Entry): { className: string; count: number } | undefined => {
+    if ('template' in entry) return entry.template;
+    const object = claims.get(keyOf({ ...metadata, name: entry.claim }));
+    const claim = object && claimView(object, 0);
+    // Outside its term a claim gives no GPUs, and the patch would give them for ever.
+    return claim?.phase === 'Expired' || claim?.phase === 'Booked' ? undefined : claim;
+  };
   const wants = parsed.entries.map(orderOf).flatMap((order) => {
     const gpuClass = classes.find((candidate) => order && candidate.metadata?.name === order.className);
     return order && gpuClass && order.count <= MOST_GPUS ? [{ ...gpuClass.spec, count: order.count }] : [];
   });
   if (wants.length < parsed.entries.length)
-    return [{ note: `${vm} must be edited by hand: a claim or class that it names is missing or unusable` }];
+    return [
+      {
+        note: `${vm} must be edited by hand: a claim or class that it names is missing, unusable or outside its term`,
+      },
+    ];
 
   const { domain, tolerations: own = [] } = spec?.template?.spec ?? {};
   const { gpus = [], hostDevices = [] } = domain?.devices ?? {};

@@ -1,14 +1,27 @@
 import { expect, test } from '@jest/globals';
 import { ANNOTATION, RECLAIMING_TAINT } from '../../../src/api/keys.js';
 import { checkRollback } from '../../../src/cli/doctor/rollback.js';
-import { claim, gpuClass, node } from '../../../src/sandbox/builders.js';
+import { claim, gpuClass, namespace, node } from '../../../src/sandbox/builders.js';
 import { kindOf } from '../../../src/sandbox/create.js';
 import { ApiServer } from '../../support/api/server.js';
 import { VirtualClock } from '../../support/clock.js';
 
 const granted = { phase: 'Bound', nodeName: 'n1', allocation: { count: 1, resources: { cpu: '2' } } };
+const TIME = '2031-01-01T00:00:00Z';
+const held = (allocation, phase = 'Bound') => ({ phase, nodeName: 'n1', allocation });
 
 test.each([
+  [gpuClass('a', { booking: { maxAdvance: '1h' } }), /booking rules of a$/],
+  [{ ...claim('a', 1, { startsAt: TIME }), status: held({ count: 1 }, 'Booked') }, /the start.* default\/a$/],
+  [{ ...claim('a', 1, { endsAt: TIME }), status: { phase: 'Expired' } }, /Expired claims default\/a$/],
+  [claim('a', 1, { duration: '1h' }), /never end default\/a$/],
+  [{ ...claim('a'), status: held({ count: 1, until: TIME }) }, /never end default\/a$/],
+  [{ ...claim('a', 4), status: held({ count: 2 }) }, /not granted.* default\/a$/],
+  [{ ...claim('a', 4), status: held({ count: 4, resizedAt: TIME }) }, /resized claims default\/a$/],
+  [
+    { ...namespace('a'), metadata: { name: 'a', annotations: { [ANNOTATION.accessUntil]: TIME } } },
+    /access-until on a$/,
+  ],
   [gpuClass('a', { perUnit: { cpu: '2' } }), /ignore perUnit .* of a$/],
   [{ ...claim('a'), status: granted }, /not hold the share of default\/a$/],
   [claim('a', 1, { nodeSelector: { rack: 'r1' } }), /ignore the nodeSelector of default\/a$/],

@@ -34,6 +34,15 @@ test('a VM gets the devices and tolerations that admission gave it, and keeps it
   });
 });
 
+test.each([
+  [{ phase: 'Bound', nodeName: 'n1', allocation: { count: 2 } }, /would boot without 2 GPUs/],
+  [{ phase: 'Booked', nodeName: 'n1', allocation: { count: 4 } }, /by hand.*outside its term/],
+  [{ phase: 'Expired' }, /by hand.*outside its term/],
+])('a VM gets what its claim holds, not what that asks for: %j', async (status, note) => {
+  const [step] = await stepsFor(gpuClass(), { ...claim('a', 4), status }, vm('web', { claims: ['a'] }));
+  expect(step.note).toMatch(note);
+});
+
 test('a VM whose GPUs cannot be worked out is named and not patched', async () => {
   const broken = vm('broken', { annotations: { [ANNOTATION.claims]: '{' } });
   expect(
