@@ -3,7 +3,7 @@
 // can be that late any more, its claims are locked and its units withheld; all else is decided meanwhile.
 import { lateBindingOf, type LateWrite, lateWriteTo } from '../../policy/claim/late-writes.js';
 import { gpuUnits, podByUid } from '../../policy/model/cluster.js';
-import type { Claim, Pod } from '../../policy/model/objects.js';
+import { type Claim, isWaiting, type Pod } from '../../policy/model/objects.js';
 import { isEmpty } from '../../policy/model/units.js';
 import { FINALIZER } from '../api/keys.js';
 import { sleep } from '../runtime/clock.js';
@@ -20,8 +20,8 @@ const SHRINK_EVERY_MS = 500;
 interface Unfenced {
   readonly object: Claim | Pod;
   readonly late: LateWrite;
-  /** Unlocks its claims, and takes it out of what is withheld. */
-  readonly end: () => void;
+  /** They take it out of what is withheld, and unlock its claims. */
+  readonly endings: readonly (() => void)[];
 }
 
 export class Fence {
@@ -69,7 +69,7 @@ export class Fence {
     if (!late) return false;
     const forget = this.#withheld.add(object.namespace, late, !('kind' in object));
     const unlock = this.context.locks.hold(late.claims);
-    this.#unfenced.set(object.uid, { object, late, end: () => (forget(), unlock()) });
+    this.#unfenced.set(object.uid, { object, late, endings: [forget, unlock] });
     return true;
   }
 
@@ -77,14 +77,14 @@ export class Fence {
     const unfenced = this.#unfenced.get(uid);
     if (!unfenced) return;
     this.#unfenced.delete(uid);
-    unfenced.end();
+    for (const end of unfenced.endings) end();
     this.#hasShrunk = true;
     if (this.#isWhole && this.#unfenced.size === 0) this.#done.abort();
   }
 
   /** We do not know which nodes it was refused on. Changing it has kube-scheduler ask again. */
   #waitsForNudge(pod: Pod | undefined): boolean {
-    if (!pod || pod.node !== undefined || pod.finished || pod.gated || pod.gatedByOthers) return false;
+    if (!isWaiting(pod) || pod.gated || pod.gatedByOthers) return false;
     return pod.claimRefs !== undefined || !isEmpty(gpuUnits(this.context.cluster, pod));
   }
 
