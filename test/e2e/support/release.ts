@@ -86,9 +86,9 @@ export class Release {
   private async prepare(spec) {
     const [{ args, env = [], volumeMounts }] = spec.containers;
     const fields = { 'status.podIP': '127.0.0.1', 'spec.nodeName': spec.nodeName };
-    const replacements = env.map(({ name, valueFrom }) => [
+    const replacements = env.map(({ name, value, valueFrom }) => [
       `$(${name})`,
-      fields[valueFrom.fieldRef.fieldPath],
+      value ?? fields[valueFrom.fieldRef.fieldPath],
     ]);
     for (const { name, mountPath } of volumeMounts) {
       replacements.push([mountPath, await this.mount(spec.volumes.find((volume) => volume.name === name))]);
