@@ -82,6 +82,9 @@ describe('GPUClass', () => {
     ['a share of a device', { perUnit: { 'example.com/nic': 1 } }, /only cpu, memory and hugepages/],
     ['huge pages of no size', { perUnit: { 'hugepages-': '1Gi' } }, /only cpu, memory and hugepages/],
     ['a name that no PriorityClass can have', { priorityClassName: 'Owner' }, /spec.priorityClassName/],
+    ['booking rules', { booking: { maxAdvance: '720h', maxDuration: '336h', turnaround: '2s' } }, OK],
+    ['no turnaround at all', { booking: { turnaround: '0s' } }, /must be positive/],
+    ['a longest term in days', { booking: { maxDuration: '14d' } }, /spec.booking.maxDuration/],
     ['no source', { source: undefined }, /spec.source: Required/],
     ['an empty source', { source: {} }, /devicePlugin: Required/],
     ['a native resource', source('cpu'), /resourceName/],
@@ -129,6 +132,7 @@ describe('GPUClass', () => {
 
 describe('GPUClaim', () => {
   const time = '2030-01-01T00:00:00Z';
+  const later = '2030-01-15T00:00:00Z';
   const ready = { type: 'Ready', status: 'True', reason: 'Bound', message: '', lastTransitionTime: time };
   const rejected = { nodeName: 'n3', reason: 'Insufficient memory', until: time, nodeState: 'abc' };
 
@@ -154,10 +158,52 @@ describe('GPUClaim', () => {
     expect(await verdict(cluster.create({ ...claim(fresh()), spec }))).toMatch(expected);
   });
 
-  test.each([{ count: 2 }, { className: 'h100' }])('the spec cannot change to %j', async (spec) => {
-    expect(await verdict(cluster.api.patch(GPU_CLAIMS, await given(), { spec }))).toMatch(
-      /spec is immutable/,
-    );
+  test.each<[object, RegExp]>([
+    [{ startsAt: time, endsAt: later }, OK],
+    [{ startsAt: time, duration: '336h' }, OK],
+    [{ endsAt: '2001-01-01T00:00:00Z' }, OK],
+    [{ startsAt: '9999-01-01T00:00:00.5+02:00' }, OK],
+    [{ startsAt: later, endsAt: time }, /spec.endsAt.*must be after startsAt/],
+    [{ startsAt: time, endsAt: time }, /must be after startsAt/],
+    [{ startsAt: time, endsAt: '2030-01-01T01:00:00+02:00' }, /must be after startsAt/],
+    [{ endsAt: later, duration: '1h' }, /not both/],
+    [{ endsAt: '2030-01-01' }, /spec.endsAt/],
+    [{ endsAt: '2030-02-30T00:00:00Z' }, /spec.endsAt/],
+    [{ startsAt: '2030-01-01T00:00:00' }, /spec.startsAt/],
+    [{ duration: '1h30m15s' }, OK],
+    [{ duration: '0s' }, /must be positive/],
+    [{ duration: '0h0m' }, /must be positive/],
+    [{ duration: '-1h' }, /spec.duration/],
+    [{ duration: '14d' }, /spec.duration/],
+    [{ duration: 60 }, /spec.duration/],
+  ])('the dates %j', async (dates, expected) => {
+    expect(await verdict(cluster.create(claim(fresh(), 1, dates)))).toMatch(expected);
+  });
+
+  test.each<[object, object, RegExp]>([
+    [{}, { count: 2 }, OK],
+    [{}, { duration: '1h' }, OK],
+    [{ startsAt: time, endsAt: later }, { endsAt: null, duration: '1h' }, OK],
+    [{ duration: '1h' }, { duration: null }, OK],
+    [{ duration: '1h' }, { endsAt: later }, /not both/],
+    [{ startsAt: later }, { endsAt: time }, /must be after startsAt/],
+    [{}, { className: 'h100' }, /className is immutable/],
+    [{}, { startsAt: time }, /startsAt is immutable/],
+    [{ startsAt: time }, { startsAt: later }, /startsAt is immutable/],
+    [{ startsAt: time }, { startsAt: null }, /startsAt is immutable/],
+  ])('with %j, the edit %j', async (before, spec, expected) => {
+    expect(await verdict(cluster.api.patch(GPU_CLAIMS, await given(before), { spec }))).toMatch(expected);
+  });
+
+  test.each<[object, RegExp]>([
+    [{ phase: 'Pending' }, OK],
+    [{ phase: 'Bound', nodeName: 'n9', allocation: { count: 1 } }, OK],
+    [{ phase: 'Bound', nodeName: 'n9' }, /spec.count.*status.allocation/],
+    [{ phase: 'Lost', nodeName: 'n9' }, /spec.count.*status.allocation/],
+  ])('with the status %j, an edit of count', async (status, expected) => {
+    const ref = await given();
+    await cluster.api.patch(GPU_CLAIMS, ref, { status }, 'status');
+    expect(await verdict(cluster.api.patch(GPU_CLAIMS, ref, { spec: { count: 2 } }))).toMatch(expected);
   });
 
   test.each([
@@ -168,7 +214,7 @@ describe('GPUClaim', () => {
   ])('the selector %j cannot be patched with %j', async (before, nodeSelector) => {
     const ref = await given({ nodeSelector: before });
     expect(await verdict(cluster.api.patch(GPU_CLAIMS, ref, { spec: { nodeSelector } }))).toMatch(
-      /spec is immutable/,
+      /nodeSelector is immutable/,
     );
   });
 
@@ -213,7 +259,15 @@ describe('GPUClaim', () => {
       nodeName: 'n1',
       attachedTo: { vmi: 'trainer', uid: 'u1', podUID: 'u2' },
       boundAt: time,
-      allocation: { count: 1, resources: { cpu: '1500m', memory: '16Gi', 'hugepages-2Mi': '64Mi' } },
+      allocation: {
+        count: 1,
+        from: time,
+        until: later,
+        resizedAt: time,
+        resources: { cpu: '1500m', memory: '16Gi', 'hugepages-2Mi': '64Mi' },
+      },
+      edit: { generation: 2, at: time },
+      fence: 'a',
       lastRun: {},
       move: { nodeName: 'n2', members: [{ name: 'a', uid: 'u3', from: 'n1' }] },
       rejectedNodes: [rejected],
@@ -223,7 +277,7 @@ describe('GPUClaim', () => {
     expect((await cluster.api.patch(GPU_CLAIMS, ref, { status }, 'status')).status).toEqual(status);
     const { stdout } = await cluster.kubectl(['get', 'gpuclaims', '--field-selector=status.nodeName=n1']);
     expect(stdout).toMatch(
-      new RegExp(`^NAME .*\\n${ref.name} +l40s +1 +Attached +n1 +trainer +Capacity +\\w+\\n$`),
+      new RegExp(`^NAME .*\\n${ref.name} +l40s +1 +Attached +n1 +trainer +Capacity +${later} +\\w+\\n$`),
     );
   });
 });
