@@ -46,7 +46,7 @@ export async function followMayEvict(
   const { clock, log, signal } = runtime;
   for (let answer = first, last: boolean | undefined; ; answer = await askMayEvict(api, runtime)) {
     if (answer !== undefined && answer !== last) {
-      log.info(answer ? 'may evict pods' : 'may not evict pods');
+      if (last !== undefined) log.info('our permission to evict pods has changed', { mayEvict: answer });
       onChange((last = answer));
     }
     await sleep(clock, answer === undefined ? RETRY_MS : AGAIN_MS, signal);

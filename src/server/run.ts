@@ -108,7 +108,7 @@ async function serve(flags: ServeFlags, runtime: Runtime, termination: AbortSign
     flags,
     runtime,
   );
-  log.info('listening', { url: listeners.plain.url, tlsUrl: listeners.tls?.url, server, version });
+  log.info('listening', { url: listeners.plain.url, tlsUrl: listeners.tls?.url, server, version, mayEvict });
   if (flags.leaderElect) leadership = seekLeadership(connection, runtime, flags, listeners, lead);
 
   await terminated;
