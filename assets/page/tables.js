@@ -1,4 +1,4 @@
-import { amount, filterLink, h, heading, nothing, number, table, tag } from './dom.js';
+import { amount, clock, filterLink, h, heading, nothing, number, table, tag } from './dom.js';
 
 const AGES = [
   [86_400, 'd'],
@@ -51,7 +51,13 @@ export function unstartable(report) {
 
 export function hosts(report) {
   const rows = report.nodes.flatMap((node) =>
-    Object.entries(node.host).map(([resource, counts]) => ({ ...counts, resource, nodeName: node.name })),
+    Object.entries(node.host).map(([resource, { booked = 0, free, ...counts }]) => ({
+      ...counts,
+      booked,
+      free: free - booked,
+      resource,
+      nodeName: node.name,
+    })),
   );
   if (rows.length === 0) return [];
   const figure = (field) => (row) => {
@@ -65,6 +71,7 @@ export function hosts(report) {
     ['Requested by pods', figure('requested'), 'number'],
     ['Held as shares', figure('held'), 'number'],
     ...(rows.some((row) => row.reserved > 0) ? [['Reserved', figure('reserved'), 'number']] : []),
+    ...(rows.some((row) => row.booked > 0) ? [['Booked', figure('booked'), 'number']] : []),
     ['Free', figure('free'), 'number'],
   ];
   const title = 'CPU and memory';
@@ -78,15 +85,39 @@ function share(row) {
     .join(', ');
 }
 
-const PHASE_UNITS = { Attached: 'inUse', Bound: 'idle', Pending: 'free', Lost: 'overbooked' };
+const PHASE_UNITS = {
+  Attached: 'inUse',
+  Bound: 'idle',
+  Pending: 'free',
+  Lost: 'overbooked',
+  Booked: 'booked',
+  Expired: 'unavailable',
+};
+
+function granted({ count, asked }) {
+  return [
+    asked && asked.count !== count && [tag(`asks for ${number(asked.count)}`, 'warning'), ' '],
+    number(count),
+  ];
+}
+
+/** A Pending claim shows the dates that it asks for, and one that has begun only its end. */
+function term({ phase, asked, from, until }, now) {
+  const [start, end] =
+    phase === 'Pending' ? [asked?.startsAt, asked?.endsAt] : [phase === 'Booked' && from, until];
+  const time = (at) => h('time', { datetime: at, title: at }, clock(at, now).replace(' 00:00', ''));
+  if (start && end) return [time(start), ' – ', time(end)];
+  return start ? ['from ', time(start)] : end && ['until ', time(end)];
+}
 
 export function claims(report) {
   if (report.claims.length === 0) return [heading('Claims'), nothing('No claims.')];
+  const termOf = (row) => term(row, report.time);
   const columns = [
     NAMESPACE,
     ['Name', (row) => row.name],
     ['Class', (row) => filterLink('class', row.className)],
-    GPUS,
+    ['GPUs', granted, 'number'],
     [
       'Phase',
       (row) => [
@@ -97,6 +128,7 @@ export function claims(report) {
     ],
     NODE,
     ['Used by', (row) => row.attachedTo],
+    ...(report.claims.some(termOf) ? [['Term (UTC)', termOf]] : []),
     ...(report.claims.some((row) => row.share) ? [['Share', share]] : []),
     ['Age', (row) => age(report, row.createdAt), 'number'],
   ];
@@ -136,6 +168,9 @@ export function tenants(report) {
     ['In use', (row) => count(row.inUse), 'number'],
     ['Idle', (row) => count(row.idle), 'number'],
     ['Raw', (row) => count(row.raw), 'number'],
+    ...(report.tenants.some((row) => row.booked)
+      ? [['Booked', (row) => count(row.booked ?? 0), 'number']]
+      : []),
     ...(lost ? [['Lost', (row) => count(row.lost), 'number']] : []),
     [
       'Budget',

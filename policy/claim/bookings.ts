@@ -1,12 +1,14 @@
 // A booking: where it is best kept, when it can start, and the earliest start that would fit.
-import type { Demand } from '../fit/demand.js';
+import type { Demand, ResolvedMember } from '../fit/demand.js';
 import { servesClaim, unfitToStart } from '../fit/eligibility.js';
 import { fits, hasHostRoom, hasRoom } from '../fit/filters.js';
 import { firstTimeWith, THIS_INSTANT } from '../model/calendar.js';
 import { type Cluster, type NodeInfo, unitsOf } from '../model/cluster.js';
 import type { Claim } from '../model/objects.js';
 import type { Assignment } from '../model/request.js';
-import { allocationOf } from './terms.js';
+import { mustMove, reasonToMove } from './health.js';
+import { type IdleSet, peersOf } from './sets.js';
+import { allocationOf, startOf, termRefusal } from './terms.js';
 
 /**
  * Starts the bookings of one set where they are, if that node has their GPUs free now. Later bookings do not
@@ -27,6 +29,13 @@ export function startInPlace(cluster: Cluster, claims: readonly Claim[]): Assign
   const grants = new Map(claims.map((claim) => [claim.key, { ...allocationOf(claim), isBooking: false }]));
   const none = { pod: undefined, attach: undefined };
   return { node: info.name, cause: 'booking', claims, ...none, needs, grants, span: THIS_INSTANT };
+}
+
+/** A booking follows the claim of its VirtualMachine that starts first, unless that is about to leave its node. */
+export function nodeToFollow(cluster: Cluster, set: IdleSet, start: number): string | undefined {
+  const begins = (claim: Claim): number => startOf(cluster, claim) ?? 0;
+  const [first] = peersOf(cluster, set).sort((a, b) => begins(a) - begins(b));
+  return first && begins(first) < start && !mustMove(reasonToMove(cluster, first)) ? first.node : undefined;
 }
 
 /**
@@ -64,4 +73,14 @@ export function earliestStart(cluster: Cluster, demand: Demand, earliest: number
     if (best === earliest) break;
   }
   return best < Infinity ? best : undefined;
+}
+
+/** The same, unless the classes or the namespace's access would refuse a term that starts then. */
+export function earliestAllowedStart(demand: Demand, earliest: number): number | undefined {
+  const { whole: cluster, members, request } = demand;
+  const at = earliestStart(cluster, demand, earliest) ?? Infinity;
+  const access = cluster.objects.namespaces.get(request.namespace)?.accessUntil ?? Infinity;
+  const isRefused = ({ gpuClass, allocation: { from = earliest, until } }: ResolvedMember): boolean =>
+    termRefusal(cluster, gpuClass, { from: at, until: until && until + at - from }, undefined) !== undefined;
+  return at < access && !members.some(isRefused) ? at : undefined;
 }

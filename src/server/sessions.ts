@@ -33,7 +33,7 @@ export function superviseSessions(
   });
 
   // It watches the socket, which outlives a closed session for as long as the peer keeps its end open.
-  server.on('secureConnection', (socket) => {
+  server.on('secureConnection', (socket: TLSSocket) => {
     if (socket.alpnProtocol !== 'h2') return;
     let read = -1;
     const check = setInterval(() => {
@@ -48,7 +48,7 @@ export function superviseSessions(
     const { stream } = request;
     const deadline = setTimeout(() => {
       if (stream.state.remoteClose === 1) return;
-      if (!response.headersSent) refuse(response, 408, 'the request took too long to send');
+      refuse(response, 408, 'the request took too long to send');
       stream.close();
     }, limits.requestMs);
     stream.once('close', () => clearTimeout(deadline));

@@ -1,4 +1,4 @@
-import { MAX_ORDERS, type Order, type Period } from '../workload.js';
+import { type Order, type Period } from '../workload.js';
 import { type DateOrder, dateOrderOf, readDate } from '../../csv/dates.js';
 import { type DecimalMark, likelyMark, readNumber } from '../../csv/numbers.js';
 import { type Layout, readCell, readSheet, type Row, type Sheet } from '../../csv/sheet.js';
@@ -12,17 +12,25 @@ export interface CsvHints {
 }
 
 const MAX_CLASSES = 100;
+// With the limit on a file's size, these keep the command under 300 MB.
+const MAX_ROWS = 200_000;
+const MAX_PERIODS = 200_000;
 
-type ColumnName = 'arrival' | 'duration' | 'count' | 'class' | 'idle';
+type ColumnName = 'arrival' | 'start' | 'duration' | 'end' | 'count' | 'class' | 'idle';
 
 const HEADING =
   /^#?\s*(?:gpu[\s_-]*)?(arrival|duration|count|class|idle)(?:[\s_-]*(?:time|periods?|name))?(?:[\s_([]+([a-z]+)[)\]]?)?$/;
 
+const DATE_HEADING =
+  /^#?\s*(start|end)(?:ed|s)?(?:[\s_-]*(?:time|date|at))?(?:[\s_([]+(?:utc|([a-z]+))[)\]]?)?$/;
+
 const LAYOUT: Layout<ColumnName> = {
   required: ['arrival', 'duration', 'count'],
   optional: ['class', 'idle'],
+  instead: { arrival: 'start', duration: 'end' },
+  most: { rows: MAX_ROWS, what: 'orders' },
   headingOf(cell) {
-    const [, name, unit] = HEADING.exec(cell) ?? [];
+    const [, name, unit] = HEADING.exec(cell) ?? DATE_HEADING.exec(cell) ?? [];
     return name && (unit === undefined || unitMs(unit) !== undefined)
       ? { name: name as ColumnName, unit }
       : undefined;
@@ -33,32 +41,44 @@ const LAYOUT: Layout<ColumnName> = {
 export function parseOrders(text: string, hints: CsvHints = {}): Order[] {
   const sheet = readSheet(text, LAYOUT);
   if (sheet.rows.length === 0) throw new Error('there are no orders below the header');
-  if (sheet.rows.length > MAX_ORDERS) throw new Error(`there are more than ${MAX_ORDERS} orders`);
   const reader = new OrderReader(sheet, hints);
   return sheet.rows.map((row) => reader.read(row));
+}
+
+function* timesOf({ rows }: Sheet<ColumnName>): Generator<string> {
+  for (const { cells } of rows) yield* [cells.arrival, cells.start, cells.end].filter(Boolean);
 }
 
 /** Reads rows in turn, and refuses one that does not go with those before it. */
 class OrderReader {
   readonly #mark: DecimalMark | undefined;
   readonly #dateOrder: DateOrder | undefined;
-  readonly #classes = new Set<string>();
+  readonly #classes = new Map<string, string>();
   #unitless: boolean | undefined;
   #dated: boolean | undefined;
+  #periodCount = 0;
 
   constructor(
     private readonly sheet: Sheet<ColumnName>,
     private readonly hints: CsvHints,
   ) {
-    const numbers = sheet.rows.flatMap(({ cells }) => [cells.arrival, cells.duration, cells.count]);
+    const numbers = sheet.rows.flatMap(({ cells }) => [
+      cells.arrival || cells.start,
+      cells.duration || cells.end,
+      cells.count,
+    ]);
     this.#mark = hints.decimal ?? likelyMark(numbers, sheet.delimiter);
-    this.#dateOrder = hints.dateOrder ?? dateOrderOf(sheet.rows.map(({ cells }) => cells.arrival));
+    this.#dateOrder = hints.dateOrder ?? dateOrderOf(timesOf(sheet));
   }
 
   read(row: Row<ColumnName>): Order {
     const cell = <T>(column: ColumnName, read: (text: string) => T): T => readCell(row, column, read);
-    const arrival = cell('arrival', (text) => this.#arrival(text));
-    const duration = cell('duration', (text) => this.#span(text, 'duration'));
+    const { columns } = this.sheet;
+    const start = columns.includes('start') ? 'start' : 'arrival';
+    const arrival = cell(start, (text) => this.#time(text, start));
+    const duration = columns.includes('end')
+      ? cell('end', (text) => this.#lengthUntil(text, arrival))
+      : cell('duration', (text) => this.#span(text, 'duration'));
     return {
       arrival,
       duration,
@@ -68,15 +88,28 @@ class OrderReader {
     };
   }
 
-  #arrival(text: string): number {
+  /** A hold that still runs has no end. */
+  #lengthUntil(text: string, arrival: number): number {
+    const end = text === '' ? Infinity : this.#time(text, 'end');
+    if (end < arrival) throw new Error('is before the start');
+    return end - arrival;
+  }
+
+  #time(text: string, column: ColumnName): number {
     const date = readDate(text, this.#dateOrder);
-    const arrival =
-      date ?? this.#span(text, 'arrival', 'a date such as 2025-03-01 09:30, a number, or a time such as 90m');
+    const expected = 'a date such as 2025-03-01 09:30, a number, or a time such as 90m';
+    const time =
+      date ??
+      this.#span(
+        text,
+        column,
+        column === 'end' ? `${expected}; leave it empty for a hold that still runs` : expected,
+      );
     if ((this.#dated ??= date !== undefined) !== (date !== undefined)) {
-      throw new Error('mixes dates with times from the start; write every arrival in one way');
+      throw new Error('mixes dates with times from the start; write them all in one way');
     }
     if (date !== undefined) this.#noteUnit(true);
-    return arrival;
+    return time;
   }
 
   /** Whole milliseconds, so that 0.1 and 0.2 end exactly at 0.3. With no unit anywhere, any will do. */
@@ -84,7 +117,10 @@ class OrderReader {
     const amount = readNumber(text, this.#mark);
     const { units } = this.sheet;
     const unit = unitMs(
-      units[column] ?? (column === 'idle' ? units.duration : undefined) ?? this.hints.timeUnit ?? '',
+      units[column] ??
+        (column === 'idle' ? (units.duration ?? units.end) : undefined) ??
+        this.hints.timeUnit ??
+        '',
     );
     const ms = amount === undefined ? readSpan(text, this.#mark) : amount * (unit ?? 1_000_000);
     if (ms === undefined || !Number.isFinite(ms)) throw new Error(`must be ${expected}`);
@@ -110,8 +146,9 @@ class OrderReader {
   #className(text: string): string {
     if (/[\ufffd-\uffff]/.test(text)) throw new Error('is not UTF-8; save the file as CSV UTF-8');
     if (text.length > 63) throw new Error('is longer than 63 characters');
-    const name = text.toLowerCase();
-    this.#classes.add(name);
+    // One string for all the orders of a class.
+    const name = this.#classes.get(text.toLowerCase()) ?? text.toLowerCase();
+    this.#classes.set(name, name);
     if (this.#classes.size > 1 && this.#classes.has(''))
       throw new Error('breaks the rule that every row has a class, or none');
     if (this.#classes.size > MAX_CLASSES)
@@ -124,6 +161,8 @@ class OrderReader {
     // A comma between two digits is a decimal mark, and a space before a letter comes before a unit.
     const periods = text.replace(/\s*[-–]\s*/g, '-').split(/\s*(?:[;|]|,(?!\d)|(?<!\d),|\s(?=\d))\s*/);
     return periods.filter(Boolean).map((period) => {
+      if (++this.#periodCount > MAX_PERIODS)
+        throw new Error(`has one more than the ${MAX_PERIODS} periods that a file may have`);
       const [from, to, ...more] = period.split('-').map((end) => this.#span(end, 'idle', expected));
       if (from === undefined || to === undefined || more.length > 0) throw new Error(`must be ${expected}`);
       if (from > to) throw new Error('has a period that ends before it starts');
