@@ -2,7 +2,7 @@
 import { changeRequest, extension, growth } from '../../../policy/claim/changes.js';
 import { vmOf } from '../../../policy/claim/consumers.js';
 import { inUse } from '../../../policy/claim/lifecycle.js';
-import { attachedWith, idleSetOf, peersNodeOf } from '../../../policy/claim/sets.js';
+import { attachedWith, idleSetOf, peersOf } from '../../../policy/claim/sets.js';
 import { startOf } from '../../../policy/claim/terms.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
 import type { Allocation, Claim } from '../../../policy/model/objects.js';
@@ -26,7 +26,7 @@ export function* aboutBooking(cluster: Cluster, claim: Claim): Steps<Verdict> {
   const set = idleSetOf(cluster, claim);
   const ask = (claims: readonly Claim[], cause: Request['cause']): Judgement => {
     const request = idleRequest(claim.namespace, { ...set, claims }, cause);
-    return judge(cluster, { ...request, prefers: peersNodeOf(cluster, set), makeRoom: {} });
+    return judge(cluster, { ...request, prefers: peersOf(cluster, set)[0]?.node, makeRoom: {} });
   };
   if (claim.phase !== 'Booked') return yield* verdictOnOrder(cluster, ask(set.claims, 'order'));
   const booked = set.claims.filter(({ phase }) => phase === 'Booked');
