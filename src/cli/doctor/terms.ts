@@ -59,7 +59,7 @@ export async function checkTerms(api: KubeApi, installation?: Installation): Pro
   problems.push(
     ...about(adopted, (list) =>
       warning(
-        `these pods name no claim, so they are not stopped when the claim that adopted them ends: ${list}`,
+        `these pods name no claim, so the claims that adopted them cannot end: ${list}`,
         `Name the claim in the annotation ${ANNOTATION.claims} of each pod.`,
       ),
     ),
