@@ -8,6 +8,7 @@ import { startOf } from '../../../policy/claim/terms.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
 import type { Allocation, Claim } from '../../../policy/model/objects.js';
 import { claimsOf, type Request } from '../../../policy/model/request.js';
+import { idleRequest } from '../../../policy/plan/requests.js';
 import { isChangeWait, waitingOf } from '../../api/claim-status.js';
 import { timestamp } from '../../runtime/clock.js';
 import { judge, type Judgement } from '../judge.js';
