@@ -94,29 +94,33 @@ function keep(context: Controllers, timers: Timers, set: IdleSet, start: number)
   const { claims } = set;
   const request = bookingRequest(cluster, set, 'health');
   const reasons = claims.flatMap((claim) => reasonToMove(cluster, claim) ?? []);
-  const hasFailed = reasons.some(mustMove);
-  const isDue = cluster.now() >= start;
-  const hints: Effect[] = [
-    ...claims.map(({ node = '' }) => ON.node(node)),
-    ...(isDue ? [] : [{ at: start }]),
-  ];
-  const started = isDue && !hasFailed ? begin(cluster, claims) : undefined;
+  const standing = { hasFailed: reasons.some(mustMove), isDue: cluster.now() >= start };
   const followed = follow(cluster, request, nodeToFollow(cluster, set));
   if (followed.isBusy) return followed;
-  hints.push(...followed.effects);
-  const stays = reasons.length > 0 ? undefined : isDue ? started : whileItHasRoom(cluster, timers, request);
-  if (stays) return { ...stays, effects: [...hints, ...stays.effects] };
+  const inPlace = (): Result | undefined =>
+    standing.isDue ? begin(cluster, claims) : whileItHasRoom(cluster, timers, request);
+  const result = (reasons.length > 0 ? undefined : inPlace()) ?? relocate(context, timers, request, standing);
+  const hints = [...claims.map(({ node = '' }) => ON.node(node)), ...(standing.isDue ? [] : [{ at: start }])];
+  return { ...result, effects: [...hints, ...followed.effects, ...result.effects] };
+}
 
+function relocate(
+  context: Controllers,
+  timers: Timers,
+  request: Request,
+  { hasFailed, isDue }: { readonly hasFailed: boolean; readonly isDue: boolean },
+): Result {
+  const claims = claimsOf(request.members);
   const { effects, fits, wait } = attempt(context, timers, request, true);
   if (fits && claims.some(({ node }) => node !== fits.plan.assignment.node))
     return { effects: [{ do: 'commit', plan: fits.plan }], isBusy: true };
   if (!fits && !wait) return { effects, isBusy: true };
   // With nowhere else to go it starts as it is, behind a cordon or split, so that it is billed and says so.
-  const asItIs = isDue && !hasFailed ? beginSome(cluster, claims) : undefined;
+  const asItIs = isDue && !hasFailed ? beginSome(context.cluster, claims) : undefined;
   if (asItIs) return asItIs;
   const more = fits ? demandHints(fits.demand) : [];
   const why = wait ?? (isDue ? CANNOT_START : undefined);
-  return { effects: [...hints, ...effects, ...more], wait: why, unbooked: hasFailed ? claims : [] };
+  return { effects: [...effects, ...more], wait: why, unbooked: hasFailed ? claims : [] };
 }
 
 function follow(cluster: Cluster, request: Request, within: string | undefined): Result {

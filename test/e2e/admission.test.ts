@@ -258,9 +258,9 @@ describe('with the bundled scheduler and the gate', () => {
         await cluster.api.post(PODS, metadata, 'binding', binding(metadata.name));
     });
 
-    test('keeps the claims that it names, and the cap on its grace', async () => {
+    test('keeps the cap on its grace, and may name other claims while we cannot evict', async () => {
       for (const text of [null, '[]'])
-        expect(await changing('ending', { annotations: { [CLAIMS]: text } })).toContain('cannot change');
+        expect(await changing('ending', { annotations: { [CLAIMS]: text } })).toBe('admitted');
       for (const text of [null, '99999'])
         expect(await changing('ending', { labels: { [MAX_GRACE]: text } })).toContain('cannot change');
       expect(await changing('plain', { annotations: { [CLAIMS]: '[]' } })).toBe('admitted');

@@ -39,7 +39,7 @@ interface Given extends Partial<Served> {
 export async function replica({ files, flags, ...served }: Given = {}) {
   const runtime = virtualRuntime();
   const bind = jest.fn(choosy.bind);
-  const judge = jest.fn(async (_review: unknown) => ({}));
+  const judge = jest.fn<(review: unknown) => Promise<object>>(async () => ({}));
   const read = reviewReader();
   const listeners = await startListeners(
     {

@@ -82,10 +82,10 @@ spec:
     - name: oldClaims
       expression: oldObject.metadata.?annotations[?'gpu.cozystack.io/claims']
   validations:
-    # We evict no pod without it, so a pod that lost it would outlive its claim's term.
+    # We may evict no pod without it, so a pod that lost it would outlive its claim's term.
     - expression: >-
         object.metadata.?annotations[?'gpu.cozystack.io/claims'] == variables.oldClaims ||
-        (!variables.oldClaims.hasValue() && oldObject.spec.?nodeName.orValue('') != '')
+        ({{ if .Values.evictions }}!variables.oldClaims.hasValue() && {{ end }}oldObject.spec.?nodeName.orValue('') != '')
       reason: Forbidden
       message: the annotation gpu.cozystack.io/claims of a pod cannot change; create the pod again
     {{- $label := include "gpu-ledger.maxGraceLabel" . }}
