@@ -1,5 +1,6 @@
 // Pods that are no consumer's: one that we refused is activated when it fits, and one with our gate is let through.
 import { isWaiting, type Pod } from '../../policy/model/objects.js';
+import { ON } from '../../policy/model/wait.js';
 import { podRequest, rawRequest } from '../../policy/plan/requests.js';
 import { SCHEDULING_GATE } from '../api/keys.js';
 import type { Effect } from '../commit/executor.js';
@@ -31,7 +32,15 @@ export function reconcileRawPod(context: Controllers, timers: Timers, pod: Pod):
     request,
     activations.stateOf(pod).feasible !== undefined,
   );
-  return [...effects, ...(fits ? activations.activate(timers, pod, fits).effects : [])];
+  // A refusal that is not for room, as by a budget, also ends when the class goes.
+  const classes = Object.keys(pod.units).flatMap((resource) =>
+    cluster.objects.classes.by('resource', resource),
+  );
+  return [
+    ...effects,
+    ...classes.map(({ name }) => ON.class(name)),
+    ...(fits ? activations.activate(timers, pod, fits).effects : []),
+  ];
 }
 
 /** Removes our gate, with no pin. */

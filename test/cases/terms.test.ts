@@ -5,7 +5,7 @@ import { GPU_CLAIMS, NAMESPACES, PODS } from '../../src/api/kinds.js';
 import { ApiError } from '../../src/kube/api.js';
 import { timestamp } from '../../src/runtime/clock.js';
 import { pod, rawPod, template, vm } from './consumers.js';
-import { ACME, bookableClass, claim, HOUR, MINUTE, namespace, node } from './things.js';
+import { ACME, bookableClass, claim, gpuClass, HOUR, MINUTE, namespace, node } from './things.js';
 import { given, settings, throughBothEntrances } from './world.js';
 
 const inMs = (world, ms) => timestamp(world.clock.now() + ms);
@@ -273,4 +273,13 @@ test("a claim is extended for its own term, whatever that of its VM's other clai
   const later = inMs(world, 2 * HOUR);
   await edit(world, 'a', { endsAt: later });
   expect(world.claim('a').allocation.until).toBe(later);
+});
+
+test('a raw pod that is refused for its access is let through when its class goes', async () => {
+  const world = await given(node('n1', 0, { h100: 1 }), namespace('acme'));
+  await access(world, inMs(world, -MINUTE));
+  await world.start(pod('raw').asking(1, 'h100'));
+  expect(world.stateOf('raw')).toBe('waiting');
+  await world.remove(gpuClass('h100'));
+  expect(world.nodeOf('raw')).toBe('n1');
 });
