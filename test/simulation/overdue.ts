@@ -279,7 +279,10 @@ export class Overdue {
       if (owner && hold.status.lastRun?.consumer !== `vm/${owner.metadata.name}`) continue;
       if (!read.hasLabels(home, order.spec.nodeSelector) || !this.#hasHostRoom(keyOf(home), 'cpu', [order]))
         continue;
-      if (this.#free(keyOf(home), read.resourceOf(this.#history, order)) + hold.spec.count < order.spec.count)
+      if (
+        this.#free(keyOf(home), read.resourceOf(this.#history, order)) + read.countOf([hold]) <
+        order.spec.count
+      )
         continue;
       const refuge = this.#nodes.find((node) => node !== home && this.#hasRoom(node, [hold]));
       if (refuge) return `moving ${keyOf(hold)} to ${keyOf(refuge)} would make room on ${keyOf(home)}`;

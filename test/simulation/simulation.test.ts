@@ -6,6 +6,8 @@ import { isOurs } from '../support/world.js';
 import { describeFailure, simulate } from './simulate.js';
 
 const SEEDS = 250;
+/** They reach what the first do not: a move of several claims. */
+const CHOSEN = [309];
 
 const newly = (is) => (write) => write.previous && is(write.object) && !is(write.previous);
 const says =
@@ -48,7 +50,7 @@ const failures = [];
 const reached = new Set();
 
 beforeAll(async () => {
-  for (let seed = 1; seed <= SEEDS; seed++) {
+  for (const seed of [...Array.from({ length: SEEDS }, (_, index) => index + 1), ...CHOSEN]) {
     const outcome = await simulate(seed);
     if (outcome.failure) failures.push(describeFailure(outcome));
     let leader = '';
