@@ -1,48 +1,79 @@
 // The order in which everything that waits is looked at, and so who gets room first.
-import { priorityOf } from './claim/consumers.js';
+import { consumerAt, priorityOf } from './claim/consumers.js';
 import type { Cluster } from './model/cluster.js';
-import { type Aged, type Claim, claimKeysOf, type Consumer, olderFirst } from './model/objects.js';
+import type { Rank } from './model/earmark.js';
+import { type Group, groupOf } from './model/group.js';
+import { type Claim, claimKeysOf, type Consumer, type Identity, olderFirst } from './model/objects.js';
+import { claimsOf, type Request } from './model/request.js';
+
+export type { Rank };
 
 const TIER = {
   /** Announced moves, and whatever asks for no room, such as a node. */
   first: 0,
-  /** Lost claims, and bookings whose node has failed. */
+  /** Lost claims, bookings whose node has failed, and members that a granted group lacks. */
   lost: 1,
   ordinary: 2,
   /** The API server has refused to let us place it, and may well again. */
   refused: 3,
 };
 
-export interface Rank extends Aged {
-  readonly tier: number;
-  /** Whose time it takes. Empty for what belongs to no tenant. */
-  readonly namespace: string;
-  /** A claim has none of its own, and counts as a pod with no priority class. */
-  readonly priority: number;
-}
-
-export function rankOf(cluster: Cluster, object: Claim | Consumer | undefined): Rank {
+export function rankOf(cluster: Cluster, object: Claim | Consumer | Group | undefined): Rank {
   if (!object || ('move' in object && object.move))
     return { tier: TIER.first, namespace: object?.namespace ?? '', priority: 0, createdAt: 0, arrival: 0 };
+  if ('kind' in object) return rankOfConsumer(cluster, object);
+  if ('replicas' in object) return ranked(cluster, object, object.createdAt, []);
+  const owner = consumerAt(cluster, object.namespace, object.owner);
+  if (owner) return rankOfConsumer(cluster, owner);
+  const group = groupOf(cluster, object);
+  if (group && !group.grant) return rankOf(cluster, group);
+  return ranked(cluster, object, object.askedAt ?? cluster.now(), [object]);
+}
+
+/** An order does not lose its place by being named, so a consumer has that if it is better than its own. */
+function rankOfConsumer(cluster: Cluster, consumer: Consumer): Rank {
+  const claims = (claimKeysOf(consumer) ?? []).flatMap((key) => cluster.objects.claims.get(key) ?? []);
+  // Any tenant may name any PriorityClass.
+  const cap = cluster.objects.namespaces.get(consumer.namespace)?.priority ?? Infinity;
+  const priority = Math.min(priorityOf(cluster, consumer), cap);
+  const own = { ...ranked(cluster, consumer, consumer.createdAt, claims), priority };
+  return claims
+    .filter(({ phase, isTemplate }) => phase === 'Pending' && !isTemplate)
+    .map((claim) => ({ ...rankOf(cluster, claim), tier: own.tier }))
+    .reduce(first, own);
+}
+
+function ranked(cluster: Cluster, object: Identity, createdAt: number, claims: readonly Claim[]): Rank {
   const { namespace, arrival } = object;
-  const createdAt = 'kind' in object ? object.createdAt : (object.askedAt ?? cluster.now());
-  const priority = 'kind' in object ? priorityOf(cluster, object) : 0;
-  const claims =
-    'kind' in object
-      ? (claimKeysOf(object) ?? []).flatMap((key) => cluster.objects.claims.get(key) ?? [])
-      : [object];
-  if ([object, ...claims].some(({ uid }) => cluster.retryAt(uid) !== undefined))
-    return { tier: TIER.refused, namespace, priority, createdAt, arrival };
-  return {
-    tier: claims.some(({ phase, isUnbooked }) => phase === 'Lost' || isUnbooked) ? TIER.lost : TIER.ordinary,
-    namespace,
-    priority,
-    createdAt,
-    arrival,
-  };
+  const isRefused = [object, ...claims].some(({ uid }) => cluster.retryAt(uid) !== undefined);
+  const hasLost = claims.some((claim) => hasLostItsPlace(cluster, claim));
+  const tier = isRefused ? TIER.refused : hasLost ? TIER.lost : TIER.ordinary;
+  const priority = cluster.objects.namespaces.get(namespace)?.priority ?? 0;
+  return { tier, namespace, priority, createdAt, arrival };
+}
+
+export function hasLostItsPlace(cluster: Cluster, claim: Claim): boolean {
+  const { phase, isUnbooked } = claim;
+  return phase === 'Lost' || isUnbooked || (phase === 'Pending' && Boolean(groupOf(cluster, claim)?.grant));
+}
+
+/** That of whoever asks. What has yet to be created, and the edit of a group, are the youngest. */
+export function rankOfRequest(cluster: Cluster, { namespace, members, pod, attach }: Request): Rank {
+  const isChange = members.some(({ change }) => change);
+  const claims = claimsOf(isChange ? members.filter(({ change }) => change) : members);
+  const consumer = consumerAt(cluster, namespace, attach) ?? pod;
+  if (consumer) return rankOf(cluster, consumer);
+  if (claims.length > 0 && !(isChange && claims[0]?.group))
+    return claims.map((claim) => rankOf(cluster, claim)).reduce(first);
+  const priority = cluster.objects.namespaces.get(namespace)?.priority ?? 0;
+  return { tier: TIER.ordinary, namespace, priority, createdAt: cluster.now(), arrival: Infinity };
 }
 
 /** Lower tiers go first; within a tier the highest priority, and then the oldest. */
 export function inQueueOrder(a: Rank, b: Rank): number {
   return a.tier - b.tier || b.priority - a.priority || olderFirst(a, b);
+}
+
+function first(a: Rank, b: Rank): Rank {
+  return inQueueOrder(b, a) < 0 ? b : a;
 }

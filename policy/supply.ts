@@ -1,9 +1,9 @@
 // What a class has to offer, and what is wrong with it.
 import { lostCapacity } from './claim/health.js';
-import { type Demand, demandOf } from './fit/demand.js';
+import { demandOf } from './fit/demand.js';
 import { conflictingWith, serves } from './fit/eligibility.js';
-import { fits } from './fit/filters.js';
-import type { Cluster, NodeInfo } from './model/cluster.js';
+import { timesFitting } from './fit/filters.js';
+import type { Cluster } from './model/cluster.js';
 import type { GpuClass } from './model/objects.js';
 import { beyond, isEmpty } from './model/units.js';
 import { orderRequest } from './plan/requests.js';
@@ -29,7 +29,7 @@ export function supplyOf(cluster: Cluster, gpuClass: GpuClass): Supply {
   const conflicting = conflictingWith(cluster, gpuClass);
   const nodes = [...cluster.nodes()].filter(({ node }) => serves(node, gpuClass));
   const one = demandOf(cluster, orderRequest('', name, 1));
-  const free = nodes.map((node) => ('reason' in one ? 0 : freeOn(one, node)));
+  const free = nodes.map((node) => ('reason' in one ? 0 : timesFitting(one, node)));
   const problems = {
     LostCapacity:
       cluster.objects.claims.by('lost', name).length > 0 ||
@@ -50,16 +50,6 @@ export function supplyOf(cluster: Cluster, gpuClass: GpuClass): Supply {
     maxFreePerNode: free.reduce((most, units) => Math.max(most, units), 0),
     problems,
   };
-}
-
-/** How many orders of one unit a node would take. */
-export function freeOn(one: Demand, node: NodeInfo): number {
-  if (!fits(one, node)) return 0;
-  let orders = Infinity;
-  for (const needs of [one.units, one.host])
-    for (const resource in needs)
-      orders = Math.min(orders, Math.floor(node.free(resource) / (needs[resource] ?? 1)));
-  return orders;
 }
 
 /** Whether KubeVirt lets a VMI have this resource. */

@@ -1,7 +1,7 @@
 // A booking: where it is best kept, when it can start, and the earliest start that would fit.
 import type { Demand, ResolvedMember } from '../fit/demand.js';
 import { servesClaim, unfitToStart } from '../fit/eligibility.js';
-import { fits, hasHostRoom, hasRoom } from '../fit/filters.js';
+import { fits, OF_ROOM } from '../fit/filters.js';
 import { firstTimeWith, THIS_INSTANT } from '../model/calendar.js';
 import { type Cluster, type NodeInfo, unitsOf } from '../model/cluster.js';
 import type { Claim } from '../model/objects.js';
@@ -78,7 +78,7 @@ export function earliestStart(cluster: Cluster, demand: Demand, earliest: number
     // Waiting for one resource may run into a booking of another.
     let [start, next] = [earliest, startOn(earliest)];
     while (next > start && next < best) [start, next] = [next, startOn(next)];
-    if (next < best && fits(demand, node, [hasRoom, hasHostRoom])) best = next;
+    if (next < best && fits(demand, node, OF_ROOM)) best = next;
     if (best === earliest) break;
   }
   return best < Infinity ? best : undefined;

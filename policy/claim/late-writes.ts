@@ -1,12 +1,15 @@
 // What a former leader's writes could still do. Each is conditional on one object's resourceVersion, so any
 // change to that object fences it. Until then the object's units are withheld wherever it could be bound.
 import { type Cluster, gpuUnits, resourcesOf, unitsOf } from '../model/cluster.js';
+import { type Group, groupOf, membersOf } from '../model/group.js';
 import { type Claim, grantedOn, heldOn, type Pod } from '../model/objects.js';
 import { beyond, isEmpty, isHostResource, NO_UNITS, plus, times, type Units } from '../model/units.js';
 import { consumerSet } from './attachment.js';
 import { asksForChange, extension } from './changes.js';
 import { consumerAt, isStarting, vmiOf } from './consumers.js';
+import { groupTerm } from './groups.js';
 import { inUse } from './lifecycle.js';
+import { dueTo, endOf } from './members.js';
 import { isUnderWay } from './sets.js';
 
 export interface LateWrite {
@@ -24,6 +27,9 @@ export interface LateWrite {
 export function lateWriteTo(cluster: Cluster, claim: Claim, isProtected: boolean): LateWrite | undefined {
   const carriers = cluster.objects.claims.by('moving', claim.uid).map(({ uid }) => uid);
   const nothing = { takes: NO_UNITS, spends: NO_UNITS, claims: [...new Set([claim.uid, ...carriers])] };
+  // Its group may be deleted before the write lands, and with that its units would be free.
+  if (dueTo(cluster, claim)) return { ...nothing, takes: resourcesOf(cluster, [claim]) };
+  if (claim.phase === 'Pending' && groupOf(cluster, claim)?.phase === 'Pending') return undefined;
   if (asksForChange(cluster, claim)) return { ...nothing, ...lateChange(cluster, claim) };
   // An announced move has its units reserved already.
   if (claim.move || isUnderWay(cluster, [claim])) return nothing;
@@ -34,6 +40,21 @@ export function lateWriteTo(cluster: Cluster, claim: Claim, isProtected: boolean
   if (claim.phase === 'Lost') return { ...nothing, takes };
   if ((!isProtected && !claim.deleting) || wouldBeAnnounced(cluster, claim)) return undefined;
   return { ...nothing, takes, spends: { [claim.className]: claim.count } };
+}
+
+/** A grant, which gives nothing to a member that does not exist; or a later end. */
+export function lateGrantOf(cluster: Cluster, group: Group): LateWrite | undefined {
+  const { className, replicas, asked } = group;
+  const one = [{ className, count: asked.count }];
+  const size = { takes: times(resourcesOf(cluster, one), replicas), least: unitsOf(cluster, one) };
+  const members = membersOf(cluster, group).map(({ uid }) => uid);
+  if (group.grant)
+    return (groupTerm(cluster, group).until ?? Infinity) > endOf(group)
+      ? { ...size, spends: NO_UNITS, claims: [group.uid, ...members] }
+      : undefined;
+  return group.phase === 'Pending' && members.length > 0
+    ? { ...size, spends: { [className]: asked.count * replicas }, claims: [group.uid] }
+    : undefined;
 }
 
 /** A longer term takes all its units for longer, and growth takes the difference. */

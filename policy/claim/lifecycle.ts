@@ -3,6 +3,7 @@ import { type Cluster, podByUid } from '../model/cluster.js';
 import { type Claim, type Consumer, placeOf, type Pod } from '../model/objects.js';
 import { isNamedBy } from './attachment.js';
 import { consumerAt, isReplaceable, isRunning } from './consumers.js';
+import { isStray } from './members.js';
 
 /** The consumer that a claim is attached to, if that still exists. */
 export function holderOf(cluster: Cluster, claim: Claim): Consumer | undefined {
@@ -44,6 +45,8 @@ export type Release = 'detach' | 'detach-after-grace' | 'delete' | 'finalize';
 
 /** How a claim lets go now, if at all. */
 export function releaseOf(cluster: Cluster, claim: Claim): Release | undefined {
+  // Its finalizer keeps it for as long as its consumer runs.
+  if (!claim.deleting && isStray(cluster, claim)) return 'delete';
   if (claim.attachedTo) {
     const holder = holderOf(cluster, claim);
     const pod = coveredPod(cluster, claim);

@@ -1,6 +1,7 @@
 // What a claim asks for, beside what it has: its size and its term.
 import { FOR_EVER, isDated, type Span } from '../model/calendar.js';
 import { type Cluster, shareOf } from '../model/cluster.js';
+import { askedOf } from '../model/group.js';
 import { wholeSecond } from '../model/interval.js';
 import {
   type Allocation,
@@ -47,21 +48,35 @@ export function startOf(cluster: Pick<Cluster, 'now'>, { phase, from, asked }: C
 
 /** The term that a member asks for, within its namespace's access. A claim that is granted keeps its start. */
 export function askedTerm(cluster: Cluster, namespace: string, member: Member): Term {
-  const { claim, asked = claim?.asked } = member;
-  const access = cluster.objects.namespaces.get(namespace)?.accessUntil ?? Infinity;
+  const { claim, asked = claim && askedOf(cluster, claim) } = member;
   const now = wholeSecond(cluster.now());
-  const from = firstHeld(claim, now) ?? Math.max(now, asked?.startsAt ?? 0);
+  const since =
+    claim && isGranted(claim) ? (claim.from ?? claim.heldSince ?? claim.boundAt ?? now) : undefined;
   const isTemplate = member.isTemplate ?? claim?.isTemplate;
-  const until = Math.min(isTemplate ? templateEnd(cluster, member, from) : endOf(asked, from), access);
-  const hasDates = until < Infinity || from > now || claim?.from !== undefined;
-  return { from: hasDates ? from : undefined, until: until < Infinity ? until : undefined };
+  const dates = isTemplate ? { endsAt: templateEnd(cluster, member, since ?? now) } : asked;
+  // A member's end is its group's, which has been held to the access already.
+  const term = termFrom(cluster, claim?.group && !member.asked ? undefined : namespace, dates, since);
+  return { ...term, from: term.from ?? claim?.from };
 }
 
-function firstHeld(claim: Claim | undefined, now: number): number | undefined {
-  return claim && isGranted(claim) ? (claim.from ?? claim.heldSince ?? claim.boundAt ?? now) : undefined;
+/** `since` is the start of a term that is granted already. */
+export function termFrom(
+  cluster: Cluster,
+  namespace: string | undefined,
+  asked: Omit<Asked, 'count'> | undefined,
+  since: number | undefined,
+): Term {
+  const access = cluster.objects.namespaces.get(namespace ?? '')?.accessUntil ?? Infinity;
+  const now = wholeSecond(cluster.now());
+  const from = since ?? Math.max(now, asked?.startsAt ?? 0);
+  const until = Math.min(endOf(asked, from), access);
+  return {
+    from: until < Infinity || from > now ? from : undefined,
+    until: until < Infinity ? until : undefined,
+  };
 }
 
-function endOf(asked: Asked | undefined, from: number): number {
+function endOf(asked: Omit<Asked, 'count'> | undefined, from: number): number {
   return asked?.endsAt ?? from + (asked?.duration ?? Infinity);
 }
 
@@ -99,7 +114,14 @@ export function spanOfSet(
 export function allocationFor(cluster: Cluster, namespace: string, member: Member): Allocation {
   const { claim, count, change } = member;
   if (change) return change;
-  if (claim && isGranted(claim)) return allocationOf(claim);
+  if (claim && isGranted(claim)) {
+    // A Lost member may have yet to be told of its group's later end.
+    const until = Math.max(
+      claim.until ?? Infinity,
+      claim.group ? (askedOf(cluster, claim).endsAt ?? Infinity) : 0,
+    );
+    return { ...allocationOf(claim), until: until < Infinity ? until : undefined };
+  }
   const { from, until } = askedTerm(cluster, namespace, member);
   return {
     count,

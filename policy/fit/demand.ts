@@ -7,9 +7,10 @@ import { type Cluster, gpuUnits, type NodeInfo, resourcesOf, unitsOf } from '../
 import type { NodeRules } from '../model/node-rules.js';
 import { type Allocation, type GpuClass, grantedOn, isOpen, type Phase } from '../model/objects.js';
 import { claimsOf, type Member, type Request } from '../model/request.js';
-import { beyond, larger, NO_UNITS, plus, type Units } from '../model/units.js';
+import { beyond, isEmpty, larger, NO_UNITS, plus, type Units } from '../model/units.js';
 import type { Wait } from '../model/wait.js';
 import { admit, backingOff, classNotFound } from '../quota/admit.js';
+import { earmarkedAgainst, earmarkOf } from './earmarked.js';
 import { conflictingWith } from './eligibility.js';
 import { rulesOf } from './rules.js';
 import { isAfresh, viewOf } from './view.js';
@@ -45,7 +46,9 @@ export interface Demand {
   readonly rules: NodeRules;
   /** The nodes that have refused the set's pod. */
   readonly rejected: ReadonlySet<string>;
-  /** Whether it has units on a node that it may use, or has been refused by one, so that no other is like it. */
+  /** By node, the GPUs that are kept for those ahead of it in the queue. */
+  readonly earmarked: ReadonlyMap<string, Units>;
+  /** Whether it has units or an earmark on a node, or has been refused by one, so that no other is like it. */
   readonly isUnique: boolean;
   isFeasible(node: NodeInfo): boolean;
 }
@@ -98,7 +101,8 @@ export function demandOf(cluster: Cluster, request: Request): Demand | Wait {
     held,
     rules: rulesOf(cluster, request, [...held.keys()]),
     rejected,
-    isUnique: view.isOwn || rejected.size > 0 || !isAlike,
+    earmarked: earmarkedAgainst(cluster, request, members, !isEmpty(beyond(units, claimed))),
+    isUnique: view.isOwn || rejected.size > 0 || !isAlike || earmarkOf(cluster, request) !== undefined,
     isFeasible: feasibility(request),
   };
 }

@@ -1,5 +1,6 @@
 // Whether a node takes units of a class, whoever asks and however many are free.
 import type { Cluster } from '../model/cluster.js';
+import { selectorOf } from '../model/group.js';
 import type { Claim, GpuClass, NodeView } from '../model/objects.js';
 import { hasLabels } from './node-affinity.js';
 import { tolerates } from './taints.js';
@@ -13,7 +14,9 @@ export function serves(node: NodeView, gpuClass: GpuClass): boolean {
 /** Whether a node serves a claim's class, and has the labels that the claim itself asks for. */
 export function servesClaim({ objects }: Pick<Cluster, 'objects'>, node: NodeView, claim: Claim): boolean {
   const gpuClass = objects.classes.get(claim.className);
-  return gpuClass !== undefined && serves(node, gpuClass) && hasLabels(node.labels, claim.selector);
+  return (
+    gpuClass !== undefined && serves(node, gpuClass) && hasLabels(node.labels, selectorOf({ objects }, claim))
+  );
 }
 
 export function inMaintenance(node: NodeView, now: number): boolean {

@@ -3,6 +3,7 @@
 import type { NodeInfo } from '../model/cluster.js';
 import type { WaitReason } from '../model/wait.js';
 import { type Demand, grows } from './demand.js';
+import { takesEarmarked } from './earmarked.js';
 import { type Ineligibility, ineligibility, inMaintenance, unfitToStart } from './eligibility.js';
 import { lackingResource } from './host.js';
 import { allows } from './node-affinity.js';
@@ -21,7 +22,17 @@ export interface FilterStatus {
 
 type Filter = (demand: Demand, node: NodeInfo) => FilterStatus | undefined;
 
-const FILTERS: readonly Filter[] = [isEligible, hasRoom, matchesNodeAffinity, hasHostRoom, isNotRejected];
+const FILTERS: readonly Filter[] = [
+  isEligible,
+  hasRoom,
+  matchesNodeAffinity,
+  hasHostRoom,
+  isNotRejected,
+  isNotEarmarked,
+];
+
+/** The filters that an empty node, kept for nobody, would pass. */
+export const OF_ROOM: readonly Filter[] = [hasRoom, hasHostRoom, isNotEarmarked];
 
 /** The status of the first filter that refuses the node. */
 export function filterStatus(
@@ -38,6 +49,19 @@ export function filterStatus(
 
 export function fits(demand: Demand, node: NodeInfo, ignoring?: readonly Filter[]): boolean {
   return filterStatus(demand, node, ignoring) === undefined;
+}
+
+/** How many orders like this one a node would take. */
+export function timesFitting(demand: Demand, node: NodeInfo): number {
+  if (!fits(demand, node)) return 0;
+  const earmarked = demand.earmarked.get(node.name);
+  let orders = Infinity;
+  for (const needs of [demand.units, demand.host])
+    for (const resource in needs) {
+      const free = node.free(resource) - (earmarked?.[resource] ?? 0);
+      orders = Math.min(orders, Math.floor(free / (needs[resource] ?? 1)));
+    }
+  return orders;
 }
 
 /** The status of the node that gets furthest through the filters. */
@@ -127,5 +151,15 @@ export function isNotRejected({ rejected }: Demand, { name }: NodeInfo): FilterS
     reason: 'Rejected',
     message: "node refused this pod's GPUClaims lately (see their status.rejectedNodes)",
     wait: { reason: 'NodeRejected', message },
+  };
+}
+
+function isNotEarmarked(demand: Demand, node: NodeInfo): FilterStatus | undefined {
+  if (demand.earmarked.size === 0 || !takesEarmarked(demand, node)) return undefined;
+  const message = 'The only room is earmarked for an order that is ahead in the queue';
+  return {
+    reason: 'Earmarked',
+    message: 'free GPUs are earmarked for an order that is ahead in the queue',
+    wait: { reason: 'Earmarked', message },
   };
 }

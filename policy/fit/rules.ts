@@ -1,5 +1,6 @@
 // The node rules of a request: those of its pod, of that pod's volumes, and of the claims themselves.
 import type { Cluster } from '../model/cluster.js';
+import { selectorOf } from '../model/group.js';
 import { ANY_NODE, type NodeRules, type NodeSelectorTerm, requirementsOf } from '../model/node-rules.js';
 import type { Constrained } from '../model/objects.js';
 import type { Request } from '../model/request.js';
@@ -21,8 +22,8 @@ export function rulesOf(cluster: Cluster, request: Request, heldOn: readonly str
   const more: Terms[] = isTooLarge && idle && heldOn.length > 0 ? [heldOn.map(named)] : [];
   if (request.within !== undefined) more.push([named(request.within)]);
   for (const name of volumes) more.push(...termsOfVolume(cluster, `${namespace}/${name}`));
-  for (const { claim, selector = claim?.selector } of members) {
-    const matchExpressions = requirementsOf(selector ?? {});
+  for (const { claim, selector } of members) {
+    const matchExpressions = requirementsOf(claim ? selectorOf(cluster, claim) : (selector ?? {}));
     if (matchExpressions.length > 0) more.push([{ matchExpressions }]);
   }
   return more.length > 0 ? { ...rules, required: [...rules.required, ...more] } : rules;

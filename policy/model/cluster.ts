@@ -1,9 +1,11 @@
 // All that a rule may read. The ledger provides it; whatever takes only this changes nothing.
 import type { Entry, Span } from './calendar.js';
+import type { Earmark } from './earmark.js';
+import type { Group } from './group.js';
 import type { Recording } from './interval.js';
 import type { NodeSelectorTerm } from './node-rules.js';
 import type * as o from './objects.js';
-import type { Reservation } from './request.js';
+import type { Cause, Reservation } from './request.js';
 import type { Settings } from './settings.js';
 import { NO_UNITS, plus, times, type Units } from './units.js';
 
@@ -17,17 +19,33 @@ export interface Rows<V, I extends string = never> {
 
 /**
  * `granted` is the namespace of a claim that has an allocation; `consumer` a `consumerId`; `moving` the UID of any
- * member of the move that the claim announces.
+ * member of the move that the claim announces; `waiting` the class of one that waits for room; `group` the UID
+ * of its group. `positioned` has those with a `queuePosition` under `any`.
  */
 export type ClaimIndex =
-  'uid' | 'node' | 'class' | 'lost' | 'granted' | 'namespace' | 'pod' | 'consumer' | 'moving';
-/** `node` is where it is bound or pinned; `claim` the key of a claim that it names as a consumer. */
-export type PodIndex = 'uid' | 'node' | 'nominated' | 'vmi' | 'claim';
+  | 'uid'
+  | 'node'
+  | 'class'
+  | 'lost'
+  | 'granted'
+  | 'namespace'
+  | 'pod'
+  | 'consumer'
+  | 'moving'
+  | 'waiting'
+  | 'positioned'
+  | 'group';
+/**
+ * `node` is where it is bound or pinned; `claim` the key of a claim that it names as a consumer; `unschedulable` a
+ * resource that it asks for, while kube-scheduler calls it that.
+ */
+export type PodIndex = 'uid' | 'node' | 'nominated' | 'vmi' | 'claim' | 'unschedulable';
 
 export interface Objects {
   readonly nodes: Rows<o.NodeView>;
   readonly classes: Rows<o.GpuClass, 'resource'>;
   readonly claims: Rows<o.Claim, ClaimIndex>;
+  readonly groups: Rows<Group, 'class' | 'namespace'>;
   readonly pods: Rows<o.Pod, PodIndex>;
   readonly vmis: Rows<o.Vmi, 'claim'>;
   readonly vms: Rows<o.Vm, 'claim'>;
@@ -82,11 +100,12 @@ export interface Charge {
   readonly span?: Span | undefined;
 }
 
-/** Where a reservation or an announced move is taking a claim. */
+/** Where a reservation, an announced move or its group's grant is taking a claim. */
 export interface Destination {
   readonly node: string;
   readonly from: string | undefined;
   readonly assumed: boolean;
+  readonly cause: Cause;
 }
 
 /** Something to suppose of a node. */
@@ -128,13 +147,14 @@ export interface Cluster {
   ordinaryPodsOn(node: string): o.OrdinaryPod[];
   destinationOf(claim: o.Claim): Destination | undefined;
   reservationOf(pod: o.Pod): Reservation | undefined;
+  earmarks(): readonly Earmark[];
 
   /** When the last mass failure ended; Infinity during one. */
   calmSince(): number;
   /** Since when the node of a hold has not served it. */
   unservedSince(claim: o.Claim): number | undefined;
   /** False while these are served but cannot be read: that is not the same as having none. */
-  knows(kind: 'tenants' | 'disruptionBudgets' | 'priorityClasses'): boolean;
+  knows(kind: 'tenants' | 'groups' | 'disruptionBudgets' | 'priorityClasses'): boolean;
   /** Whether the API server lets us stop a claim's consumer. */
   mayEvict(): boolean;
   /** When to try again to place an object, by UID, if the API server has refused that lately. */

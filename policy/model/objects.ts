@@ -42,6 +42,8 @@ export interface GpuClass extends Identity {
   readonly priorityClassName: string | undefined;
   /** Durations. Without `maxAdvance` it takes no bookings. */
   readonly booking: Readonly<Record<'maxAdvance' | 'maxDuration' | 'turnaround', number | undefined>>;
+  /** How long the first in line waits before it earmarks a node. Undefined for never. */
+  readonly reserveAfter: number | undefined;
   readonly finalizers: readonly string[];
   readonly status: {
     readonly free: number | undefined;
@@ -189,6 +191,9 @@ export interface Claim extends Identity, Pick<Allocation, 'from' | 'until'> {
   readonly isTemplate: boolean;
   /** The consumer that a template claim was made for. */
   readonly owner: ConsumerRef | undefined;
+  /** The group that it is marked as a member of. A restored member has lost the UID. */
+  readonly group: { readonly name: string; readonly uid: string | undefined } | undefined;
+  readonly queuePosition: number | undefined;
   /** The text of the adoption annotation. */
   readonly adopt: string | undefined;
 }
@@ -301,8 +306,11 @@ export interface NamespaceView {
   readonly vgpuEntitled: boolean;
   /** When its claims end, and after which it gets no GPU. */
   readonly accessUntil: number | undefined;
-  /** Set if that is written, but is not a time. */
-  readonly unreadableAccess: { readonly uid: string; readonly text: string } | undefined;
+  /** That of its standing claims and groups, and the most that its pods have in our queue. */
+  readonly priority: number | undefined;
+  readonly uid: string;
+  /** The text of each of those annotations that is written, but cannot be read. */
+  readonly unreadable: { readonly accessUntil?: string; readonly priority?: string } | undefined;
 }
 
 /** The GPU keys of one ResourceQuota or one tenant. */
@@ -382,6 +390,15 @@ export function claimKeysOf(object: Consumer | Vm | undefined): string[] | undef
 /** No claim goes to a node that is not. */
 export function isOpen({ ready, cordoned }: NodeView): boolean {
   return ready && !cordoned;
+}
+
+/** The reason of the stored `Waiting` condition. */
+export function waitReasonOf({ conditions }: Pick<Claim, 'conditions'>): string | undefined {
+  return conditions.find(({ type }) => type === 'Waiting')?.reason;
+}
+
+export function waitsForRoom(object: Pick<Claim, 'conditions'>): boolean {
+  return ['Capacity', 'Earmarked', 'HostResources'].includes(waitReasonOf(object) ?? '');
 }
 
 /** Whether a pod still wants a node. */

@@ -21,7 +21,16 @@ export interface Member {
 }
 
 export type Cause =
-  'order' | 'start' | 'health' | 'startable' | 'room' | 'adoption' | 'resume' | 'change' | 'booking';
+  | 'order'
+  | 'start'
+  | 'health'
+  | 'startable'
+  | 'room'
+  | 'adoption'
+  | 'resume'
+  | 'change'
+  | 'booking'
+  | 'group';
 
 /** Some claims, a pod, or both, that need one node. */
 export interface Request {
@@ -57,6 +66,8 @@ export interface Request {
 export interface MakeRoom {
   /** Asked just before the search, which looks at every node. */
   maySearch?(): boolean;
+  /** The only nodes to look at. */
+  readonly among?: readonly string[];
   mayClear?(node: NodeInfo): boolean;
   mayMove?(claim: Claim): boolean;
 }

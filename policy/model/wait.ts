@@ -23,6 +23,8 @@ export const WAIT_REASONS = [
   'TermNotAllowed',
   'NotStarted',
   'Expired',
+  'Earmarked',
+  'Group',
 ] as const;
 
 export type WaitReason = (typeof WAIT_REASONS)[number];
@@ -55,10 +57,10 @@ export function schedulerWait(
  * spending, as they end no wait; so a second cause can come up unnoticed.
  */
 export function isStillTrue(stored: string, next: WaitReason): boolean {
-  if (stored === next) return next === 'Budget' || next === 'HostResources';
+  if (stored === next) return next === 'Budget' || next === 'HostResources' || next === 'Capacity';
   return (
-    ['Capacity', 'NodeAffinity', 'HostResources', 'NodeRejected'].includes(stored) &&
-    ['Budget', 'Capacity', 'NodeAffinity', 'HostResources'].includes(next)
+    ['Capacity', 'NodeAffinity', 'HostResources', 'NodeRejected', 'Earmarked'].includes(stored) &&
+    ['Budget', 'Capacity', 'NodeAffinity', 'HostResources', 'Earmarked'].includes(next)
   );
 }
 
@@ -86,6 +88,8 @@ export const ON = {
   tenants: { on: 'tenants' },
   /** We have been given the right to evict, or have lost it. */
   permissions: { on: 'permissions' },
+  /** By key: a claim has come or gone, or has another phase, node or end. */
+  claim: event('claim'),
   volumeClaim: event('volumeClaim'),
   volume: event('volume'),
   /** The node, or anything on it. */

@@ -47,7 +47,8 @@ function bestForBooking(demand: Demand): NodeInfo | undefined {
   return best?.node;
 }
 
-function isAvoided({ request: { pod }, members }: Demand, { node }: NodeInfo): boolean {
+/** Whether the node has a `PreferNoSchedule` taint that the demand does not tolerate. */
+export function isAvoided({ request: { pod }, members }: Demand, { node }: NodeInfo): boolean {
   return node.softTaints.some((taint) =>
     pod
       ? !tolerates(pod.tolerations, taint)

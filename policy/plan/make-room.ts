@@ -1,7 +1,7 @@
 // Making room: idle holds cost nothing to move. `movable.ts` says which may.
 import { allocationOf, spanOf } from '../claim/terms.js';
 import { type Demand, demandOf, preFilter } from '../fit/demand.js';
-import { fits, hasHostRoom, hasRoom } from '../fit/filters.js';
+import { fits, OF_ROOM } from '../fit/filters.js';
 import { assign, lacks, shortfall } from '../fit/room.js';
 import { isAfresh } from '../fit/view.js';
 import { overlaps } from '../model/calendar.js';
@@ -16,7 +16,6 @@ const MOST_MOVES = 8;
 /** Bounds the work for one order on a large fleet. The nodes that lack least are tried first. */
 const MOST_NODES_TRIED = 64;
 const MOST_NODES_LOOKED_AT = 512;
-const IGNORING_ROOM = [hasRoom, hasHostRoom];
 /** A set that has nowhere to go has looked at every node, and tenants can make many such sets. */
 const MOST_NODES_SEARCHED = 100_000;
 
@@ -31,8 +30,7 @@ export function makeRoom(
   demand: Demand,
 ): { node: NodeInfo; moves: Assignment[] } | undefined {
   const { request } = demand;
-  if (!request.makeRoom || !cluster.settings.compaction || cluster.calmSince() === Infinity) return undefined;
-  if (!enoughIsFree(cluster, demand) || request.makeRoom.maySearch?.() === false) return undefined;
+  if (!mayMakeRoom(cluster, demand)) return undefined;
   let tried = 0;
   const budget = { searches: MOST_NODES_SEARCHED / cluster.objects.nodes.size };
   for (const node of targetsOf(demand)) {
@@ -49,12 +47,19 @@ export function makeRoom(
   return undefined;
 }
 
+export function mayMakeRoom(cluster: Cluster, demand: Demand): boolean {
+  const { makeRoom: allowed } = demand.request;
+  if (!allowed || !cluster.settings.compaction || cluster.calmSince() === Infinity) return false;
+  return enoughIsFree(cluster, demand) && allowed.maySearch?.() !== false;
+}
+
 /** The nodes that lack least come first. It looks at every node, so it builds nothing for one that is of no use. */
 function targetsOf(demand: Demand): NodeInfo[] {
   const { cluster, request, units, host, held } = demand;
   const needs = Object.entries({ ...units, ...host });
   const targets: { node: NodeInfo; missing: number }[] = [];
-  for (const node of cluster.nodes()) {
+  const among = request.makeRoom?.among?.flatMap((name) => cluster.node(name) ?? []);
+  for (const node of among ?? cluster.nodes()) {
     const has = held.get(node.name) ?? NO_UNITS;
     let [missing, missingGpus, idle] = [0, 0, 0];
     for (const [resource, wanted] of needs) {
@@ -66,7 +71,7 @@ function targetsOf(demand: Demand): NodeInfo[] {
     for (const { phase, count } of cluster.objects.claims.by('node', node.name))
       if (phase === 'Bound' || phase === 'Booked') idle += count;
     if (idle === 0 || idle < missingGpus || !demand.isFeasible(node)) continue;
-    if (request.makeRoom?.mayClear?.(node) !== false && fits(demand, node, IGNORING_ROOM))
+    if (request.makeRoom?.mayClear?.(node) !== false && fits(demand, node, OF_ROOM))
       targets.push({ node, missing });
   }
   targets.sort((a, b) => a.missing - b.missing || (a.node.name < b.node.name ? -1 : 1));
@@ -107,7 +112,8 @@ function clear(
 ): Assignment[] | undefined {
   const { whole: cluster } = demand;
   const after = (moves: readonly Assignment[]): { missing: Units; isClear: boolean } => {
-    const then = demandOf(cluster, { ...demand.request, without: moves.flatMap(({ claims }) => claims) });
+    const without = [...(demand.request.without ?? []), ...moves.flatMap(({ claims }) => claims)];
+    const then = demandOf(cluster, { ...demand.request, without });
     const node = 'reason' in then ? undefined : then.cluster.node(name);
     if ('reason' in then || !node) return { missing: NO_UNITS, isClear: false };
     return { missing: shortfall(then, node), isClear: fits(then, node) };

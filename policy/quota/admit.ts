@@ -1,4 +1,5 @@
 // Whether a request may have its units at all, wherever they would go.
+import { groupRefusal } from '../claim/members.js';
 import { termRefusal } from '../claim/terms.js';
 import type { Charge, Cluster } from '../model/cluster.js';
 import { VGPU_LABEL } from '../model/names.js';
@@ -47,6 +48,7 @@ export function admit(
     ? overLimit([...items, ...sharesBeside(cluster, request)])
     : fresh.map((item) => overLimit([item])).find(Boolean);
   const refusal =
+    refusedMember(cluster, request) ??
     refusedTerm(cluster, items) ??
     (fresh.length === 0
       ? limit
@@ -63,6 +65,14 @@ export function admit(
       ? (pastAccess(cluster, namespace) ?? overRawKey(cluster, request, fresh, raw))
       : undefined)
   );
+}
+
+function refusedMember(cluster: Cluster, { cause, members }: Request): Wait | undefined {
+  for (const { claim } of cause === 'group' ? [] : members) {
+    const refusal = claim && groupRefusal(cluster, claim);
+    if (refusal) return refusal;
+  }
+  return undefined;
 }
 
 function refusedTerm(cluster: Cluster, items: readonly Item[]): Wait | undefined {

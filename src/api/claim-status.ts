@@ -34,7 +34,7 @@ export interface StatusChange {
 }
 
 /** The `Waiting` condition as it is stored. */
-export function waitingOf(claim: Claim | undefined): Statement | undefined {
+export function waitingOf(claim: Pick<Claim, 'conditions'> | undefined): Statement | undefined {
   return claim?.conditions.find((condition) => condition.type === 'Waiting');
 }
 
@@ -98,25 +98,33 @@ function allocationPatch(
   const isOld = !hasAllocation && isGranted(claim);
   const record = isOld && !lastRun && !claim.isTemplate && { lastRun: {} };
   if (!grant) return isOld ? { allocation: { count }, ...record } : undefined;
-  const timeOrNull = (time: number | undefined): string | null =>
-    time === undefined ? null : timestamp(time);
   const allocation = {
-    count: grant.count,
-    resources: hostQuantities(grant.share) ?? null,
-    from: timeOrNull(grant.from),
-    until: timeOrNull(grant.until),
+    ...allocationOnWire(grant),
     ...(isGranted(claim) && grant.count !== count && { resizedAt: timestamp(now) }),
   };
   return { allocation, ...record };
 }
 
-function memoPatch(claim: Claim, { move, rejections, lastRun }: StatusChange): object {
+/** For a merge patch. */
+export function allocationOnWire({ count, share, from, until }: Allocation): object {
+  const timeOrNull = (time: number | undefined): string | null =>
+    time === undefined ? null : timestamp(time);
+  return {
+    count,
+    resources: hostQuantities(share) ?? null,
+    from: timeOrNull(from),
+    until: timeOrNull(until),
+  };
+}
+
+function memoPatch(claim: Claim, { move, rejections, lastRun, waiting }: StatusChange): object {
   const moved = move ?? (move === null && claim.move);
   const rejected =
     rejections &&
     rejections !== claim.rejections &&
     JSON.stringify(rejections) !== JSON.stringify(claim.rejections);
   return {
+    ...(waiting === null && claim.queuePosition !== undefined && { queuePosition: null }),
     ...(lastRun && { lastRun: lastRunPatch(lastRun, claim.lastRun) }),
     ...(moved && { move: move && moveOnWire(move) }),
     ...(rejected && { rejectedNodes: rejectionsOnWire(rejections) }),
@@ -156,7 +164,7 @@ function statements(
     Booked: `It has booked ${units} from ${timestamp(grant.from ?? 0)}.`,
     Bound: held,
     Attached: held,
-    Lost: `Its node ${node ?? ''} cannot serve it.`,
+    Lost: `Its node${node ? ` ${node}` : ''} cannot serve it.`,
     Expired: 'Its term has ended. It holds nothing, and can be deleted.',
   };
   return {

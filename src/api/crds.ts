@@ -10,7 +10,7 @@ export function readManifests(folder: string): string[] {
     .map((file) => readFileSync(join(folder, file), 'utf8'));
 }
 
-/** GPUClaim, GPUClass, GPUHistory and GPUNode. The chart installs the same files. */
+/** GPUClaim, GPUClaimGroup, GPUClass, GPUHistory and GPUNode. The chart installs the same files. */
 export function gpuCrds(): string[] {
   return readManifests(packagePath('manifests', 'chart', 'crd-files'));
 }

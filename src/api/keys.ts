@@ -13,6 +13,8 @@ export const ANNOTATION = {
   vm: `${GROUP}/vm`,
   /** On a namespace: the RFC 3339 time at which its claims end, and after which it gets no GPU. */
   accessUntil: `${GROUP}/access-until`,
+  /** On a namespace: an integer on the scale of pod priorities, for its place in the queue. */
+  priority: `${GROUP}/priority`,
   /** On a node: until this RFC 3339 time it takes nothing new and loses nothing. */
   maintenanceUntil: `${GROUP}/maintenance-until`,
   /** On a waiting pod: changed to make kube-scheduler try it again, and to fence an earlier leader. */
@@ -40,6 +42,8 @@ export const GUARDS = {
 export const LABEL = {
   claimReference: `${GROUP}/claim-reference`,
   templateClaim: `${GROUP}/template-claim`,
+  /** On a claim: the name of the GPUClaimGroup that it is a member of. */
+  group: `${GROUP}/group`,
   /** On a pod that we may have to evict: the longest grace with which it may be deleted. */
   maxGrace: `${GROUP}/max-grace-seconds`,
   vgpuEntitlement: VGPU_LABEL,

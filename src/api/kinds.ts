@@ -34,6 +34,7 @@ export const CRDS = clusterKind('apiextensions.k8s.io/v1', 'CustomResourceDefini
 
 export const GPU_CLASSES = clusterKind<o.GpuClassObject>(API_VERSION, 'GPUClass', 'gpuclasses');
 export const GPU_CLAIMS = namespacedKind<o.GpuClaimObject>(API_VERSION, 'GPUClaim');
+export const GPU_CLAIM_GROUPS = namespacedKind<o.GpuClaimGroupObject>(API_VERSION, 'GPUClaimGroup');
 export const GPU_NODES = clusterKind<o.GpuNodeObject>(API_VERSION, 'GPUNode');
 export const GPU_HISTORIES = clusterKind<o.GpuHistoryObject>(API_VERSION, 'GPUHistory', 'gpuhistories');
 

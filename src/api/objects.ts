@@ -30,6 +30,7 @@ export interface GpuClassObject extends KubeObject {
     perUnit?: Quantities;
     priorityClassName?: string;
     booking?: { maxAdvance?: string; maxDuration?: string; turnaround?: string };
+    reserveAfter?: string;
     source: { devicePlugin: { resourceName: string } };
   };
   status?: { free?: number; maxFreePerNode?: number; conditions?: Condition[] };
@@ -42,6 +43,7 @@ export interface GpuClaimStatus {
   allocation?: { count: number; resources?: Quantities; from?: string; until?: string; resizedAt?: string };
   /** When we first saw the latest edit of its spec. */
   edit?: { generation: number; at: string };
+  queuePosition?: number;
   /** A new leader changes it, so that its predecessor's late writes conflict. */
   fence?: string;
   /** What limited the last pod that it covered. Empty for a hold of a release that remembered nothing. */
@@ -76,6 +78,22 @@ export interface GpuClaimObject extends KubeObject {
     duration?: string;
   };
   status?: GpuClaimStatus;
+}
+
+export interface GpuClaimGroupObject extends KubeObject {
+  spec: GpuClaimObject['spec'] & { replicas: number; topologyKey?: string };
+  status?: {
+    phase?: 'Pending' | 'Booked' | 'Bound' | 'Degraded' | 'Expired';
+    readyReplicas?: number;
+    domain?: string;
+    grantedAt?: string;
+    /** Of each member. */
+    allocation?: { count: number; resources?: Quantities; from?: string; until?: string; booked?: boolean };
+    members?: { name: string; uid: string; nodeName: string }[];
+    queuePosition?: number;
+    fence?: string;
+    conditions?: Condition[];
+  };
 }
 
 export type WireInterval = Omit<Interval, 'start' | 'end'> & { start: string; end?: string };

@@ -5,6 +5,7 @@
 // when the ledger has the result, or when no write can land any more. A move is first announced in one
 // member's status, which holds both nodes and lets anyone finish it.
 import { isDeepStrictEqual } from 'node:util';
+import { stillHasRoom } from '../../policy/fit/room.js';
 import { grantedOn } from '../../policy/model/objects.js';
 import type { Assignment, Plan } from '../../policy/model/request.js';
 import { backingOff } from '../../policy/quota/admit.js';
@@ -12,7 +13,7 @@ import { holdersOf, UNTIL_RETRY_MS } from './assumed.js';
 import type { Context } from './context.js';
 import { isPlaced, placePod, type PodStep } from './pod-step.js';
 import { carrierOf, hasBegun, nextStep } from './steps.js';
-import { patchStatus, setFinalizer } from './writes.js';
+import { patchStatus, setFinalizer, type Write } from './writes.js';
 
 /** An assignment that is not announced gives its units back after this many conflicts. */
 const MOST_CONFLICTS = 8;
@@ -32,11 +33,55 @@ export async function commit(
   podStep?: PodStep,
 ): Promise<Failure> {
   if (moves.length === 0) return carryOut(context, assignment, podStep);
-  const room = context.assumed.assume({ ...assignment, cause: 'room' });
+  return moveFor(context, [assignment], moves);
+}
+
+/** A group's assignments are all decided by one write of its status. Its members follow when they are reconciled. */
+export interface GroupCommit {
+  readonly assignments: readonly Assignment[];
+  readonly moves: readonly Assignment[];
+  readonly write: Write;
+}
+
+export async function commitGroup(
+  context: Context,
+  { assignments, moves, write }: GroupCommit,
+): Promise<Failure> {
+  const { cluster, ledger, locks, writer, committing } = context;
+  if (moves.length > 0) return moveFor(context, assignments, moves);
+  for (const assignment of assignments) context.assumed.forget(holdersOf(assignment));
+  const reservations = assignments.map((each) =>
+    ledger.reserve({ ...each, assumed: false, ...holdersOf(each) }),
+  );
+  for (const reservation of reservations) committing.add(reservation);
+  const isThere = ({ uid }: { uid: string }): boolean =>
+    cluster.objects.claims.by('uid', uid)[0]?.deleting === false;
+  const isWanted = (): boolean =>
+    assignments.every((each) => stillHasRoom(cluster, each) && each.claims.every(isThere));
+  return locks.exclusively([write.object.uid], async () => {
+    try {
+      const outcome = await writer.send({ ...write, verb: 'place' }, { isWanted });
+      if (outcome.is === 'unwanted') await writer.pause(2);
+      return outcome.is === 'written' ? undefined : `the grant was not written: ${outcome.is}`;
+    } finally {
+      for (const reservation of reservations) {
+        committing.delete(reservation);
+        ledger.release(reservation);
+      }
+    }
+  });
+}
+
+async function moveFor(
+  context: Context,
+  assignments: readonly Assignment[],
+  moves: readonly Assignment[],
+): Promise<Failure> {
+  const rooms = assignments.flatMap((each) => context.assumed.assume({ ...each, cause: 'room' }) ?? []);
   try {
     return (await Promise.all(moves.map((move) => carryOut(context, move)))).find(Boolean);
   } finally {
-    if (room) context.assumed.expire(room, UNTIL_RETRY_MS);
+    for (const room of rooms) context.assumed.expire(room, UNTIL_RETRY_MS);
   }
 }
 

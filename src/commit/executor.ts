@@ -9,7 +9,7 @@ import type { EventTarget } from '../kube/events.js';
 import type { Holders } from '../ledger/reservations.js';
 import type { SchedulingQueue } from '../queue/queue.js';
 import { holdersOf, UNTIL_RETRY_MS } from './assumed.js';
-import { commit } from './commit.js';
+import { commit, commitGroup, type GroupCommit } from './commit.js';
 import { type Context, inBackground } from './context.js';
 import { about, type Decision } from './journal.js';
 import type { Outcome } from './writer.js';
@@ -29,6 +29,7 @@ export type Effect =
   | Hint
   | WriteAction
   | { readonly do: 'commit' | 'pin'; readonly plan: Plan }
+  | { readonly do: 'grant'; readonly plan: GroupCommit }
   | { readonly do: 'assume'; readonly assignment: Assignment }
   | { readonly do: 'forget'; readonly holders: Holders }
   | { readonly do: 'nudge'; readonly pod: Pod }
@@ -70,6 +71,7 @@ export class Executor {
         : this.#write(key, action);
     if (action.do === 'commit') this.#commit(key, action.plan, false);
     else if (action.do === 'pin' && !observing) this.#commit(key, action.plan, true);
+    else if (action.do === 'grant') this.#grant(key, action.plan);
     else if (action.do === 'assume') assumed.assume(action.assignment, UNTIL_RETRY_MS);
     else if (action.do === 'forget') assumed.forget(action.holders);
     else if (action.do === 'nudge') this.#nudge(action.pod);
@@ -87,6 +89,14 @@ export class Executor {
     this.begun++;
     const work = commit(this.context, plan, pin ? { is: 'pin' } : undefined);
     inBackground(this.context, plan.moves.length > 0 ? work.then(() => this.queue.add(key)) : work);
+  }
+
+  #grant(key: string, plan: GroupCommit): void {
+    this.begun++;
+    inBackground(
+      this.context,
+      commitGroup(this.context, plan).then(() => this.queue.add(key)),
+    );
   }
 
   /** A failed write is not repeated from here: the key is reconciled again, and decides afresh. */

@@ -1,8 +1,9 @@
 // The fence against a former leader. Its last writes may still be on their way, each conditional on the
 // resourceVersion that an object has now. So we change every such object. Until one has changed, or no request
 // can be that late any more, its claims are locked and its units withheld; all else is decided meanwhile.
-import { lateBindingOf, type LateWrite, lateWriteTo } from '../../policy/claim/late-writes.js';
+import { lateBindingOf, lateGrantOf, type LateWrite, lateWriteTo } from '../../policy/claim/late-writes.js';
 import { gpuUnits, podByUid } from '../../policy/model/cluster.js';
+import type { Group } from '../../policy/model/group.js';
 import { type Claim, isWaiting, type Pod } from '../../policy/model/objects.js';
 import { isEmpty } from '../../policy/model/units.js';
 import { FINALIZER } from '../api/keys.js';
@@ -18,7 +19,7 @@ import { bumpPod, fenceClaim } from './writes.js';
 const SHRINK_EVERY_MS = 500;
 
 interface Unfenced {
-  readonly object: Claim | Pod;
+  readonly object: Claim | Group | Pod;
   readonly late: LateWrite;
   /** They take it out of what is withheld, and unlock its claims. */
   readonly endings: readonly (() => void)[];
@@ -41,7 +42,8 @@ export class Fence {
     });
     this.done.addEventListener('abort', () => inBackground(context, this.#withheld.end()));
     ledger.subscribe((event) => {
-      if ((event.of === 'claims' || event.of === 'pods') && event.previous) this.#lift(event.previous.uid);
+      if ((event.of === 'claims' || event.of === 'groups' || event.of === 'pods') && event.previous)
+        this.#lift(event.previous.uid);
     }, this.#done.signal);
   }
 
@@ -53,12 +55,13 @@ export class Fence {
   /** Once it resolves, it is safe to decide. The ledger must have been filled by lists that began in this term. */
   async begin(): Promise<void> {
     const { cluster, runtime } = this.context;
-    const { claims, pods } = cluster.objects;
+    const { claims, groups, pods } = cluster.objects;
     const others: Pod[] = [];
     inBackground(this.context, this.#expire());
     await inSlices(runtime, claims.values(), (claim) =>
       this.#add(claim, lateWriteTo(cluster, claim, claim.finalizers.includes(FINALIZER.claim))),
     );
+    await inSlices(runtime, groups.values(), (group) => this.#add(group, lateGrantOf(cluster, group)));
     await inSlices(runtime, pods.values(), (pod) => {
       if (!this.#add(pod, lateBindingOf(cluster, pod)) && this.#waitsForNudge(pod)) others.push(pod);
     });
@@ -69,9 +72,9 @@ export class Fence {
     inBackground(this.context, this.#keepShrinking());
   }
 
-  #add(object: Claim | Pod, late: LateWrite | undefined): boolean {
+  #add(object: Claim | Group | Pod, late: LateWrite | undefined): boolean {
     if (!late) return false;
-    const forget = this.#withheld.add(object.namespace, late, !('kind' in object));
+    const forget = this.#withheld.add(object.namespace, late, 'adopt' in object);
     const unlock = this.context.locks.hold(late.claims);
     this.#unfenced.set(object.uid, { object, late, endings: [forget, unlock] });
     return true;
@@ -108,7 +111,7 @@ export class Fence {
     return writer.send(bumpPod('fence', pod), { isWanted, first });
   }
 
-  async #change(claim: Claim, first: boolean): Promise<void> {
+  async #change(claim: Claim | Group, first: boolean): Promise<void> {
     const { writer, backoffs, runtime } = this.context;
     const isWanted = (): boolean => this.#unfenced.has(claim.uid) && !this.done.aborted;
     while (isWanted() && (await writer.send(fenceClaim(claim), { isWanted, first })).is === 'refused')

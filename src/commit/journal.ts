@@ -9,6 +9,8 @@ export type JournalAction =
   | 'Released'
   | 'Booked'
   | 'Unbooked'
+  | 'Granted'
+  | 'Degraded'
   | 'Resized'
   | 'EndChanged'
   | 'Expired'
@@ -25,7 +27,7 @@ export type JournalAction =
 export interface Decision {
   readonly time: number;
   readonly action: JournalAction;
-  readonly kind: 'claim' | 'pod' | 'vmi';
+  readonly kind: 'claim' | 'group' | 'pod' | 'vmi';
   readonly namespace: string;
   readonly name: string;
   readonly node?: string | undefined;

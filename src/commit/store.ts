@@ -3,7 +3,7 @@ import { ApiError, type KubeApi, unlessMissing } from '../kube/api.js';
 import { keyOf, type Kind, type KubeObject } from '../kube/objects.js';
 import type { Ledger } from '../ledger/ledger.js';
 
-export type Table = 'claims' | 'pods' | 'vmis' | 'classes' | 'nodes' | 'quotas';
+export type Table = 'claims' | 'groups' | 'pods' | 'vmis' | 'classes' | 'nodes' | 'quotas';
 
 /** An object as we last saw it. */
 export type Target = Pick<Identity, 'name' | 'uid' | 'version'> & { readonly namespace?: string };

@@ -2,13 +2,16 @@
 import { asksForChange } from '../../policy/claim/changes.js';
 import { rejectionsOf } from '../../policy/claim/rejections.js';
 import type { Cluster } from '../../policy/model/cluster.js';
+import type { Group } from '../../policy/model/group.js';
 import type { Claim, Consumer, NodeView, Pod } from '../../policy/model/objects.js';
 import type { Member } from '../../policy/model/request.js';
 import { isStillTrue } from '../../policy/model/wait.js';
 import { isChangeWait, type StatusChange, statusPatch, waitingOf } from '../api/claim-status.js';
+import { type GroupStatus, groupStatusPatch } from '../api/group-status.js';
 import { intervalsPatch } from '../api/intervals.js';
 import { ANNOTATION, FINALIZER, RECLAIMING_TAINT } from '../api/keys.js';
-import type { Node as NodeObject, Pod as PodObject } from '../api/objects.js';
+import { memberClaim } from '../api/member-claim.js';
+import type { GpuClaimObject, Node as NodeObject, Pod as PodObject } from '../api/objects.js';
 import { templateClaim } from '../api/template-claim.js';
 import { ApiError, hasStatus } from '../kube/api.js';
 import { runToRecord } from './last-run.js';
@@ -68,6 +71,16 @@ export function patchStatus(cluster: Cluster, claim: Claim, change: StatusChange
     ...patch('claims', claim, { status }, complete),
     isOptional: isOptional && Object.keys(body.status).length === 1,
   };
+}
+
+/** Undefined when the status says all that already. */
+export function patchGroup(cluster: Cluster, group: Group, next: GroupStatus): Write | undefined {
+  const status = groupStatusPatch(group, next, cluster.now());
+  const isOptional =
+    next.phase === group.phase &&
+    next.wait !== undefined &&
+    isStillTrue(waitingOf(group)?.reason ?? '', next.wait.reason);
+  return status && { ...patch('groups', group, { status }, next), isOptional };
 }
 
 function waitsForChange(cluster: Cluster, claim: Claim): boolean {
@@ -144,35 +157,44 @@ export function bumpPod(verb: 'nudge' | 'fence', pod: Target): Write {
 }
 
 /** A tenant can leave no room for an annotation. But an older CRD drops `status.fence`, so that is tried next. */
-export function fenceClaim(claim: Claim): Write {
+export function fenceClaim(claim: Claim | Group): Write {
+  const table = 'replicas' in claim ? 'groups' : 'claims';
   const send = async (store: Store): Promise<void> => {
     const stamp = store.stamp();
     try {
-      await store.patch('claims', claim, { status: { fence: stamp } }, 'version');
+      await store.patch(table, claim, { status: { fence: stamp } }, 'version');
     } catch (error) {
       if (!hasStatus(error, 403, 422)) throw error;
       await store.patch(
-        'claims',
+        table,
         claim,
         { metadata: { annotations: { [ANNOTATION.fence]: stamp } } },
         'version',
       );
     }
   };
-  return { verb: 'fence', table: 'claims', object: claim, change: 'fence', send };
+  return { verb: 'fence', table, object: claim, change: 'fence', send };
 }
 
 export function createTemplateClaim(consumer: Consumer, member: Member): Write {
-  const { name, className, count } = member;
+  return createClaim(tableOf(consumer), consumer, templateClaim(consumer, member));
+}
+
+export function createMember(group: Group, name: string): Write {
+  return createClaim('groups', group, memberClaim(group, name));
+}
+
+function createClaim(table: Table, owner: Consumer | Group, claim: GpuClaimObject): Write {
+  const name = claim.metadata?.name ?? '';
   return {
     verb: 'create',
-    table: tableOf(consumer),
-    object: consumer,
-    change: [name, className, count],
+    table,
+    object: owner,
+    change: [name, claim.spec],
     unconditional: true,
     send: (store) =>
-      store.create('claims', templateClaim(consumer, member)).catch(async (error: unknown) => {
-        if (!hasStatus(error, 409) || !(await store.read('claims', { namespace: consumer.namespace, name })))
+      store.create('claims', claim).catch(async (error: unknown) => {
+        if (!hasStatus(error, 409) || !(await store.read('claims', { namespace: owner.namespace, name })))
           throw error;
       }),
     warning: (why) => ({ reason: 'ClaimMissing', message: `GPUClaim ${name} cannot be created: ${why}` }),

@@ -18,6 +18,7 @@ const WHY: Readonly<Record<Cause, string>> = {
   resume: 'finishing an announced move',
   change: 'to where its edit fits',
   booking: 'to start on time',
+  group: 'to be with its group',
 };
 
 interface News {
@@ -58,9 +59,13 @@ function* warningsOf(
   previous: Claim,
   next: Claim | undefined,
 ): Generator<{ reason: string; message: string }> {
-  // A template claim's wait is told to its consumer, and a refused write by the writer.
+  // A template claim's wait is told to its consumer, a member's to its group, and a refused write by the writer.
   const waiting = next?.phase === 'Pending' && !next.isTemplate ? waitingOf(next) : undefined;
-  if (waiting && waiting.reason !== 'WriteRefused' && waiting.reason !== waitingOf(previous)?.reason)
+  if (
+    waiting &&
+    !['WriteRefused', 'Group'].includes(waiting.reason) &&
+    waiting.reason !== waitingOf(previous)?.reason
+  )
     yield waiting;
   const unstartable = unstartableOf(next);
   if (unstartable && unstartable.reason !== unstartableOf(previous)?.reason)

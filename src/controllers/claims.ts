@@ -24,6 +24,7 @@ import type { Controllers } from './context.js';
 import { reconcileBooking } from './bookings.js';
 import { reconcileIdle } from './idle-sets.js';
 import { reconcileInUse } from './in-use.js';
+import { followGroup } from './members.js';
 import { updateStatus } from './status.js';
 import { reconcileTerm } from './terms.js';
 
@@ -35,6 +36,8 @@ export function reconcileClaim(context: Controllers, timers: Timers, claim: Clai
 function advance(context: Controllers, timers: Timers, claim: Claim): Effect[] {
   const { cluster } = context;
   if (claim.move) return resumeMove(cluster, claim);
+  const following = followGroup(cluster, claim);
+  if (following) return following;
   const release = releaseOf(cluster, claim);
   const due =
     release === 'detach-after-grace'
@@ -132,6 +135,8 @@ function letGo({ cluster, releaseRecord }: Controllers, claim: Claim, release: R
     // Absence from a watch does not prove that a consumer is gone: someone else may have seen it first.
     if (attachedTo && !holderOf(cluster, claim))
       await store.read(tableOf(attachedTo), { namespace, name: attachedTo.name });
+    if (release === 'delete' && claim.group)
+      await store.read('groups', { namespace, name: claim.group.name });
     // The record goes first, so that nothing can be left billing once the claim is gone.
     if (release === 'finalize' && isWanted()) await releaseRecord(claim);
   };

@@ -24,8 +24,8 @@ export interface Controllers {
   readonly notAdmitted: LRUCache<string, number>;
   /** Resolves once the claim's usage record is gone for good. */
   readonly releaseRecord: (claim: Claim) => Promise<void>;
-  /** Whether units may still be withheld for a former leader's late writes. */
-  readonly isFencing: () => boolean;
+  /** Whether units may still be withheld for a former leader's late writes, or our permissions are yet unknown. */
+  readonly isSettling: () => boolean;
   /** Has every class's status worked out again, soon. */
   readonly enqueueClasses: () => void;
 }

@@ -66,7 +66,11 @@ export function enqueueForAnyRoom({ cluster, queue }: Controllers): void {
 export function enqueueAfterBackoff(context: Controllers, uid: string): void {
   const { cluster, queue } = context;
   const pod = podByUid(cluster, uid);
-  for (const { key } of cluster.objects.claims.by('uid', uid)) enqueueClaim(context, key);
+  for (const { key } of cluster.objects.claims.by('uid', uid)) {
+    enqueueClaim(context, key);
+    queue.notify(ON.claim(key));
+  }
+  for (const group of cluster.objects.groups.values()) if (group.uid === uid) queue.add(KEY.group(group.key));
   if (pod) queue.add(KEY.consumer(vmiOf(cluster, pod) ?? pod));
   enqueueForAnyRoom(context);
 }
@@ -96,10 +100,9 @@ export function allKeys({ cluster: { objects } }: Controllers): string[] {
   const unbound = [...objects.pods.values()].filter((pod) => pod.claimRefs ?? pod.node === undefined);
   return [
     ...Array.from(objects.nodes.values(), ({ name }) => KEY.node(name)),
-    ...[...objects.namespaces.values()].flatMap((each) =>
-      each.unreadableAccess ? KEY.namespace(each.name) : [],
-    ),
+    ...[...objects.namespaces.values()].flatMap((each) => (each.unreadable ? KEY.namespace(each.name) : [])),
     ...Array.from(objects.quotas.values(), ({ key }) => KEY.quota(key)),
+    ...Array.from(objects.groups.values(), ({ key }) => KEY.group(key)),
     ...Array.from(objects.claims.values(), ({ key }) => KEY.claim(key)),
     ...[...[...objects.vmis.values()].filter((vmi) => vmi.claimRefs), ...unbound].map(KEY.consumer),
   ];

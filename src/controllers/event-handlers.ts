@@ -1,5 +1,7 @@
 // What each event of the ledger enqueues: only what it touches. The resync finds whatever is missing here.
 import { isGpu, podByUid } from '../../policy/model/cluster.js';
+import type { Earmark } from '../../policy/model/earmark.js';
+import type { Group } from '../../policy/model/group.js';
 import * as o from '../../policy/model/objects.js';
 import type { Reservation } from '../../policy/model/request.js';
 import { isHostResource } from '../../policy/model/units.js';
@@ -38,6 +40,10 @@ export function handleEvent(context: Controllers, event: LedgerEvent): void {
   switch (event.of) {
     case 'claims':
       return onClaim(context, event);
+    case 'groups':
+      return onGroup(context, event);
+    case 'earmark':
+      return onEarmark(context, event.earmark);
     case 'pods':
       return onPod(context, event);
     case 'vmis':
@@ -99,9 +105,35 @@ function onCalendar(
 function onNamespace(context: Controllers, update: Update<o.NamespaceView>): void {
   const { cluster, queue } = context;
   queue.notify(ON.namespace(update.key));
-  if (update.next?.unreadableAccess) queue.add(KEY.namespace(update.key));
-  if (differs(update, (namespace) => namespace?.accessUntil))
+  if (update.next?.unreadable) queue.add(KEY.namespace(update.key));
+  if (differs(update, (namespace) => [namespace?.accessUntil, namespace?.priority]))
     for (const { key } of cluster.objects.claims.by('namespace', update.key)) enqueueClaim(context, key);
+}
+
+function onGroup(context: Controllers, update: Update<Group>): void {
+  const { cluster, queue } = context;
+  queue.add(KEY.group(update.key));
+  const gist = (group?: Group): unknown => [
+    group?.uid,
+    group?.deleting,
+    group?.phase === 'Expired',
+    group?.grant?.allocation ?? group?.asked,
+  ];
+  if (!differs(update, gist)) return;
+  for (const group of [update.previous, update.next])
+    for (const { key } of group ? cluster.objects.claims.by('group', group.uid) : [])
+      enqueueClaim(context, key);
+}
+
+function onEarmark(context: Controllers, { holder, nodes }: Earmark): void {
+  const { queue } = context;
+  for (const units of nodes.values()) for (const resource in units) queue.roomGrew(resource);
+  if (holder.kind === 'claim') enqueueClaim(context, holder.key);
+  else
+    queue.add(
+      holder.kind === 'group' ? KEY.group(holder.key) : KEY.consumer({ kind: 'pod', key: holder.key }),
+    );
+  context.enqueueClasses();
 }
 
 function onBudget({ queue }: Controllers, update: Update<o.Budget>): void {
@@ -124,6 +156,18 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
       enqueueConsumer(context, { kind: attachedTo.kind, key: `${namespace}/${attachedTo.name}` }, []);
   }
   if (previous?.phase !== next?.phase) context.enqueueClasses();
+  const gist = (claim?: o.Claim): unknown =>
+    claim && [
+      claim.uid,
+      claim.group,
+      claim.phase,
+      claim.node,
+      claim.until,
+      claim.deleting,
+      claim.move,
+      o.waitReasonOf(claim),
+    ];
+  if (differs(update, gist)) context.queue.notify(ON.claim(key));
   if (differs(update, (claim) => claim && o.isGranted(claim) && [claim.className, claim.count]))
     for (const quota of context.cluster.objects.quotas.by('scope', (next ?? previous)?.namespace ?? ''))
       context.queue.add(KEY.quota(quota.key));
@@ -227,7 +271,10 @@ function onHostAccount(context: Controllers, { node, resource, previous, next }:
 
 function onRelease(context: Controllers, { claims, pod, from }: Reservation): void {
   for (const node of from.values()) enqueueIfOverbooked(context, node);
-  for (const key of claims) enqueueClaim(context, key);
+  for (const key of claims) {
+    enqueueClaim(context, key);
+    context.queue.notify(ON.claim(key));
+  }
   enqueueForMovable(context, claims);
   const current = podByUid(context.cluster, pod?.uid);
   if (current) onPod(context, { key: current.key, previous: current, next: current });

@@ -1,8 +1,10 @@
 // Schedules a set that a controller looks after.
 import { isWorthClearing } from '../../policy/activation.js';
+import type { Cluster } from '../../policy/model/cluster.js';
 import { claimsOf, type MakeRoom, type Request } from '../../policy/model/request.js';
 import type { Wait } from '../../policy/model/wait.js';
 import { schedule, type Scheduled } from '../../policy/plan/schedule.js';
+import { moveOffEarmark } from '../../policy/queue/clear.js';
 import { holdersOf } from '../commit/assumed.js';
 import type { Effect } from '../commit/executor.js';
 import type { Timers } from '../queue/queue.js';
@@ -33,12 +35,7 @@ export function attempt(
   const effects: Effect[] = [];
   const makeRoom: MakeRoom = {
     mayClear: (node) => isWorthClearing(activations.stateOf(pod), node, request.members.length === 0),
-    maySearch() {
-      const beat = Math.floor(cluster.now() / SEARCH_EVERY_MS);
-      if (cluster.objects.nodes.size < LARGE_FLEET || timers.isNew(`search ${beat}`)) return true;
-      effects.push({ at: (beat + 1) * SEARCH_EVERY_MS });
-      return false;
-    },
+    maySearch: () => maySearch(cluster, timers, effects),
   };
   const result = schedule(cluster, { ...request, makeRoom: mayMakeRoom ? makeRoom : undefined });
   if (result.plan?.moves.length === 0) return { effects, fits: result as Scheduled };
@@ -47,7 +44,25 @@ export function attempt(
   if (pod) effects.push(...activations.reconsiderVictims(pod, request));
   if (result.plan) return { effects: [...effects, { do: 'commit', plan: result.plan }] };
   return {
-    effects: [...effects, { do: 'forget', holders }, ...activations.hintsFor(pod, result.retryOn)],
+    effects: [
+      ...effects,
+      { do: 'forget', holders },
+      ...clearEarmark(cluster, request),
+      ...activations.hintsFor(pod, result.retryOn),
+    ],
     wait: result.wait,
   };
+}
+
+/** If not, it adds to `effects` when to look again. */
+export function maySearch(cluster: Cluster, timers: Timers, effects: Effect[]): boolean {
+  const beat = Math.floor(cluster.now() / SEARCH_EVERY_MS);
+  if (cluster.objects.nodes.size < LARGE_FLEET || timers.isNew(`search ${beat}`)) return true;
+  effects.push({ at: (beat + 1) * SEARCH_EVERY_MS });
+  return false;
+}
+
+export function clearEarmark(cluster: Cluster, request: Request): Effect[] {
+  const assignment = moveOffEarmark(cluster, request);
+  return assignment ? [{ do: 'commit', plan: { assignment, moves: [] } }] : [];
 }

@@ -1,4 +1,5 @@
 // Pods that are no consumer's: one that we refused is activated when it fits, and one with our gate is let through.
+import { earmarkOf } from '../../policy/fit/earmarked.js';
 import { isWaiting, type Pod } from '../../policy/model/objects.js';
 import { ON } from '../../policy/model/wait.js';
 import { podRequest, rawRequest } from '../../policy/plan/requests.js';
@@ -19,7 +20,7 @@ export function reconcileRawPod(context: Controllers, timers: Timers, pod: Pod):
   )
     return [];
   if (pod.gated) return ungate(pod);
-  if (!activations.knows(pod)) return [];
+  if (!activations.knows(pod) && !earmarkOf(cluster, rawRequest(pod))) return [];
   if (asked.is === 'unaccounted') {
     // Its class is gone, and with it our objection.
     activations.forget(pod.uid);

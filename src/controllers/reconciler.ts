@@ -7,6 +7,7 @@ import { reconcileClaim } from './claims.js';
 import { reconcileClass } from './classes.js';
 import { reconcileConsumer } from './consumers.js';
 import type { Controllers } from './context.js';
+import { reconcileGroup } from './groups.js';
 import { reconcileNamespace } from './namespaces.js';
 import { reconcileNode } from './nodes.js';
 import { reconcileQuota } from './quotas.js';
@@ -14,12 +15,13 @@ import { reconcileRawPod, ungate } from './raw-pods.js';
 
 export function reconcilerOf(context: Controllers, executor: Executor): Reconciler {
   const { cluster } = context;
-  const { nodes, classes, quotas, claims, vmis, pods } = cluster.objects;
+  const { nodes, classes, quotas, claims, groups, vmis, pods } = cluster.objects;
   const split = (key: string): [kind: string, name: string] => [
     key.slice(0, key.indexOf('/')),
     key.slice(key.indexOf('/') + 1),
   ];
-  const objectAt = (kind: string, name: string) => ({ claim: claims, vmi: vmis, pod: pods })[kind]?.get(name);
+  const objectAt = (kind: string, name: string) =>
+    ({ claim: claims, group: groups, vmi: vmis, pod: pods })[kind]?.get(name);
 
   const ofConsumer = (timers: Timers, consumer: Consumer): Effect[] => {
     if (consumer.kind === 'pod' && consumer.gated && cluster.settings.mode === 'observe')
@@ -39,6 +41,7 @@ export function reconcilerOf(context: Controllers, executor: Executor): Reconcil
     if (gpuClass) return reconcileClass(cluster, timers, gpuClass);
     if (quota) return reconcileQuota(cluster, timers, quota);
     if (!object) return [];
+    if ('replicas' in object) return reconcileGroup(context, timers, object);
     return 'kind' in object ? ofConsumer(timers, object) : reconcileClaim(context, timers, object);
   };
   return {

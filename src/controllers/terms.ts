@@ -10,6 +10,7 @@ import {
   warningTime,
 } from '../../policy/claim/terms.js';
 import type { Cluster } from '../../policy/model/cluster.js';
+import { groupOf } from '../../policy/model/group.js';
 import { type Allocation, type Claim, grantedOn } from '../../policy/model/objects.js';
 import { claimsOf, memberOf } from '../../policy/model/request.js';
 import { ON, type Wait, wait } from '../../policy/model/wait.js';
@@ -36,7 +37,7 @@ interface Increase extends TermStep {
 }
 
 /** For how long an end may be put off. It outlasts a new leader's fence. */
-const OVERDUE_MS = 70_000;
+export const OVERDUE_MS = 70_000;
 const NOTHING: TermStep = { effects: [] };
 const EXPIRED: StatusChange = { hold: 'Expired', waiting: null };
 
@@ -76,21 +77,24 @@ function expire(context: Controllers, timers: Timers, claim: Claim, less: Alloca
     const stopping = stopConsumer(cluster, claim);
     return stopping.length > 0 ? { effects: stopping, isBusy: true } : write(cluster, claim, EXPIRED);
   }
+  // A member's end is its group's to judge.
+  if (groupOf(cluster, claim)?.grant && !extension(cluster, claim)) return busy(NOTHING, lastChance);
   // An extension that we find after an outage is judged first, and at the count that it asks for.
   const asked = extension(cluster, claim);
   if (asked && less) return busy(reduce(cluster, claim, less), lastChance);
   const longer = increase(context, timers, claim, asked, false);
   if (longer.isBusy) return busy(longer, lastChance);
   const mayPass =
-    longer.wait?.reason === 'WriteRefused' || (longer.wait !== undefined && context.isFencing());
+    longer.wait?.reason === 'WriteRefused' || (longer.wait !== undefined && context.isSettling());
   return mayPass ? busy(longer, cluster.now() + 1000) : busy(write(cluster, claim, EXPIRED), lastChance);
 }
 
 /** A template claim only waits: it lasts as long as its consumer, which may yet get more time. */
 function ofOrder(cluster: Cluster, claim: Claim): TermStep {
   if (claim.isTemplate) return NOTHING;
+  const mayExpire = !claim.group || groupOf(cluster, claim)?.phase === 'Expired';
   const { from = 0, until = Infinity } = askedTerm(cluster, claim.namespace, memberOf(claim));
-  if (until <= cluster.now()) return write(cluster, claim, EXPIRED);
+  if (until <= cluster.now() && mayExpire) return write(cluster, claim, EXPIRED);
   // A duration has yet to begin.
   const end = claim.asked.endsAt ?? cluster.objects.namespaces.get(claim.namespace)?.accessUntil ?? Infinity;
   return {
@@ -100,7 +104,11 @@ function ofOrder(cluster: Cluster, claim: Claim): TermStep {
 
 function reduce(cluster: Cluster, claim: Claim, less: Allocation): TermStep {
   const isVoid = less.isBooking && (less.until ?? Infinity) <= (less.from ?? 0);
-  return write(cluster, claim, isVoid ? { hold: 'Pending', waiting: null } : { grant: less });
+  return write(
+    cluster,
+    claim,
+    isVoid ? { hold: claim.group ? 'Unbooked' : 'Pending', waiting: null } : { grant: less },
+  );
 }
 
 function increase(

@@ -16,6 +16,7 @@ import type { Runtime } from '../runtime/runtime.js';
 import { verbsOf } from '../scheduler/verbs.js';
 import type { Database } from '../usage/history/database.js';
 import { type Audit, startAudit } from './audit.js';
+import { followEarmarks } from './earmarks.js';
 import { Freshness } from './freshness.js';
 import { History } from './history.js';
 import { type Leader, startLeader } from './leader.js';
@@ -58,14 +59,14 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings, da
   const freshness = new Freshness(watches, runtime, settings.staleAfter);
   const [journal, backoffs] = [new Journal(now), new Backoffs(runtime)];
   const rejections = new Map<string, readonly Rejection[]>();
-  let mayEvict = false;
+  let mayEvict: boolean | undefined;
   const history = new History({ api, clock, database });
   const cluster = clusterOf(ledger, {
     recording: () => history.term?.recording,
     settings,
     now,
     rejections,
-    mayEvict: () => mayEvict,
+    mayEvict: () => mayEvict === true,
     knows: (kind) => freshness.knows(kind),
     retryAt: (uid) => backoffs.retryAt('place', uid),
   });
@@ -79,10 +80,15 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings, da
     backoffs,
     history,
     rejections,
+    knowsPermissions: () => mayEvict !== undefined,
     onMissedEvent: () => audit.missedEvents++,
   };
   const ready = (): boolean => freshness.awaited.length === 0;
-  void freshness.until(ready, runtime.signal).then(() => ledger.outage.recallPast());
+  const refreshEarmarks = followEarmarks(ledger, cluster, runtime);
+  void freshness.until(ready, runtime.signal).then(() => {
+    ledger.outage.recallPast();
+    refreshEarmarks();
+  });
 
   const lead = async (term: Term): Promise<void> => {
     const signal = whileBoth(term.signal, runtime.signal);
@@ -91,6 +97,7 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings, da
       await freshness.catchUp(signal);
       await freshness.until(() => freshness.isTrusted, signal);
       signal.throwIfAborted();
+      refreshEarmarks();
       const leader = await startLeader(replica, during(term, api), { ...runtime, signal });
       current = { term, leader };
       const unsubscribe = freshness.subscribe(() => leader.setTrusted(freshness.isTrusted));

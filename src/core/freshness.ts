@@ -82,13 +82,17 @@ export class Freshness {
   /** Lists every kind afresh. An advisory one that cannot be listed is not waited for. */
   async catchUp(signal: AbortSignal): Promise<void> {
     await Promise.all(
-      allOf(this.watches).map(async ({ need, informer }) => {
+      allOf(this.watches).map(async (watch) => {
+        const { informer } = watch;
         let listed = false;
         void informer.refresh().then(() => {
           listed = true;
           this.update();
         });
-        await this.until(() => listed || (need === 'advisory' && informer.brokenSince !== undefined), signal);
+        await this.until(
+          () => listed || (watch.need === 'advisory' && informer.brokenSince !== undefined),
+          signal,
+        );
       }),
     );
   }

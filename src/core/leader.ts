@@ -21,6 +21,8 @@ import { CLASS_STATUS_MS } from '../controllers/classes.js';
 import type { Controllers } from '../controllers/context.js';
 import { allKeys, enqueueAfterBackoff } from '../controllers/enqueue.js';
 import { handleEvent } from '../controllers/event-handlers.js';
+import { recordGroupEvents } from '../controllers/group-events.js';
+import { showQueuePositions } from '../controllers/queue-positions.js';
 import { reconcilerOf } from '../controllers/reconciler.js';
 import { Resync } from '../controllers/resync.js';
 import type { KubeApi } from '../kube/api.js';
@@ -61,6 +63,8 @@ export interface Replica extends Pick<Controllers, 'rejections'> {
   readonly backoffs: Backoffs;
   readonly history: History;
   readonly onMissedEvent: () => void;
+  /** False until the API server has said whether we may evict. */
+  readonly knowsPermissions: () => boolean;
 }
 
 /**
@@ -97,7 +101,8 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
     reclaims,
     notAdmitted: new LRUCache({ max: 4096 }),
     releaseRecord: startRecords(context),
-    isFencing: () => !fence.done.aborted || ledger.withholders().next().done !== true,
+    isSettling: () =>
+      !fence.done.aborted || ledger.withholders().next().done !== true || !replica.knowsPermissions(),
     enqueueClasses() {
       if (classesAreDue) return;
       classesAreDue = true;
@@ -113,6 +118,7 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
   if (ledger.outage.isMassFailure) logOutage();
   context.backoffs.onEnd = (uid) => enqueueAfterBackoff(controllers, uid);
   recordClaimEvents(context);
+  recordGroupEvents(context);
   const verbs = leaderVerbs(context, queue, activations, reclaims);
   ledger.subscribe((event) => event.of === 'outage' && logOutage(), signal);
   ledger.subscribe((event) => handleEvent(controllers, event), signal);
@@ -124,6 +130,7 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
   const resync = new Resync(controllers, executor, runtime, replica.onMissedEvent);
   const reconciler = resync.watching(reconcilerOf(controllers, executor));
   inBackground(context, fillInAllocations(context));
+  inBackground(context, showQueuePositions(context));
   return {
     verbs,
     resync,

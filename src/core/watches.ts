@@ -2,9 +2,10 @@ import type { Identity, OrdinaryPod, Pod } from '../../policy/model/objects.js';
 import { quotaView, tenantBudget } from '../api/budgets.js';
 import { LABEL } from '../api/keys.js';
 import * as kinds from '../api/kinds.js';
-import type { Pod as PodObject } from '../api/objects.js';
+import type { GpuClaimGroupObject, Pod as PodObject } from '../api/objects.js';
 import { claimView, classView } from '../api/views/claim.js';
 import { ordinaryPodView, podView, vmiView, vmView } from '../api/views/consumer.js';
+import { groupView } from '../api/views/group.js';
 import { inventoryView, nodeView } from '../api/views/node.js';
 import {
   disruptionBudgetView,
@@ -14,7 +15,7 @@ import {
   volumeClaimView,
   volumeTerms,
 } from '../api/views/surroundings.js';
-import type { KubeApi, Selection } from '../kube/api.js';
+import { hasStatus, type KubeApi, type Selection } from '../kube/api.js';
 import { Informer, type InformerState } from '../kube/informer.js';
 import { keyOf, type Kind, type KubeObject } from '../kube/objects.js';
 import type { Views } from '../ledger/catalog.js';
@@ -39,7 +40,7 @@ export interface Watch<T extends KubeObject = KubeObject> {
   };
 }
 
-type Aged = 'classes' | 'claims' | 'pods' | 'vmis' | 'vms';
+type Aged = 'classes' | 'claims' | 'groups' | 'pods' | 'vmis' | 'vms';
 
 export type Watches = ReturnType<typeof startWatches>;
 
@@ -96,10 +97,24 @@ export function startWatches(api: KubeApi, runtime: Runtime, ledger: Ledger, onS
     }),
   });
 
+  // The roles of an earlier release do not let us read groups. That matters only once some claim is a member.
+  const watchGroups = (): Watch<GpuClaimGroupObject> => {
+    const { kind, informer } = watchAged('groups', kinds.GPU_CLAIM_GROUPS, 'optional', groupView);
+    const hasMembers = (): boolean => [...ledger.objects.claims.values()].some(({ group }) => group);
+    return {
+      kind,
+      informer,
+      get need() {
+        return hasStatus(informer.lastError, 403) && !hasMembers() ? 'advisory' : 'optional';
+      },
+    };
+  };
+
   return {
     classes: watchAged('classes', kinds.GPU_CLASSES, 'required', classView),
     nodes: watch('nodes', kinds.NODES, 'required', nodeView),
     claims: watchAged('claims', kinds.GPU_CLAIMS, 'required', claimView),
+    groups: watchGroups(),
     pods: watchPods(),
     namespaces: watch('namespaces', kinds.NAMESPACES, 'required', namespaceView),
     quotas: watch('quotas', kinds.RESOURCE_QUOTAS, 'required', quotaView),

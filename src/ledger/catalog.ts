@@ -1,4 +1,5 @@
 import type { ClaimIndex, Objects, PodIndex } from '../../policy/model/cluster.js';
+import type { Group } from '../../policy/model/group.js';
 import type { NodeSelectorTerm } from '../../policy/model/node-rules.js';
 import * as o from '../../policy/model/objects.js';
 import type { Inventory } from '../api/views/node.js';
@@ -19,6 +20,13 @@ export class Catalog implements Objects {
     pod: (claim) => claim.attachedTo?.podUid,
     consumer: (claim) => claim.attachedTo && o.consumerId(claim.namespace, claim.attachedTo),
     moving: (claim) => claim.move?.members.map((member) => member.uid),
+    waiting: (claim) => (o.waitsForRoom(claim) ? claim.className : undefined),
+    positioned: (claim) => (claim.queuePosition === undefined ? undefined : 'any'),
+    group: (claim) => claim.group && (claim.group.uid ?? ''),
+  });
+  readonly groups = new Table<Group, 'class' | 'namespace'>({
+    class: (group) => group.className,
+    namespace: (group) => group.namespace,
   });
   readonly pods = new Table<o.Pod, PodIndex>({
     uid: (pod) => pod.uid,
@@ -27,6 +35,8 @@ export class Catalog implements Objects {
     nominated: (pod) => (pod.nominated === undefined || pod.finished ? undefined : 'any'),
     vmi: (pod) => pod.vmi?.uid,
     claim: o.claimKeysOf,
+    unschedulable: (pod) =>
+      pod.unschedulable !== undefined && o.isWaiting(pod) ? Object.keys(pod.units) : undefined,
   });
   readonly vmis = new Table<o.Vmi, 'claim'>({ claim: o.claimKeysOf });
   readonly vms = new Table<o.Vm, 'claim'>({ claim: o.claimKeysOf });

@@ -1,5 +1,6 @@
 // What one claim or one pod takes, as a function of the present state alone. That is why a unit is
 // counted once, whatever order the events come in.
+import { dueTo } from '../../policy/claim/members.js';
 import { allocationOf, spanOf } from '../../policy/claim/terms.js';
 import { isDated } from '../../policy/model/calendar.js';
 import {
@@ -33,12 +34,16 @@ export function destinationOf({ objects, reservations }: State, claim: Claim): D
     .by('moving', claim.uid)
     .find(({ namespace }) => namespace === claim.namespace)?.move;
   const from = move?.members.find(({ uid }) => uid === claim.uid)?.from;
-  if (move && reservation?.assumed !== false) return { node: move.node, from, assumed: false };
+  if (move && reservation?.assumed !== false)
+    return { node: move.node, from, assumed: false, cause: 'resume' };
+  const due = reservation?.assumed === false ? undefined : dueTo({ objects }, claim);
+  if (due) return { node: due.node, from: grantedOn(claim), assumed: false, cause: 'group' };
   return (
     reservation && {
       node: reservation.node,
       from: from ?? reservation.from.get(claim.key),
       assumed: reservation.assumed,
+      cause: reservation.cause,
     }
   );
 }
@@ -61,9 +66,12 @@ export function claimCharges(state: State, claim: Claim): Charge[] {
   return [...(granted ? changedInPlace(state, claim, granted, place) : has), ...left];
 }
 
-function grantAt({ reservations }: State, claim: Claim, node: string): Allocation | undefined {
+function grantAt({ objects, reservations }: State, claim: Claim, node: string): Allocation | undefined {
   const reservation = reservations.ofClaim(claim.key);
-  return reservation?.node === node ? reservation.grants?.get(claim.key) : undefined;
+  const due = dueTo({ objects }, claim);
+  const reserved =
+    reservation?.node === node && !(due && reservation.assumed) ? reservation.grants : undefined;
+  return reserved?.get(claim.key) ?? (due?.node === node ? due.allocation : undefined);
 }
 
 function unitsGained(own: Allocation | undefined, next: Allocation): number {

@@ -8,6 +8,8 @@
 // nodes' accounts and to the namespaces' spending. Listeners hear of it once all of that is whole again.
 import { isDeepStrictEqual } from 'node:util';
 import { type Charge, isGpu, type Objects, podByUid, type Rows } from '../../policy/model/cluster.js';
+import type { Earmark } from '../../policy/model/earmark.js';
+import type { Group } from '../../policy/model/group.js';
 import {
   type Claim,
   type GpuClass,
@@ -44,6 +46,8 @@ export type LedgerEvent =
   /** A term or a booking has come, gone or changed. */
   | { readonly of: 'calendar'; readonly node: string; readonly resource: string; readonly frees: boolean }
   | { readonly of: 'release'; readonly reservation: Reservation }
+  /** An earmark has come, gone, or moved to other nodes. */
+  | { readonly of: 'earmark'; readonly earmark: Earmark }
   /** A node has stopped serving one of its holds, or serves them all again. */
   | { readonly of: 'unserved'; readonly node: string }
   /** A mass failure began or ended. */
@@ -66,6 +70,7 @@ export class Ledger {
   });
   readonly #ordinaryPods = new OrdinaryPods(this.#accounts);
   readonly #withholders = new Set<string>();
+  #earmarks: readonly Earmark[] = [];
   #sending = false;
   #revision = 0;
 
@@ -88,6 +93,22 @@ export class Ledger {
     return this.#revision;
   }
 
+  get earmarks(): readonly Earmark[] {
+    return this.#earmarks;
+  }
+
+  setEarmarks(next: readonly Earmark[]): void {
+    const gist = ({ holder, nodes, rank }: Earmark): string => JSON.stringify([holder.uid, [...nodes], rank]);
+    const missing = (some: readonly Earmark[], from: readonly Earmark[]): Earmark[] => {
+      const there = new Set(from.map(gist));
+      return some.filter((earmark) => !there.has(gist(earmark)));
+    };
+    for (const earmark of [...missing(this.#earmarks, next), ...missing(next, this.#earmarks)])
+      this.#unsent.push({ of: 'earmark', earmark });
+    this.#earmarks = next;
+    this.#send();
+  }
+
   /** What the claim or pod with this UID is charged. */
   chargesOf(uid: string): readonly Charge[] {
     return this.#ordinaryPods.chargesOf(uid) ?? this.#tally.of(uid);
@@ -105,6 +126,7 @@ export class Ledger {
     this.#revision++;
     this.#unsent.push(event);
     if (event.of === 'claims') this.#claimChanged(event.previous, event.next);
+    else if (event.of === 'groups') this.#groupChanged(event.previous, event.next);
     else if (event.of === 'pods') this.#podChanged(event.previous, event.next);
     else if (event.of === 'classes') this.#classChanged(event.previous, event.next);
     else if (event.of === 'nodes' || event.of === 'inventories') this.#nodeChanged(key);
@@ -219,6 +241,14 @@ export class Ledger {
     if (grantedOn(previous) === grantedOn(next) && previous?.uid === next?.uid) return;
     for (const node of [grantedOn(previous), grantedOn(next)])
       if (node !== undefined) this.#watchForOutage(node);
+  }
+
+  #groupChanged(previous: Group | undefined, next: Group | undefined): void {
+    if (previous?.uid === next?.uid && isDeepStrictEqual(previous?.grant, next?.grant)) return;
+    const uids = new Set([previous, next].flatMap((group) => group?.uid ?? []));
+    const claims = [...uids].flatMap((uid) => this.#catalog.claims.by('group', uid));
+    this.#recharge(claims, []);
+    for (const node of new Set(claims.map(grantedOn))) if (node !== undefined) this.#watchForOutage(node);
   }
 
   #podChanged(previous: Pod | undefined, next: Pod | undefined): void {

@@ -105,6 +105,22 @@ export function claim(
   };
 }
 
+export function group(
+  name: string,
+  replicas: number,
+  count = 1,
+  options: Parameters<typeof claim>[2] & { topologyKey?: string } = {},
+): o.GpuClaimGroupObject {
+  const { topologyKey, ...rest } = options;
+  const one = claim(name, count, rest);
+  return {
+    apiVersion: API_VERSION,
+    kind: 'GPUClaimGroup',
+    metadata: { ...one.metadata },
+    spec: { ...one.spec, replicas, ...(topologyKey && { topologyKey }) },
+  };
+}
+
 export function template(count = 1, className = DEFAULT_CLASS): ClaimEntry {
   return { claimTemplate: { className, count } };
 }

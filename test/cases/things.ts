@@ -1,6 +1,6 @@
 // What a case is made of. Units are of the class `l40s`, in the namespace `tenant-acme`, unless it says otherwise.
 import { ANNOTATION, API_VERSION, FINALIZER, LABEL, quotaKey } from '../../src/api/keys.js';
-import { VMIS } from '../../src/api/kinds.js';
+import { GPU_CLAIM_GROUPS, VMIS } from '../../src/api/kinds.js';
 import { timestamp } from '../../src/runtime/clock.js';
 import * as plain from '../../src/sandbox/builders.js';
 import { ownedBy } from '../../src/sandbox/stand-ins/launcher.js';
@@ -21,7 +21,7 @@ export const givenUid = (kind: string, name: string) => `${kind}-${name}`;
 export class Thing {
   readonly #changes: ((server: ApiServer) => object)[] = [];
 
-  constructor(private readonly base: Json) {}
+  constructor(protected readonly base: Json) {}
 
   build(server: ApiServer): Json {
     return this.#changes.reduce((object, change) => mergePatch(object, change(server)), copy(this.base));
@@ -189,6 +189,44 @@ class ClaimThing extends Thing {
 
 export const claim = (name: string, count = 1, className = 'l40s') =>
   new ClaimThing(plain.claim(name, count, { className, namespace: ACME }));
+
+class GroupThing extends ClaimThing {
+  within(topologyKey: string) {
+    return this.set({ spec: { topologyKey } });
+  }
+
+  /** For the policy's tables, where its members are `member` things. */
+  grantedOn(nodes: string[], more: Json = {}) {
+    return this.set((server) => {
+      const { metadata, spec } = this.base;
+      const members = nodes.map((nodeName, index) => {
+        const name = `${metadata.name}-${index}`;
+        return { name, uid: givenUid('GPUClaim', name), nodeName };
+      });
+      const status = {
+        phase: 'Bound',
+        grantedAt: fromNow(server, 0),
+        allocation: { count: spec.count },
+        members,
+      };
+      return { status: mergePatch(status, more) };
+    });
+  }
+}
+
+export const group = (name: string, replicas: number, count = 1) =>
+  new GroupThing(plain.group(name, replicas, count, { namespace: ACME }));
+
+/** `name` is that of a group that is there from the start, and a number. */
+export function member(name: string, count = 1) {
+  const owner = name.replace(/-\d+$/, '');
+  const ownerReferences = ownedBy(GPU_CLAIM_GROUPS, {
+    metadata: { name: owner, uid: givenUid('GPUClaimGroup', owner) },
+  });
+  return claim(name, count)
+    .labelled({ [LABEL.group]: owner })
+    .set({ metadata: { ownerReferences } });
+}
 
 export const gpuClass = (name = 'l40s', spec = {}) => new Thing(plain.gpuClass(name, spec));
 export const bookableClass = (booking = {}, spec = {}) =>

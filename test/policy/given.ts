@@ -7,6 +7,7 @@ import { ANNOTATION } from '../../src/api/keys.js';
 import { GPU_CLAIMS, PODS, VMIS, VMS } from '../../src/api/kinds.js';
 import { claimView, classView } from '../../src/api/views/claim.js';
 import { ordinaryPodView, podView, vmiView, vmView } from '../../src/api/views/consumer.js';
+import { groupView } from '../../src/api/views/group.js';
 import { nodeView } from '../../src/api/views/node.js';
 import * as views from '../../src/api/views/surroundings.js';
 import { keyOf } from '../../src/kube/objects.js';
@@ -25,6 +26,7 @@ const VIEWS = {
   GPUClass: ['classes', classView],
   Node: ['nodes', nodeView],
   GPUClaim: ['claims', claimView],
+  GPUClaimGroup: ['groups', groupView],
   Pod: ['pods', podView],
   VirtualMachineInstance: ['vmis', vmiView],
   VirtualMachine: ['vms', vmView],
@@ -64,6 +66,7 @@ export function given(...nested: (Part | Part[])[]) {
     node: (name: string) => found(name, cluster.node(name)),
     gpuClass: (name = 'l40s') => found(name, cluster.objects.classes.get(name)),
     claim: (name: string) => found(name, claims.get(`${ACME}/${name}`)),
+    group: (name: string) => found(name, cluster.objects.groups.get(`${ACME}/${name}`)),
     pod: (name: string) => found(name, pods.get(`${ACME}/${name}`)),
     consumer: (name: string) => found(name, vmis.get(`${ACME}/${name}`) ?? pods.get(`${ACME}/${name}`)),
   };

@@ -32,6 +32,7 @@ spec:
         - { name: VMI, type: string, jsonPath: .status.attachedTo.vmi }
         - { name: Pod, type: string, jsonPath: .status.attachedTo.pod }
         - { name: Waiting, type: string, jsonPath: '.status.conditions[?(@.type=="Waiting")].reason' }
+        - { name: Position, type: integer, jsonPath: .status.queuePosition, priority: 1 }
         - { name: From, type: string, jsonPath: .spec.startsAt }
         - { name: Until, type: string, jsonPath: .status.allocation.until }
         - name: Message
@@ -374,6 +375,13 @@ spec:
                           A digest of the node's allocatable, taints and Ready condition. The rejection ends
                           early when they change.
                         type: string
+                queuePosition:
+                  description: >-
+                    Its place among those that wait for room in its class, from 1. Only the first 20 have one,
+                    and it lags by a few seconds.
+                  type: integer
+                  format: int32
+                  minimum: 1
                 conditions:
                   description: >-
                     Ready is True while the claim holds its units. Waiting is present only while the claim

@@ -94,6 +94,17 @@ spec:
                   format: int32
                   minimum: 1
                   maximum: 2147483647
+                reserveAfter:
+                  description: >-
+                    How long the first in line waits for room, such as 10m, before it earmarks a node. Units that
+                    come free there then go to nobody behind it. Unset, never.
+                  type: string
+                  minLength: 2
+                  maxLength: 24
+                  pattern: '^([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$'
+                  x-kubernetes-validations:
+                    - rule: self.matches('[1-9]')
+                      message: a duration must be positive
                 booking:
                   description: The terms on which claims of this class may have dates. Durations are written 90m or 336h.
                   type: object

@@ -1,6 +1,7 @@
 import { wholeSecond } from '../../../policy/model/interval.js';
 import { isGranted } from '../../../policy/model/objects.js';
 import type {
+  Asked,
   Attachment,
   Claim,
   ConsumerRef,
@@ -13,7 +14,7 @@ import { durationOf } from '../duration.js';
 import { hostUnits } from '../host-resources.js';
 import { intervalsOfClaim } from '../intervals.js';
 import { ANNOTATION, LABEL } from '../keys.js';
-import { PODS, VMIS } from '../kinds.js';
+import { GPU_CLAIM_GROUPS, PODS, VMIS } from '../kinds.js';
 import { lastRunView } from '../last-run.js';
 import type { GpuClaimObject, GpuClaimStatus, GpuClassObject } from '../objects.js';
 import { conditionsOf, identityOf, NO_LABELS, NONE, timeOf } from './identity.js';
@@ -35,6 +36,7 @@ export function classView(object: GpuClassObject, arrival: number): GpuClass {
       maxDuration: durationOf(spec.booking?.maxDuration),
       turnaround: durationOf(spec.booking?.turnaround),
     },
+    reserveAfter: durationOf(spec.reserveAfter),
     finalizers: metadata?.finalizers ?? NONE,
     status: {
       free: status?.free,
@@ -48,11 +50,12 @@ export function classView(object: GpuClassObject, arrival: number): GpuClass {
 export function claimView(object: GpuClaimObject, arrival: number): Claim {
   const { metadata = {}, spec, status = {} } = object;
   const phase = phaseOf(status);
-  const isTemplate = metadata.labels?.[LABEL.templateClaim] === 'true';
+  const group = groupRefOf(object);
+  const isTemplate = !group && metadata.labels?.[LABEL.templateClaim] === 'true';
   return {
     className: spec.className,
     selector: spec.nodeSelector ?? NO_LABELS,
-    ...grantOf(object, phase, isTemplate),
+    ...grantOf(object, phase, isTemplate, group !== undefined),
     ...editOf(object),
     isUnbooked: phase === 'Pending' && conditionsOf(status.conditions).some(({ type }) => type === 'Booked'),
     lastRun: status.lastRun && lastRunView(status.lastRun),
@@ -71,7 +74,9 @@ export function claimView(object: GpuClaimObject, arrival: number): Claim {
     finalizers: metadata.finalizers ?? NONE,
     isTemplate,
     owner: isTemplate ? ownerOf(object) : undefined,
-    adopt: metadata.annotations?.[ANNOTATION.adopt],
+    group,
+    queuePosition: status.queuePosition,
+    adopt: group ? undefined : metadata.annotations?.[ANNOTATION.adopt],
     ...identityOf(object, arrival),
   };
 }
@@ -85,26 +90,37 @@ function grantOf(
   { spec, status }: GpuClaimObject,
   phase: Phase,
   isTemplate: boolean,
+  isMember: boolean,
 ): Pick<Claim, 'asked' | 'count' | 'hasAllocation' | 'share' | 'from' | 'until'> {
   const allocation = isGranted({ phase }) ? status?.allocation : undefined;
   const count = allocation?.count ?? spec.count;
-  const secondOf = (text: string | undefined, time = timeOf(text)): number | undefined =>
-    time === undefined ? undefined : wholeSecond(time);
-  // A template claim is never resized, and has the term of its class.
-  const own: Partial<GpuClaimObject['spec']> = isTemplate ? {} : spec;
+  // Neither is ever resized. A template claim has the term of its class, and a member the end of its group.
+  const own = isTemplate ? { count } : isMember ? { count, startsAt: spec.startsAt } : spec;
   return {
-    asked: {
-      count: own.count ?? count,
-      startsAt: secondOf(own.startsAt),
-      endsAt: secondOf(own.endsAt),
-      duration: durationOf(own.duration),
-    },
+    asked: askedIn(own),
     count,
     hasAllocation: allocation !== undefined,
     share: hostUnits(allocation?.resources),
     from: timeOf(allocation?.from),
     until: timeOf(allocation?.until),
   };
+}
+
+export function askedIn({
+  count,
+  startsAt,
+  endsAt,
+  duration,
+}: { count: number } & Partial<Record<'startsAt' | 'endsAt' | 'duration', string | undefined>>): Asked {
+  const secondOf = (text: string | undefined, time = timeOf(text)): number | undefined =>
+    time === undefined ? undefined : wholeSecond(time);
+  return { count, startsAt: secondOf(startsAt), endsAt: secondOf(endsAt), duration: durationOf(duration) };
+}
+
+function groupRefOf({ metadata }: GpuClaimObject): Claim['group'] {
+  const name = metadata?.labels?.[LABEL.group];
+  const owner = metadata?.ownerReferences?.find(({ kind }) => kind === GPU_CLAIM_GROUPS.kind);
+  return name === undefined ? undefined : { name, uid: owner?.uid };
 }
 
 function editOf({ metadata = {}, status }: GpuClaimObject): Pick<Claim, 'generation' | 'askedAt'> {

@@ -18,13 +18,21 @@ import type {
 import { writtenTime } from './identity.js';
 
 export function namespaceView({ metadata }: Namespace): NamespaceView {
-  const text = metadata?.annotations?.[ANNOTATION.accessUntil]?.trim();
-  const time = writtenTime(text);
+  const access = metadata?.annotations?.[ANNOTATION.accessUntil]?.trim();
+  const priority = metadata?.annotations?.[ANNOTATION.priority]?.trim();
+  const time = writtenTime(access);
+  // Pod priorities have 32 bits.
+  const isInteger = /^[-+]?\d+$/.test(priority ?? '') && Number(priority) === (Number(priority) | 0);
+  const unreadable = {
+    ...(access !== undefined && time === undefined && { accessUntil: access }),
+    ...(priority !== undefined && !isInteger && { priority }),
+  };
   return {
     name: metadata?.name ?? '',
+    uid: metadata?.uid ?? '',
     accessUntil: time === undefined ? undefined : wholeSecond(time),
-    unreadableAccess:
-      text !== undefined && time === undefined ? { uid: metadata?.uid ?? '', text } : undefined,
+    priority: priority === undefined ? undefined : isInteger ? Number(priority) | 0 : 0,
+    unreadable: Object.keys(unreadable).length > 0 ? unreadable : undefined,
     deleting: Boolean(metadata?.deletionTimestamp),
     vgpuEntitled: metadata?.labels?.[LABEL.vgpuEntitlement] === 'true',
   };

@@ -32,7 +32,7 @@ export async function checkTerms(api: KubeApi, installation?: Installation): Pro
   const trials = namespaces.filter(({ accessUntil }) => accessUntil !== undefined).map(({ name }) => name);
   const bookable = classes.flatMap(({ metadata, spec }) => (spec.booking ? (metadata?.name ?? []) : []));
   const problems = about(
-    namespaces.filter(({ unreadableAccess }) => unreadableAccess).map(({ name }) => name),
+    namespaces.filter(({ unreadable }) => unreadable?.accessUntil !== undefined).map(({ name }) => name),
     (list) =>
       warning(
         `${ANNOTATION.accessUntil} is not a time, and so ends nothing, on ${list}`,

@@ -42,6 +42,8 @@ const BY_REASON: Readonly<Record<WaitReason, string>> = {
     "Order dates that the class's spec.booking allows, or ask an operator to change what the message names.",
   NotStarted: 'Wait: it starts by itself on time. To start sooner, order another claim.',
   Expired: "Order a new claim. If the namespace's access has ended, an operator must first extend it.",
+  Earmarked: 'Wait: an order that is ahead in the queue gets these GPUs first.',
+  Group: 'Its GPUClaimGroup is granted whole; explain group/NAME says what that waits for.',
   Scheduler: "The GPUs are not the cause: mend what the scheduler's message names.",
 };
 

@@ -4,7 +4,8 @@ import type { Cluster } from '../../../policy/model/cluster.js';
 import type { GpuClass } from '../../../policy/model/objects.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { orderRequest } from '../../../policy/plan/requests.js';
-import { freeOn, supplyOf } from '../../../policy/supply.js';
+import { timesFitting } from '../../../policy/fit/filters.js';
+import { supplyOf } from '../../../policy/supply.js';
 import type { ClassRow } from '../report.js';
 import { each, step, type Steps } from '../steps.js';
 import { countsOf } from './nodes.js';
@@ -35,7 +36,7 @@ function* classRow(cluster: Cluster, gpuClass: GpuClass): Steps<ClassRow> {
   yield* each(cluster.nodes(), (info) => {
     if (!serves(info.node, gpuClass)) return;
     const counts = countsOf(cluster.account(info.name, resource));
-    const free = 'reason' in one ? 0 : freeOn(one, info);
+    const free = 'reason' in one ? 0 : timesFitting(one, info);
     nodes++;
     allocatable += counts.allocatable;
     units.free += free;

@@ -3,7 +3,7 @@ import { conflictingWith, ineligibility, inMaintenance, serves } from '../../../
 import { type Account, type Cluster, isGpu } from '../../../policy/model/cluster.js';
 import type { GpuClass } from '../../../policy/model/objects.js';
 import { orderRequest } from '../../../policy/plan/requests.js';
-import { freeOn } from '../../../policy/supply.js';
+import { timesFitting } from '../../../policy/fit/filters.js';
 import { freeIn, isOverbooked } from '../../ledger/accounts.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Counts, HostCounts, NodeFlag, NodeRow } from '../report.js';
@@ -64,7 +64,7 @@ export function hostOf(cluster: Cluster, name: string): Record<string, HostCount
 function orderableOn(cluster: Cluster, name: string, gpuClass: GpuClass | undefined): number {
   const info = cluster.node(name);
   const one = gpuClass && demandOf(cluster, orderRequest('', gpuClass.name, 1));
-  return info && one && !('reason' in one) ? freeOn(one, info) : 0;
+  return info && one && !('reason' in one) ? timesFitting(one, info) : 0;
 }
 
 export function nodeRow(

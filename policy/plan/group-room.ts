@@ -1,0 +1,89 @@
+// Making room for a group: member by member, as for an order, in the domains that lack least.
+import { type Demand, demandOf } from '../fit/demand.js';
+import { fits, OF_ROOM, timesFitting } from '../fit/filters.js';
+import { type Change, type NodeInfo, resourcesOf } from '../model/cluster.js';
+import type { Assignment } from '../model/request.js';
+import { domainsOf, type Shape } from './domains.js';
+import type { Placement } from './group.js';
+import { makeRoom, mayMakeRoom } from './make-room.js';
+
+const MOST_DOMAINS_TRIED = 3;
+const MOST_MOVES = 64;
+/** Beyond two for each member that lacks a node. */
+const SPARE_TARGETS = 8;
+
+interface Candidate {
+  readonly domain: string;
+  /** A node for each member that fits as things are. */
+  readonly fitting: readonly string[];
+  /** The nodes that would take another member without their idle holds. Those that lack least come first. */
+  readonly targets: readonly string[];
+}
+
+export function makeRoomForGroup(one: Demand, shape: Shape): Placement | undefined {
+  const { whole, units } = one;
+  const [resource = '', count = 1] = Object.entries(units)[0] ?? [];
+  if (!mayMakeRoom(whole, { ...one, units: { [resource]: count * shape.replicas } })) return undefined;
+  const candidates = [...domainsOf(one.cluster.nodes(), shape)]
+    .flatMap(([domain, nodes]) => candidateOf(one, shape, domain, nodes) ?? [])
+    .sort((a, b) => b.fitting.length - a.fitting.length || (a.domain < b.domain ? -1 : 1));
+  for (const candidate of candidates.slice(0, MOST_DOMAINS_TRIED)) {
+    const placement = clear(one, shape, candidate);
+    if (placement) return placement;
+  }
+  return undefined;
+}
+
+function candidateOf(one: Demand, shape: Shape, domain: string, nodes: NodeInfo[]): Candidate | undefined {
+  const [resource = '', count = 1] = Object.entries(one.units)[0] ?? [];
+  const fitting: string[] = [];
+  const targets: { name: string; left: number; more: number }[] = [];
+  for (const node of nodes) {
+    const members = timesFitting(one, node);
+    fitting.push(...Array<string>(Math.min(members, shape.replicas)).fill(node.name));
+    let idle = 0;
+    for (const claim of one.whole.objects.claims.by('node', node.name))
+      if (claim.phase === 'Bound' || claim.phase === 'Booked') idle += claim.count;
+    const left = node.free(resource) - members * count;
+    const more = idle > 0 ? Math.floor((left + idle) / count) : 0;
+    if (more > 0 && fits(one, node, OF_ROOM)) targets.push({ name: node.name, left, more });
+  }
+  const lacking = shape.replicas - fitting.length;
+  if (lacking > MOST_MOVES || targets.reduce((sum, { more }) => sum + more, 0) < lacking) return undefined;
+  targets.sort((a, b) => b.left - a.left || (a.name < b.name ? -1 : 1));
+  return { domain, fitting, targets: targets.slice(0, 2 * lacking + SPARE_TARGETS).map(({ name }) => name) };
+}
+
+function clear(
+  one: Demand,
+  { replicas }: Shape,
+  { domain, fitting, targets }: Candidate,
+): Placement | undefined {
+  const { whole, request } = one;
+  const takes = { ...one.units, ...one.host };
+  const nodes = [...fitting];
+  const changes: Change[] = nodes.map((node) => ({ node, takes }));
+  const moves: Assignment[] = [];
+  while (nodes.length < replicas) {
+    const moved = moves.flatMap(({ claims }) => claims);
+    const cluster = whole.with(changes);
+    const next = demandOf(cluster, {
+      ...request,
+      without: [...(request.without ?? []), ...moved],
+      makeRoom: {
+        among: targets,
+        mayMove: (claim) => !moved.includes(claim) && request.makeRoom?.mayMove?.(claim) !== false,
+      },
+    });
+    if ('reason' in next) return undefined;
+    const free = targets.flatMap((name) => next.cluster.node(name) ?? []).find((node) => fits(next, node));
+    const room = free ? { node: free, moves: [] } : makeRoom(cluster, next);
+    if (!room || moves.push(...room.moves) > MOST_MOVES) return undefined;
+    nodes.push(room.node.name);
+    changes.push(
+      { node: room.node.name, takes },
+      ...room.moves.map(({ node, claims }) => ({ node, takes: resourcesOf(whole, claims) })),
+    );
+  }
+  return { domain, nodes, moves };
+}
