@@ -13,7 +13,7 @@ import { dueTo, endOf } from './members.js';
 import { isUnderWay } from './sets.js';
 
 export interface LateWrite {
-  /** What it would take of some node: GPUs, and a claim's share of the host. */
+  /** What it would take of some node: GPUs, and a claim's share of the host or a pod's requests. */
   readonly takes: Units;
   /** The least of that with which it could land, if it need not take all. */
   readonly least?: Units;
@@ -89,9 +89,10 @@ export function lateBindingOf(cluster: Cluster, pod: Pod): LateWrite | undefined
   const namesClaims = (pod.vmi ? vmiOf(cluster, pod) : pod)?.claimRefs !== undefined;
   if (attached.length === 0 && (namesClaims || pod.gated || pod.gatedByOthers)) return undefined;
   const holding = attached.filter((claim) => heldOn(claim) !== undefined);
-  const takes = beyond(gpuUnits(cluster, pod), resourcesOf(cluster, holding));
-  if (attached.length === 0 && isEmpty(takes)) return undefined;
-  return { takes, spends: takes, claims: attached.map(({ uid }) => uid) };
+  const covered = resourcesOf(cluster, holding);
+  const spends = beyond(gpuUnits(cluster, pod), covered);
+  if (attached.length === 0 && isEmpty(spends)) return undefined;
+  return { takes: plus(spends, beyond(pod.requests, covered)), spends, claims: attached.map(({ uid }) => uid) };
 }
 
 /**

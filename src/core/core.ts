@@ -86,7 +86,7 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings, da
   const ready = (): boolean => freshness.awaited.length === 0;
   const refreshEarmarks = followEarmarks(ledger, cluster, runtime);
   void freshness.until(ready, runtime.signal).then(() => {
-    ledger.outage.recallPast();
+    ledger.outage.recallPast(now());
     refreshEarmarks();
   });
 

@@ -55,9 +55,12 @@ export class Outage {
 
   /**
    * To be called once the first list is whole. That arrives one node at a time, so what looked like a mass
-   * failure halfway through it was none; and one that ended before we started shows only in the nodes.
+   * failure halfway through it was none; and one that ended before we started shows only in the nodes. A hold whose
+   * class had yet to be listed looked unserved.
    */
-  recallPast(): void {
+  recallPast(now: number): void {
+    for (const [name, since] of this.#unservedSince)
+      this.#unservedSince.set(name, new Map(Array.from(since.keys(), (uid) => [uid, now])));
     if (this.isMassFailure) return;
     const recoveries = [...this.#gpuNodes.values()].filter((time) => time !== undefined);
     this.#calmSince = lastCalm(recoveries, this.failing().size, this.#gpuNodes.size);

@@ -11,7 +11,7 @@ rules:
   - apiGroups: ['']
     resources: [nodes, pods, namespaces, resourcequotas, persistentvolumes, persistentvolumeclaims]
     verbs: [get, list, watch]
-  - { apiGroups: [gpu.cozystack.io], resources: [gpuclasses, gpuclaims, gpunodes], verbs: [get, list, watch] }
+  - { apiGroups: [gpu.cozystack.io], resources: [gpuclasses, gpuclaims, gpuclaimgroups, gpunodes], verbs: [get, list, watch] }
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines, virtualmachineinstances, kubevirts]
     verbs: [get, list, watch]
@@ -20,7 +20,7 @@ rules:
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get, list, watch] }
   # Holds, finalizers and template claims.
   - { apiGroups: [gpu.cozystack.io], resources: [gpuclaims], verbs: [create, patch, delete] }
-  - { apiGroups: [gpu.cozystack.io], resources: [gpuclaims/status, gpuclasses, gpuclasses/status], verbs: [patch] }
+  - { apiGroups: [gpu.cozystack.io], resources: [gpuclaims/status, gpuclaimgroups/status, gpuclasses, gpuclasses/status], verbs: [patch] }
   # Nudges, pins and binds.
   - { apiGroups: [''], resources: [pods], verbs: [patch] }
   - { apiGroups: [''], resources: [pods/binding], verbs: [create] }
