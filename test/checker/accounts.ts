@@ -1,6 +1,6 @@
 // The checker's own reading of the objects. It imports nothing from src/ or policy/, on purpose.
 import type { Json } from '../support/api/json.js';
-import { type History, keyOf } from './history.js';
+import { type History, type Horizon, keyOf } from './history.js';
 import { templateClaimName } from './names.js';
 
 export const GROUP = 'gpu.cozystack.io';
@@ -98,6 +98,33 @@ export const countOf = (claims: readonly Json[]) =>
   sum(claims.map(({ spec, status }) => (status?.allocation ?? spec).count));
 
 export const isTemplate = (claim: Json) => claim.metadata.labels?.[`${GROUP}/template-claim`] === 'true';
+
+export const isMember = (claim: Json) => claim?.metadata.labels?.[`${GROUP}/group`] !== undefined;
+
+/** What the group of a member may have been taken to be; undefined for a claim that is none. */
+export function groupsOf(
+  history: History,
+  claim: Json,
+  horizon: Horizon = () => Infinity,
+): Json[] | undefined {
+  if (!isMember(claim)) return undefined;
+  const { namespace, labels, ownerReferences } = claim.metadata;
+  return history
+    .believable('GPUClaimGroup', `${namespace}/${labels[`${GROUP}/group`]}`, horizon)
+    .map((group) => (group?.metadata.uid === ownerReferences?.[0]?.uid ? group : undefined));
+}
+
+/** The label that the nodes of a granted group have. */
+export const domainOf = (group: Json) =>
+  group?.status?.domain === undefined ? {} : { [group.spec.topologyKey]: group.status.domain };
+
+/** The labels that a claim's node must have, or had to while its group was granted. */
+export function labelsFor(history: History, claim: Json): Json {
+  const domains = (groupsOf(history, claim, () => 0) ?? []).filter(
+    (group) => group?.status?.domain !== undefined,
+  );
+  return { ...claim.spec.nodeSelector, ...domainOf(domains.at(-1)) };
+}
 
 export function covers(claim: Json, pod: Json): boolean {
   const { phase, attachedTo } = claim?.status ?? {};

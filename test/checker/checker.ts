@@ -2,13 +2,14 @@ import type { Json } from '../support/api/json.js';
 import * as read from './accounts.js';
 import { isCharged } from './budgets.js';
 import type { Decision, Finding, PromiseName } from './decision.js';
+import { groupsAtRest, isGrant, judgeGrant, judgeMember, keptByGrants } from './groups.js';
 import { History, type Horizon, keyOf } from './history.js';
 import { adopts, judgeClaim, keptByMoves, unitsOfEndedPod } from './holds.js';
 import { intervalsAtRest } from './intervals.js';
 import { judgePod, judgeVmi } from './pods.js';
 import { judgeArrival, unstartableAtRest } from './starting.js';
 import { judgeRecord, judgeRelease, recordsAtRest } from './records.js';
-import { judgeCalendar, judgeTerm, termsAtRest } from './terms.js';
+import { endOf, judgeCalendar, judgeTerm, termsAtRest } from './terms.js';
 
 /** A watch event, or an item of the first list as `ADDED`. */
 export interface Change {
@@ -44,6 +45,8 @@ export class Checker {
   readonly #times: { at: number; version: number }[] = [];
   /** By UID: the horizon of the announcement or pin that a later write only carries out. */
   readonly #committed = new Map<string, Horizon>();
+  /** By UID: the horizon of the grant or the later end that a member has yet to be told of. */
+  readonly #due = new Map<string, Horizon>();
   /** By UID: the version at which a pod that bypassed us was bound. */
   readonly #bypassed = new Map<string, number>();
   readonly #shortages = new Map<string, { since: number; untilVersion: number }>();
@@ -71,6 +74,8 @@ export class Checker {
       for (const [i, slot] of slots.entries())
         this.#report(this.#judgeUnits(decision, slot, takenBefore[i]!), version);
       this.#report(this.#judge(object.kind, decision), version);
+      if (isCharged(after) && (!isCharged(before) || endOf(after) !== endOf(before)))
+        this.#due.delete(object.metadata.uid);
     } else if (isBinding(before, after)) this.#bypassed.set(object.metadata.uid, version);
     if (object.kind !== 'Pod') for (const slot of slots) this.#noteShortage(slot, at, version);
     this.#times.push({ at, version });
@@ -79,6 +84,7 @@ export class Checker {
   /** Judges what must hold once faults have stopped and gpu-ledger has had time to act. */
   atRest({ records = true, now = this.#times.at(-1)?.at ?? 0 } = {}): void {
     this.#report(termsAtRest(this.history, now), this.#version);
+    this.#report(groupsAtRest(this.history), this.#version);
     if (records) this.#report(recordsAtRest(this.history), this.#version);
     this.#report(silentWaits(this.history), this.#version);
   }
@@ -109,7 +115,9 @@ export class Checker {
     if (kind === 'Pod') yield* judgePod(decision);
     if (kind === 'VirtualMachineInstance') yield* judgeVmi(decision);
     if (kind === 'Workload') yield* judgeRecord(decision);
+    if (kind === 'GPUClaimGroup') yield* judgeGrant(decision, this.#wasKnown(decision));
     if (kind !== 'GPUClaim') return;
+    yield* judgeMember(decision);
     yield* judgeClaim(decision, this.options.lostGrace ?? 300_000, (...slot) =>
       this.#shortages.get(slot.join()),
     );
@@ -138,7 +146,9 @@ export class Checker {
     const lacksIt = ({ status }: Json) => !(resource in { ...status?.capacity, ...status?.allocatable });
     if (held === 0 && nodes.some((state) => state && lacksIt(state))) return;
     const most = Math.max(...nodes.map((state) => read.allocatable(state, resource)));
-    const kept = keptByMoves(decision, node, resource);
+    const kept =
+      keptByMoves(decision, node, resource) +
+      (this.#isDue(after) ? 0 : keptByGrants(decision, node, resource));
     const overtaken = taken(now) - takenBefore <= unitsOfEndedPod(decision, resource);
     if (held + (overtaken ? 0 : raw) + kept <= most) return;
     const promise = isHost ? 'P9' : after?.kind === 'Pod' && held > 0 ? 'P2' : 'P1';
@@ -148,7 +158,12 @@ export class Checker {
     ];
   }
 
-  /** An announced move and a pin cannot be taken back, so what follows from one is judged as of then. */
+  /** When a card fails after a grant, some of the members that are due on that node can still be written. */
+  #isDue(claim: Json): boolean {
+    return this.#due.has(claim?.metadata.uid);
+  }
+
+  /** An announced move, a grant and a pin cannot be taken back, so what follows from one is judged as of then. */
   #horizonOf({ object, at, horizon: given }: Change, before: Json, after: Json): Horizon {
     const known = given
       ? 0
@@ -159,7 +174,11 @@ export class Checker {
     if (announces) for (const { uid } of move.members) this.#committed.set(uid, own);
     if (read.annotation(after, 'pinned-to') && !read.annotation(before, 'pinned-to'))
       this.#committed.set(object.metadata.uid, own);
-    const committed = this.#committed.get(object.metadata.uid);
+    const isExtension =
+      object.kind === 'GPUClaimGroup' && endOf(after) > endOf(before) && after?.status?.members;
+    if (isGrant(before, after) || isExtension)
+      for (const { uid } of after.status.members) this.#due.set(uid, own);
+    const committed = this.#committed.get(object.metadata.uid) ?? this.#due.get(object.metadata.uid);
     if (before?.status?.move && !move)
       for (const { uid } of before.status.move.members) this.#committed.delete(uid);
     return committed ?? own;
@@ -223,6 +242,8 @@ function looksOurs(before: Json, after: Json): boolean {
   const { kind, status, metadata } = after ?? before ?? {};
   if (kind === 'Workload') return status?.kind === 'gpu-claim' && !(before && after);
   if (!before) return false;
+  if (kind === 'GPUClaimGroup')
+    return Boolean(after) && JSON.stringify(before.status) !== JSON.stringify(status);
   if (kind === 'GPUClaim')
     return after ? JSON.stringify(before.status) !== JSON.stringify(status) : Boolean(metadata.finalizers);
   const signs = (name: string) => !read.annotation(before, name) && Boolean(read.annotation(after, name));

@@ -117,8 +117,10 @@ function mayArrive({ history, horizon, at, after }: Decision): boolean {
   return nodes.some((node) => classes.some((gpuClass) => read.isEligible(node, gpuClass, at)));
 }
 
-const serves = (node: Json, gpuClass: Json, claim: Json) =>
-  gpuClass !== undefined && read.serves(node, gpuClass) && read.hasLabels(node, claim.spec.nodeSelector);
+const serves = (history: History, node: Json, gpuClass: Json, claim: Json) =>
+  gpuClass !== undefined &&
+  read.serves(node, gpuClass) &&
+  read.hasLabels(node, read.labelsFor(history, claim));
 
 /** A relist can hide a recovery between two blinks, so any earlier one will do. */
 function wasUnservedBy(history: History, claim: Json, time: number): boolean {
@@ -130,7 +132,8 @@ function wasUnservedBy(history: History, claim: Json, time: number): boolean {
   const [, ...nodes] = upTo('Node', claim.status.nodeName);
   const [never, ...classes] = upTo('GPUClass', claim.spec.className);
   return nodes.some(
-    (node) => node && (classes.length > 0 ? classes : [never]).some((one) => !serves(node, one, claim)),
+    (node) =>
+      node && (classes.length > 0 ? classes : [never]).some((one) => !serves(history, node, one, claim)),
   );
 }
 
@@ -155,7 +158,7 @@ function mayBeLost(decision: Decision, lostGrace: number, shortage: Shortage): b
       if (!node) return true;
       if (read.inMaintenance(node, at)) return false;
       const downFor = read.isReady(node) ? -1 : at - Date.parse(read.readiness(node)?.lastTransitionTime);
-      const isUnserved = classes.some((gpuClass) => !serves(node, gpuClass, claim));
+      const isUnserved = classes.some((gpuClass) => !serves(history, node, gpuClass, claim));
       return (
         wasShort || downFor >= lostGrace || (isUnserved && wasUnservedBy(history, claim, at - lostGrace))
       );

@@ -26,6 +26,9 @@ export function* judgePod(decision: Decision): Iterable<Finding> {
   const starts = after && (place(after) !== place(before) || after.spec.nodeName !== before?.spec.nodeName);
   for (const claimKey of starts ? read.setOf(consumer) : []) {
     const claim = history.get('GPUClaim', claimKey);
+    const groups = read.groupsOf(history, claim, decision.horizon);
+    if (groups?.every((group) => group?.status?.phase === 'Pending') && !read.annotation(before, 'pinned-to'))
+      yield ['P13', `pod ${key} was sent to ${claimKey}, whose group is not granted`];
     // A pin cannot be undone, so a pod can still be bound after its node has lost the claims.
     const wasPinned =
       read.annotation(before, 'pinned-to') !== undefined && (read.isLost(claim) || read.isExpired(claim));

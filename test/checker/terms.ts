@@ -14,7 +14,7 @@ const UNIT_MS: Json = { h: 3_600_000, m: 60_000, s: 1000 };
 const timeOr = (text: string | undefined, otherwise: number) => (text ? Date.parse(text) : otherwise);
 const lengthOf = (text = '') =>
   read.sum([...text.matchAll(/(\d+)([hms])/g)].map(([, amount, unit]) => Number(amount) * UNIT_MS[unit!]));
-const endOf = (claim: Json) => timeOr(claim?.status?.allocation?.until, Infinity);
+export const endOf = (claim: Json) => timeOr(claim?.status?.allocation?.until, Infinity);
 const startOf = (claim: Json) => timeOr(claim?.status?.allocation?.from, -Infinity);
 const accessOf = (namespace: Json) =>
   Date.parse(read.annotation(namespace, 'access-until') ?? '') || Infinity;
@@ -74,8 +74,11 @@ export function* judgeCalendar(decision: Decision, wasKnown: (uid: string) => bo
 export function* judgeTerm(decision: Decision): Iterable<Finding> {
   const { history, horizon, at, key, before, after } = decision;
   if (!before || !after) return;
+  // A member's end is its group's.
+  const groups = read.groupsOf(history, after, horizon) ?? [];
   const access = Math.min(
     ...history.believable('Namespace', after.metadata.namespace, horizon).map(accessOf),
+    ...groups.map((group) => (read.isExpired(group) ? 0 : endOf(group))),
   );
   if (read.isExpired(before) && !read.isExpired(after)) yield ['P12', `${key} was Expired, and is no longer`];
   if (read.holds(after) && timeOr(after.spec.startsAt, 0) > at)
@@ -100,7 +103,7 @@ function hasFailed(history: History, claim: Json): boolean {
   const serves = (node: Json, one: Json) =>
     history.get('GPUClass', one.spec.className) &&
     read.serves(node, read.classOf(history, one)) &&
-    read.hasLabels(node, one.spec.nodeSelector);
+    read.hasLabels(node, read.labelsFor(history, one));
   return nodes.some((node) => !node || !read.isReady(node) || claims.some((one) => !serves(node, one)));
 }
 
@@ -118,6 +121,19 @@ export function hasExpired(history: History, pod: Json, at: number): boolean {
 
 export function* termsAtRest(history: History, now: number): Iterable<Finding> {
   const time = now - SLACK_MS;
+  for (const group of history.all('GPUClaimGroup').filter(({ status }) => status?.allocation)) {
+    const access = accessOf(history.get('Namespace', group.metadata.namespace));
+    const asked = Math.min(
+      access,
+      askedEnd(group, timeOr(group.status.allocation.from ?? group.status.grantedAt, 0)),
+    );
+    const waits = group.status.conditions.some(({ type }: Json) => type === 'Waiting');
+    if (group.metadata.deletionTimestamp) continue;
+    if (endOf(group) <= time)
+      yield ['P12', `${keyOf(group)} is past its end, and still ${group.status.phase}`];
+    if (endOf(group) !== asked && endOf(group) > now && !waits)
+      yield ['P7', `${keyOf(group)} does not have the end that it asks for, and does not say why`];
+  }
   for (const claim of history.all('GPUClaim')) {
     const waits = claim.status?.conditions?.some(({ type }: Json) => type === 'Waiting');
     const key = keyOf(claim);
@@ -131,6 +147,7 @@ export function* termsAtRest(history: History, now: number): Iterable<Finding> {
       yield ['P12', `${key} has not started, and does not say why`];
     const access = accessOf(history.get('Namespace', claim.metadata.namespace));
     const hasItsEnd = endOf(claim) === Math.min(access, askedEnd(claim, startOf(claim)));
+    if (read.isMember(claim)) continue;
     if (read.countOf([claim]) !== claim.spec.count || (!hasItsEnd && endOf(claim) > now))
       yield ['P7', `${key} does not have what it asks for, and does not say why`];
   }

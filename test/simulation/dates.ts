@@ -1,7 +1,8 @@
 // Resizing, and claims with dates. Terms are seconds long, so that outages span their starts and ends.
 import { ANNOTATION } from '../../src/api/keys.js';
-import { GPU_CLAIMS, NAMESPACES } from '../../src/api/kinds.js';
+import { GPU_CLAIM_GROUPS, GPU_CLAIMS, NAMESPACES } from '../../src/api/kinds.js';
 import { timestamp } from '../../src/runtime/clock.js';
+import { isMember } from '../checker/accounts.js';
 import { keyOf } from '../checker/history.js';
 import type { Json } from '../support/api/json.js';
 import type { World } from '../support/world.js';
@@ -28,7 +29,7 @@ function edit(change: (scene: Scene, claim: Json) => Json): Action {
   return (scene) => {
     const { server } = scene.world;
     const isOpen = ({ metadata, status }: Json) =>
-      !metadata.name.includes('-gpu-') && status?.phase !== 'Expired';
+      !metadata.name.includes('-gpu-') && !isMember({ metadata }) && status?.phase !== 'Expired';
     const claim = scene.fleet.hasDates && scene.dice.pick(server.list(GPU_CLAIMS).filter(isOpen));
     if (!claim) return undefined;
     const spec = change(scene, claim);
@@ -40,10 +41,10 @@ function edit(change: (scene: Scene, claim: Json) => Json): Action {
 const resize = edit(({ dice, fleet }) => ({ count: dice.between(1, fleet.mostUnits) }));
 
 /** Sometimes to a time that has passed. */
-const changeEnd = edit((scene, { spec }) => {
+export function drawNewEnd(scene: Scene, { spec }: Json): Json {
   const from = Math.max(scene.world.clock.now() - 3000, Date.parse(spec.startsAt ?? '') || 0);
   return { endsAt: null, duration: null, ...drawEnd(scene, from) };
-});
+}
 
 const limitAccess: Action = (scene) => {
   const { world, dice, fleet } = scene;
@@ -58,16 +59,18 @@ const limitAccess: Action = (scene) => {
 
 export const DATE_ACTIONS: readonly (readonly [number, Action])[] = [
   [10, resize],
-  [8, changeEnd],
+  [8, edit(drawNewEnd)],
   [1, limitAccess],
 ];
 
 /** Whether something starts or ends about now, so that the cluster is not at rest though it is quiet. */
 export function isNearADate({ server, clock }: World): boolean {
   const times = [
-    ...server
-      .list(GPU_CLAIMS)
-      .flatMap(({ spec, status }) => [spec.startsAt, spec.endsAt, status?.allocation?.until]),
+    ...[...server.list(GPU_CLAIMS), ...server.list(GPU_CLAIM_GROUPS)].flatMap(({ spec, status }) => [
+      spec.startsAt,
+      spec.endsAt,
+      status?.allocation?.until,
+    ]),
     ...server.list(NAMESPACES).map(({ metadata }) => metadata?.annotations?.[ANNOTATION.accessUntil]),
   ];
   return times.some((time) => Math.abs(Date.parse(time ?? '') - clock.now()) < 3000);

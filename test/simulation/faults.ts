@@ -1,5 +1,6 @@
 import { ANNOTATION } from '../../src/api/keys.js';
 import {
+  GPU_CLAIM_GROUPS,
   GPU_CLAIMS,
   GPU_CLASSES,
   HELM_RELEASES,
@@ -31,6 +32,7 @@ const WATCHED = [
   GPU_CLAIMS,
   GPU_CLAIMS,
   GPU_CLAIMS,
+  GPU_CLAIM_GROUPS,
   NODES,
   VMIS,
   VMIS,
@@ -42,8 +44,10 @@ const WATCHED = [
 ];
 
 /** The writes that give out units are the ones worth holding up. */
-export const givesUnits = ({ subresource, body }: Request) =>
-  subresource === 'binding' || ['Bound', 'Attached'].includes(body?.status?.phase);
+export const givesUnits = ({ kind, subresource, body }: Request) =>
+  subresource === 'binding' ||
+  (['Bound', 'Attached'].includes(body?.status?.phase) &&
+    (kind.kind !== 'GPUClaimGroup' || body.status.members));
 
 const isFence = ({ body }: Request) =>
   body?.status?.fence ??
@@ -193,7 +197,7 @@ export class Faults {
 
   /** As an admission policy, a webhook that is down, or the API server's flow control would. */
   readonly #bar = () => {
-    const kind = this.dice.pick([GPU_CLAIMS, PODS]);
+    const kind = this.dice.pick([GPU_CLAIMS, GPU_CLAIMS, PODS, PODS, GPU_CLAIM_GROUPS]);
     const key = `${kind.kind} ${this.dice.pick(['tenant-a', 'tenant-a-dev', 'tenant-b'])}`;
     const fault = this.dice.pick<Fault>([
       'throttle',

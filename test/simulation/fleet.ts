@@ -35,6 +35,9 @@ export interface Fleet {
   readonly cpu: 'plenty' | 'scarce' | 'shared';
   /** Whether claims are resized, and have starts and ends. */
   readonly hasDates: boolean;
+  readonly hasGroups: boolean;
+  /** In seconds. */
+  readonly reserveAfter: number | undefined;
 }
 
 /** What an action works with. It returns what it did, or nothing if it found nothing to act on. */
@@ -55,6 +58,8 @@ export function drawFleet(dice: Dice): Fleet {
     fussiness: dice.pick([0, 0, 0.3, 0.7]),
     cpu: dice.pick(['plenty', 'scarce', 'shared', 'shared'] as const),
     hasDates: dice.chance(0.5),
+    hasGroups: dice.chance(0.4),
+    reserveAfter: dice.pick([undefined, undefined, 1, 5]),
   };
 }
 
@@ -76,6 +81,7 @@ export function drawClass({ dice, fleet }: Scene, name: string): KubeObject {
     onCordon: dice.chance(0.2) ? 'Stay' : 'Move',
     nodeSelector: { pool: 'gpu' },
     ...(fleet.hasDates && { booking: { maxAdvance: '1h', turnaround: '3s' } }),
+    ...(fleet.reserveAfter && { reserveAfter: `${fleet.reserveAfter}s` }),
     ...(fleet.cpu === 'shared' && { perUnit: { cpu: '2' }, priorityClassName: OWNER.name }),
   });
 }

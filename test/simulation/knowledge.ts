@@ -32,8 +32,12 @@ export class Knowledge {
       noteReservations();
       if (!isWrite || kind.kind === 'Event') return undefined;
       const key = `${namespace}/${name}`;
-      const reservation = firm().find(({ claims, pod }) =>
-        kind.kind === 'Pod' ? pod?.key === key : kind.kind === 'GPUClaim' && claims.includes(key),
+      const reservation = firm().find(({ claims, pod, cause }) =>
+        kind.kind === 'GPUClaimGroup'
+          ? cause !== 'resume' && claims.some((claim) => claim.startsWith(`${key}-`))
+          : kind.kind === 'Pod'
+            ? pod?.key === key
+            : kind.kind === 'GPUClaim' && claims.includes(key),
       );
       const isConditional = (body?.metadata ?? body?.preconditions)?.resourceVersion !== undefined;
       const identity = isConditional ? JSON.stringify([verb, key, body]) : '';

@@ -1,6 +1,6 @@
 // The one moment that the fence is for, which random faults seldom hit: a dead leader's write is on its way, its
 // successor cannot change that object, and someone else wants the same room.
-import { GPU_CLAIMS, GPU_CLASSES, NAMESPACES, PODS } from '../../src/api/kinds.js';
+import { GPU_CLAIM_GROUPS, GPU_CLAIMS, GPU_CLASSES, NAMESPACES, PODS } from '../../src/api/kinds.js';
 import { ApiError } from '../../src/kube/api.js';
 import * as build from '../../src/sandbox/builders.js';
 import type { Json } from '../support/api/json.js';
@@ -16,7 +16,9 @@ export async function raceALateWrite({ world, dice, fleet }: Scene, faults: Faul
   if (!count) return 'no race, as nothing is free';
   const create = (namespace: string) => {
     server.create(NAMESPACES, build.namespace(namespace));
-    if (fleet.entrance === 'gate' || namespace === RIVAL || dice.chance(0.5))
+    if (namespace === EARLY && fleet.hasGroups)
+      server.create(GPU_CLAIM_GROUPS, build.group('order', count, 1, { namespace }));
+    else if (fleet.entrance === 'gate' || namespace === RIVAL || dice.chance(0.5))
       server.create(GPU_CLAIMS, build.claim('order', count, { namespace }));
     else server.create(PODS, build.pod('raw', { namespace, gpus: count }));
   };

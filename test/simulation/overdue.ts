@@ -6,6 +6,7 @@ import { type History, keyOf } from '../checker/history.js';
 import type { Json } from '../support/api/json.js';
 import { objection, shortage } from '../support/scheduler/fit.js';
 import type { World } from '../support/world.js';
+import { earmarkedNodes, unfoundedEarmarks } from './earmarks.js';
 
 const isDeleting = (object: Json) => Boolean(object.metadata.deletionTimestamp);
 const isWaiting = (pod: Json) => !pod.spec.nodeName && !read.isFinished(pod) && !isDeleting(pod);
@@ -18,6 +19,7 @@ export class Overdue {
   readonly #history: History;
   readonly #nodes: Json[];
   readonly #now: number;
+  readonly #earmarked: ReadonlySet<string>;
 
   constructor(
     private readonly world: World,
@@ -25,10 +27,17 @@ export class Overdue {
   ) {
     this.#history = checker.history;
     this.#nodes = this.#history.all('Node');
+    this.#earmarked = earmarkedNodes(world);
     this.#now = world.clock.now() - SLACK_MS;
   }
 
   *list(): Iterable<string> {
+    yield* unfoundedEarmarks(this.world, this.#history);
+    for (const group of this.#history.all('GPUClaimGroup')) {
+      const domain = this.#domainFor(group);
+      if (domain !== undefined)
+        yield `${keyOf(group)} waits (${waitReason(group)}), though it would fit in ${domain}`;
+    }
     for (const pod of this.#history.all('Pod').filter(isWaiting)) {
       const node = this.#nodeFor(pod);
       if (node) yield `pod ${keyOf(pod)} waits, though it could start on ${keyOf(node)}`;
@@ -44,6 +53,25 @@ export class Overdue {
       if (why)
         yield `${keyOf(claim)} is ${claim.status?.phase} (${waitReason(claim) ?? 'not waiting'}), though ${why}`;
     }
+  }
+
+  #domainFor(group: Json): string | undefined {
+    const { replicas, count, topologyKey, startsAt } = group.spec;
+    const members = Array.from({ length: replicas }, (_, index) =>
+      this.#history.get('GPUClaim', `${keyOf(group)}-${index}`),
+    );
+    const isOwn = (claim: Json) => read.groupsOf(this.#history, claim)?.[0] === group && !isDeleting(claim);
+    if (group.status?.phase !== 'Pending' || isDeleting(group) || startsAt || !members.every(isOwn))
+      return undefined;
+    if (!this.#mayPlace(members, true)) return undefined;
+    const room = new Map<string, number>();
+    for (const node of this.#nodes) {
+      const domain = topologyKey ? node.metadata.labels[topologyKey] : 'the fleet';
+      const fitting =
+        members.findLastIndex((_, index) => this.#hasRoom(node, members.slice(0, index + 1))) + 1;
+      if (domain !== undefined) room.set(domain, (room.get(domain) ?? 0) + fitting * count);
+    }
+    return [...room].find(([, units]) => units >= replicas * count)?.[0];
   }
 
   /** The scheduler explains every other wait. An event that cannot be written in an outage is dropped. */
@@ -121,7 +149,7 @@ export class Overdue {
     return claims.every((claim) => claim && isFree(claim)) && this.#mayPlace(claims);
   }
 
-  #mayPlace(claims: Json[]): boolean {
+  #mayPlace(claims: Json[], asGroup = false): boolean {
     const isHindered = (claim: Json) => {
       const gpuClass = this.#history.get('GPUClass', claim.spec.className);
       const stays =
@@ -132,6 +160,7 @@ export class Overdue {
       const isOver = read.isExpired(claim) || (!isCharged(claim) && this.#hasAccessEnd(claim));
       return (
         isOver ||
+        (!asGroup && read.groupsOf(this.#history, claim)?.some((group) => !group?.status?.members)) ||
         !gpuClass ||
         isDeleting(gpuClass) ||
         stays ||
@@ -153,13 +182,22 @@ export class Overdue {
     const welcomes = (claim: Json) =>
       read.isEligible(node, read.classOf(this.#history, claim), this.#now) &&
       read.hasLabels(node, claim.spec.nodeSelector) &&
+      read.hasLabels(node, read.domainOf(read.groupsOf(this.#history, claim)?.[0])) &&
       (pod || read.hasLabels(node, claim.status?.lastRun?.nodeSelector)) &&
       !claim.status?.rejectedNodes?.some(({ nodeName }: Json) => nodeName === name);
     const resources = [
       ...claims.map((claim) => read.resourceOf(this.#history, claim)),
       ...(pod ? read.resourcesOf(pod) : []),
     ];
+    const isOwner = pod && claims.length > 0 && claims.every(isCharged);
+    const takesRaw = () =>
+      resources.some(
+        (one) =>
+          read.unitsOf(pod, one) >
+          read.countOf(claims.filter((claim) => read.resourceOf(this.#history, claim) === one)),
+      );
     return (
+      (!this.#earmarked.has(name) || (isOwner && !takesRaw())) &&
       claims.every(welcomes) &&
       read.HOST.every((resource) => this.#hasHostRoom(name, resource, claims, pod)) &&
       resources.every((resource) => {
@@ -219,7 +257,9 @@ export class Overdue {
     if (users.map((uid) => this.#history.living(uid)).some((user) => user && !read.isFinished(user)))
       return undefined;
     if (claim.status?.phase === 'Attached') return 'its consumer and pod have ended';
-    if (isDeleting(claim) || read.isTemplate(claim)) return 'nothing uses it, and it should be gone';
+    const isOrphan = read.groupsOf(this.#history, claim)?.some((group) => !group);
+    if (isDeleting(claim) || read.isTemplate(claim) || isOrphan)
+      return 'nothing uses it, and it should be gone';
     if (read.holds(claim) && !this.#history.get('Node', nodeName) && !this.#isMassFailure())
       return `${nodeName} is gone`;
     return undefined;
@@ -268,7 +308,7 @@ export class Overdue {
 
   #roomByOneMove(order: Json): string | undefined {
     if (this.#isMassFailure() || this.#history.all('GPUClaim').some(read.isBooked)) return undefined;
-    if (order.spec.startsAt) return undefined;
+    if (order.spec.startsAt || read.isMember(order) || this.#earmarked.size > 0) return undefined;
     const gpuClass = read.classOf(this.#history, order);
     if (gpuClass.spec.onCordon === 'Stay') return undefined;
     for (const hold of this.#history.all('GPUClaim')) {

@@ -11,11 +11,13 @@ import { DATE_ACTIONS, isNearADate } from './dates.js';
 import { drift } from './drift.js';
 import { Faults, LATEST_WRITE_MS } from './faults.js';
 import { type Action, drawFleet, populate, type Scene, SETTINGS } from './fleet.js';
+import { GROUP_ACTIONS } from './groups.js';
 import { floodBesideAnOrder } from './hostile.js';
 import { Knowledge } from './knowledge.js';
 import { raceALateWrite } from './late-write.js';
 import { OPERATOR_ACTIONS } from './operators.js';
 import { Overdue } from './overdue.js';
+import { starveALargeOrder } from './starvation.js';
 import { TENANT_ACTIONS } from './tenants.js';
 import { Trace } from './trace.js';
 
@@ -73,6 +75,7 @@ class Simulation {
     this.#actions = [
       ...TENANT_ACTIONS.filter(() => dice.chance(0.85)),
       ...DATE_ACTIONS.filter(() => dice.chance(0.85)),
+      ...GROUP_ACTIONS.filter(() => dice.chance(0.85)),
       ...OPERATOR_ACTIONS.filter(() => dice.chance(0.5)),
     ];
   }
@@ -98,6 +101,8 @@ class Simulation {
     }
     if (dice.chance(0.1)) this.trace.note(`action: ${await raceALateWrite(this.#scene, this.#faults)}`);
     else if (dice.chance(0.05)) this.trace.note(`action: ${await floodBesideAnOrder(this.#scene)}`);
+    else if (dice.chance(0.05))
+      this.trace.note(`action: ${await starveALargeOrder(this.#scene, this.#faults)}`);
     await this.#requireRest(UNSTARTABLE_AFTER_MS);
     this.#checker.longAtRest();
     this.#requireSafe();

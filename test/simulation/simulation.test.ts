@@ -41,6 +41,12 @@ const MILESTONES = {
     object.status?.allocation?.count > previous?.status?.allocation?.count,
   'an extension': ({ previous, object }) =>
     object.status?.allocation?.until > previous?.status?.allocation?.until,
+  'a group granted on several nodes': newly(
+    (group) => new Set(group.status?.members?.map(({ nodeName }) => nodeName)).size > 1,
+  ),
+  'a group Degraded, and whole again': ({ previous, object }) =>
+    previous?.status?.phase === 'Degraded' && object.status.phase === 'Bound',
+  'a wait behind an earmark': says(/^Earmarked/),
   'a budget reached': says(/^Budget/),
   'a late write of a former leader': (write, leader) =>
     isOurs(write) && holds(write.object) && write.author < leader,

@@ -21,6 +21,15 @@ const SUMMARIES: Record<string, (object: Json) => string> = {
       status.rejectedNodes?.length && `rejects ${status.rejectedNodes.map(({ nodeName }: Json) => nodeName)}`,
       status.conditions?.find(({ type }: Json) => type === 'Waiting')?.reason,
     ),
+  GPUClaimGroup: ({ spec, status = {} }) =>
+    words(
+      `${spec.replicas}×${spec.count}×${spec.className}`,
+      status.phase,
+      status.members?.map(({ nodeName }: Json) => nodeName).join(),
+      status.domain,
+      status.allocation?.until?.slice(14),
+      status.conditions?.find(({ type }: Json) => type === 'Waiting')?.reason,
+    ),
   Pod: (pod) =>
     words(
       pod.status?.phase,
