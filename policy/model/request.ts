@@ -68,6 +68,8 @@ export interface MakeRoom {
   maySearch?(): boolean;
   /** The only nodes to look at. */
   readonly among?: readonly string[];
+  /** Nodes that no hold may be moved to. */
+  readonly keepClear?: readonly string[];
   mayClear?(node: NodeInfo): boolean;
   mayMove?(claim: Claim): boolean;
 }

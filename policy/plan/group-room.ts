@@ -72,6 +72,10 @@ function clear(
       without: [...(request.without ?? []), ...moved],
       makeRoom: {
         among: targets,
+        // The tightest place for a hold is often the very node that the next member needs.
+        keepClear: targets
+          .filter((name) => !nodes.slice(fitting.length).includes(name))
+          .slice(0, replicas - nodes.length),
         mayMove: (claim) => !moved.includes(claim) && request.makeRoom?.mayMove?.(claim) !== false,
       },
     });

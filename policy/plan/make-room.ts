@@ -119,7 +119,8 @@ function clear(
     return { missing: shortfall(then, node), isClear: fits(then, node) };
   };
   let moves: Assignment[] = [];
-  const changes: Change[] = [{ node: name, removed: true }];
+  const closed = [name, ...(demand.request.makeRoom?.keepClear ?? [])];
+  const changes: Change[] = closed.map((node) => ({ node, removed: true }));
   let state = after(moves);
   while (!isEmpty(state.missing)) {
     const set = takeMostHelpful(sets, state.missing);

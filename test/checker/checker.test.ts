@@ -312,6 +312,42 @@ describe('P9', () => {
   });
 });
 
+describe('of a group, the checker finds', () => {
+  const inRack = (name, rack) => node(name, 1, { metadata: { labels: { rack } } });
+  const group = (status) =>
+    step('GPUClaimGroup', 'tenant-a', 'g', {
+      spec: { className: 'c', count: 1, replicas: 2, topologyKey: 'rack' },
+      status,
+    });
+  const owned = {
+    metadata: { labels: { [`${KEY}/group`]: 'g' }, ownerReferences: [{ uid: 'GPUClaimGroup-g' }] },
+  };
+  const ordered = [inRack('n1', 'a'), inRack('n2', 'a'), inRack('n3', 'b'), group({ phase: 'Pending' })];
+  ordered.push(...['g-0', 'g-1'].map((name) => mergePatch(order(name), owned)), 60);
+  const grant = (...nodes) => {
+    const members = nodes.map((nodeName, index) => ({
+      name: `g-${index}`,
+      uid: `GPUClaim-g-${index}`,
+      nodeName,
+    }));
+    return group({ phase: 'Bound', domain: 'a', allocation: { count: 1 }, members });
+  };
+  const follow = (name, nodeName) => claim(name, { phase: 'Bound', nodeName });
+
+  test.each([
+    ['nothing in a whole grant', [grant('n1', 'n2'), follow('g-0', 'n1'), follow('g-1', 'n2')], []],
+    ['a grant of a part', [grant('n1')], ['P13']],
+    ['a grant across domains', [grant('n1', 'n3')], ['P13']],
+    ['a grant of one unit twice', [grant('n1', 'n1')], ['P13']],
+    ['a grant over budget', [quota(1), 60, grant('n1', 'n2')], ['P4']],
+    ['a member that holds before the grant', [follow('g-0', 'n1')], ['P13']],
+    ['a member outside the domain', [grant('n1', 'n2'), follow('g-0', 'n3')], ['P13']],
+    ["a hold on a member's room", [grant('n1', 'n2'), 60, ...hold('a', 'n1')], ['P1']],
+  ])('%s', (_, steps, promises) => {
+    expect(promisesOf(run([ordered, ...steps]))).toEqual(promises);
+  });
+});
+
 test('a recount sets covered units against their claim once', () => {
   const checker = run([running, node('n1', 4), bypass('q', 'n1')]);
   expect(checker.recount('n1', GPU)).toEqual({ allocatable: 4, held: 1, raw: 1, free: 2 });

@@ -141,6 +141,13 @@ export function attachedTo(consumer: string, pod?: string) {
   return { status: { attachedTo: { [kind]: name, uid, podUID: pod && givenUid(PODS.kind, pod) } } };
 }
 
+export const waitingFor = (reason: string) => ({
+  status: { conditions: [{ type: 'Waiting', status: 'True', reason }] },
+});
+export const unschedulable = {
+  status: { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] },
+};
+
 /** A claim announces that these claims, each with the node that it leaves, go to `nodeName`. */
 export function announcing(nodeName: string, from: Record<string, string | undefined>) {
   const members = Object.keys(from).map((name) => ({
@@ -174,5 +181,22 @@ const reservation = (assumed: boolean) => (node: string, claims: string[], pod?:
   });
 export const reserved = reservation(false);
 export const assumed = reservation(true);
+
+/** For the claim `holder`, which need not exist, and is older than all else. */
+export const earmarking = (node: string, units: number) => (world: Given) => {
+  const holder = {
+    kind: 'claim',
+    key: `${ACME}/holder`,
+    namespace: ACME,
+    name: 'holder',
+    uid: givenUid(GPU_CLAIMS.kind, 'holder'),
+  } as const;
+  const rank = { tier: 2, namespace: ACME, priority: 0, createdAt: -1, arrival: 0 };
+  const nodes = new Map([[node, { [L40S]: units }]]);
+  const users = new Set([holder.uid]);
+  world.ledger.setEarmarks([
+    { className: 'l40s', holder, users, rank, nodes, isSpare: false, since: NOW, fitsSince: undefined },
+  ]);
+};
 
 export const names = (objects: Iterable<{ name: string }>) => Array.from(objects, ({ name }) => name);

@@ -22,7 +22,7 @@ test("the scheduler's message is a wait, cut short", () => {
 test.each([
   ['Capacity', 'HostResources', true],
   ['HostResources', 'HostResources', true],
-  ['Capacity', 'Capacity', false],
+  ['Capacity', 'Capacity', true],
   ['Scheduler', 'Capacity', false],
   ['HostResources', 'Scheduler', false],
 ])('a stored %s may stand when %s would be given: %s', (stored, next, verdict) => {

@@ -161,7 +161,8 @@ test.each([
 });
 
 test.each([
-  [`No eligible node has room for 5 ${L40S}.`, [n1(), rawPod('p', 5)]],
+  [`No eligible node has room for 4 ${L40S}.`, [n1(), a(), rawPod('p', 4)]],
+  [`The largest node has 4 ${L40S}, so 5 need a GPUClaimGroup, which spans nodes.`, [n1(), rawPod('p', 5)]],
   [
     `No eligible node has room for 1 ${L40S} and 1 ${H100}: GPUClaim a (Bound, n1), GPUClaim p-gpu-1 (Pending).`,
     [n1(), a(), pod('p').with('a', template(1, 'h100'))],
