@@ -96,7 +96,8 @@ function isAvailable(cluster: Cluster, claim: Claim, assignment: Assignment): bo
   const grant = newGrant(claim, assignment);
   const decided = assignment.claims.find(({ uid }) => uid === claim.uid);
   // What was decided on is no longer what it asks for, or it has lost its allocation since.
-  if (grant ? claim.generation !== decided?.generation : !isGranted(claim)) return false;
+  if (grant && claim.generation !== decided?.generation) return false;
+  if (!isGranted(claim) && (!grant || (decided && isGranted(decided)))) return false;
   if (claim.phase === 'Expired') return false;
   const ours = attach?.uid !== undefined && refersTo(claim.attachedTo, { ...attach, uid: attach.uid });
   if (attach && claim.attachedTo && !ours) return false;
