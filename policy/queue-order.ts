@@ -16,6 +16,7 @@ const TIER = {
   ordinary: 2,
   /** The API server has refused to let us place it, and may well again. */
   refused: 3,
+  borrower: 4,
 };
 
 export function rankOf(cluster: Cluster, object: Claim | Consumer | Group | undefined): Rank {
@@ -37,6 +38,9 @@ function rankOfConsumer(cluster: Cluster, consumer: Consumer): Rank {
   const cap = cluster.objects.namespaces.get(consumer.namespace)?.priority ?? Infinity;
   const priority = Math.min(priorityOf(cluster, consumer), cap);
   const own = { ...ranked(cluster, consumer, consumer.createdAt, claims), priority };
+  if (consumer.kind === 'pod' && consumer.borrows)
+    // One that is bound is looked at only to be evicted, and someone is waiting for that.
+    return { ...own, tier: consumer.node === undefined ? TIER.borrower : TIER.first };
   return claims
     .filter(({ phase, isTemplate }) => phase === 'Pending' && !isTemplate)
     .map((claim) => ({ ...rankOf(cluster, claim), tier: own.tier }))

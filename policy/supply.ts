@@ -3,6 +3,7 @@ import { lostCapacity } from './claim/health.js';
 import { demandOf } from './fit/demand.js';
 import { conflictingWith, serves } from './fit/eligibility.js';
 import { timesFitting } from './fit/filters.js';
+import { mayLend } from './lending/rules.js';
 import type { Cluster } from './model/cluster.js';
 import type { GpuClass } from './model/objects.js';
 import { beyond, isEmpty } from './model/units.js';
@@ -15,7 +16,8 @@ export type ClassProblem =
   | 'ResourceNameNotPermitted'
   | 'ResourceNotManaged'
   | 'PerUnitTooLarge'
-  | 'PriorityClassNotFound';
+  | 'PriorityClassNotFound'
+  | 'CannotLend';
 
 export interface Supply {
   readonly free: number;
@@ -40,6 +42,7 @@ export function supplyOf(cluster: Cluster, gpuClass: GpuClass): Supply {
     PerUnitTooLarge: isEmpty(perUnit)
       ? undefined
       : nodes.length > 0 && !nodes.some(({ node }) => isEmpty(beyond(perUnit, node.host))),
+    CannotLend: gpuClass.lending && !mayLend(cluster),
     PriorityClassNotFound:
       priorityClassName === undefined
         ? undefined

@@ -87,7 +87,7 @@ export function uncovered(cluster: Cluster, pod: o.Pod): Units {
 }
 
 function mayTake(cluster: Cluster, claim: o.Claim, { consumer, pod }: Running): boolean {
-  if (!isNamedBy(claim, consumer)) return false;
+  if (!isNamedBy(claim, consumer) || pod.borrows) return false;
   if (claim.attachedTo) return o.refersTo(claim.attachedTo, consumer);
   // We attach a pod's claims before we bind it, so here its annotation was edited afterwards.
   if ((claim.phase !== 'Pending' && pod.boundByUs) || !isOpenTo(claim, consumer)) return false;
@@ -120,6 +120,7 @@ function annotatedTarget(cluster: Cluster, claim: o.Claim): Running | Wait {
     return refuse(
       `${subject} is missing or does not run. Remove the adopt annotation to order GPUs anywhere.`,
     );
+  if (found.pod.borrows) return refuse(`${subject} has borrowed its GPUs, so they are not its to keep.`);
   // Another claim is adopting this pod; what it leaves is known when it is done.
   if (cluster.reservationOf(found.pod)) return found;
   const { resource } = gpuClass;

@@ -84,6 +84,8 @@ function wouldBeAnnounced(cluster: Cluster, claim: Claim): boolean {
 
 export function lateBindingOf(cluster: Cluster, pod: Pod): LateWrite | undefined {
   if (pod.node !== undefined || pod.finished) return undefined;
+  // A loan takes nothing from the ledger, and one that lands late is called in like any other.
+  if (pod.borrows) return { takes: NO_UNITS, spends: NO_UNITS, claims: [] };
   const attached = cluster.objects.claims.by('pod', pod.uid);
   // A consumer's claims are attached before its pod is bound or pinned, and a gated pod cannot be bound.
   const namesClaims = (pod.vmi ? vmiOf(cluster, pod) : pod)?.claimRefs !== undefined;
@@ -92,7 +94,11 @@ export function lateBindingOf(cluster: Cluster, pod: Pod): LateWrite | undefined
   const covered = resourcesOf(cluster, holding);
   const spends = beyond(gpuUnits(cluster, pod), covered);
   if (attached.length === 0 && isEmpty(spends)) return undefined;
-  return { takes: plus(spends, beyond(pod.requests, covered)), spends, claims: attached.map(({ uid }) => uid) };
+  return {
+    takes: plus(spends, beyond(pod.requests, covered)),
+    spends,
+    claims: attached.map(({ uid }) => uid),
+  };
 }
 
 /**

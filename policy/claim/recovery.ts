@@ -2,6 +2,7 @@
 import type { Demand } from '../fit/demand.js';
 import { isEligible } from '../fit/filters.js';
 import { allows } from '../fit/node-affinity.js';
+import { borrowersOn } from '../lending/in-use.js';
 import { type Cluster, gpuUnits } from '../model/cluster.js';
 import type { Pod } from '../model/objects.js';
 import { isEmpty } from '../model/units.js';
@@ -27,6 +28,7 @@ export function remedy(cluster: Cluster, demand: Demand, pod: Pod, pin: string):
   const isGivingBack = (other: Pod): boolean => other.deleting && !isEmpty(gpuUnits(cluster, other));
   const excused =
     pod.nominated !== undefined ||
+    borrowersOn(cluster, pin).length > 0 ||
     isEligible(demand, info) !== undefined ||
     cluster.objects.pods.by('node', pin).some(isGivingBack);
   return pod.unschedulable === undefined || excused ? { waitFor: [] } : 'reject-node';

@@ -50,6 +50,8 @@ export interface Demand {
   readonly earmarked: ReadonlyMap<string, Units>;
   /** Whether it has units or an earmark on a node, or has been refused by one, so that no other is like it. */
   readonly isUnique: boolean;
+  /** Whether a node is refused while borrowers use its room. To an order they do not exist. */
+  readonly mindsBorrowers: boolean;
   isFeasible(node: NodeInfo): boolean;
 }
 
@@ -103,6 +105,7 @@ export function demandOf(cluster: Cluster, request: Request): Demand | Wait {
     rejected,
     earmarked: earmarkedAgainst(cluster, request, members, !isEmpty(beyond(units, claimed))),
     isUnique: view.isOwn || rejected.size > 0 || !isAlike || earmarkOf(cluster, request) !== undefined,
+    mindsBorrowers: false,
     isFeasible: feasibility(request),
   };
 }

@@ -24,7 +24,11 @@ export function earmarkedAgainst(
   members: readonly ResolvedMember[],
   takesRaw: boolean,
 ): ReadonlyMap<string, Units> {
-  if (cluster.earmarks().length === 0 || (!takesRaw && keepsAPromise(cluster, request, members)))
+  if (
+    cluster.earmarks().length === 0 ||
+    request.pod?.borrows ||
+    (!takesRaw && keepsAPromise(cluster, request, members))
+  )
     return NO_EARMARKS;
   const [own, rank] = [earmarkOf(cluster, request), rankOfRequest(cluster, request)];
   const earmarked = new Map<string, Units>();

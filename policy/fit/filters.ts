@@ -1,5 +1,6 @@
 // Whether a demand fits a node. To add a filter, write its function and add it to FILTERS: the verbs, the
 // controllers, making room, `explain`, admission and `simulate` all ask `fits`.
+import { isLentOut } from '../lending/in-use.js';
 import type { NodeInfo } from '../model/cluster.js';
 import type { WaitReason } from '../model/wait.js';
 import { type Demand, grows } from './demand.js';
@@ -29,6 +30,7 @@ const FILTERS: readonly Filter[] = [
   hasHostRoom,
   isNotRejected,
   isNotEarmarked,
+  isNotLent,
 ];
 
 /** The filters that an empty node, kept for nobody, would pass. */
@@ -115,6 +117,7 @@ export function isEligible({ members, now }: Demand, { name, node }: NodeInfo): 
 
 export function hasRoom(demand: Demand, node: NodeInfo): FilterStatus | undefined {
   if (leftover(demand, node) !== undefined) return undefined;
+  if (demand.request.pod?.borrows) return { reason: 'Full', message: 'no GPUs can be lent here now' };
   const isRaw = demand.members.length === 0;
   return {
     reason: 'Full',
@@ -162,4 +165,9 @@ function isNotEarmarked(demand: Demand, node: NodeInfo): FilterStatus | undefine
     message: 'free GPUs are earmarked for an order that is ahead in the queue',
     wait: { reason: 'Earmarked', message },
   };
+}
+
+function isNotLent(demand: Demand, { name }: NodeInfo): FilterStatus | undefined {
+  if (!demand.mindsBorrowers || !isLentOut(demand, name)) return undefined;
+  return { reason: 'Reclaiming', message: 'borrowers have yet to leave the node' };
 }

@@ -1,4 +1,5 @@
 // The arithmetic of room.
+import { forBorrowers } from '../lending/lendable.js';
 import { during, FOR_EVER, isDated } from '../model/calendar.js';
 import type { Cluster, NodeInfo } from '../model/cluster.js';
 import { type Assignment, claimsOf } from '../model/request.js';
@@ -49,10 +50,13 @@ export function leftover(demand: Demand, node: NodeInfo): number | undefined {
  * Whether a reserved assignment still has its room: a card may have failed, or a pod have bypassed us.
  * Assumed reservations give way to it.
  */
-export function stillHasRoom(cluster: Cluster, { node: name, needs, span = FOR_EVER }: Assignment): boolean {
-  const seen = isDated(span) ? during(cluster, () => span) : cluster;
+export function stillHasRoom(
+  cluster: Cluster,
+  { node: name, needs, span = FOR_EVER, pod }: Assignment,
+): boolean {
+  const seen = pod?.borrows ? forBorrowers(cluster) : isDated(span) ? during(cluster, () => span) : cluster;
   return Object.entries(needs).every(([resource, needed]) => {
-    const frees = { [resource]: needed + cluster.account(name, resource).assumed };
+    const frees = { [resource]: needed + (pod?.borrows ? 0 : cluster.account(name, resource).assumed) };
     const node = seen.with([{ node: name, frees }]).node(name);
     return node !== undefined && lacks(node, resource, needed) === 0;
   });

@@ -1,4 +1,5 @@
 // The cluster as one request sees it: for its own term, and with what is its own as room.
+import { forBorrowers } from '../lending/lendable.js';
 import { during, FOR_EVER, isDated, type Span } from '../model/calendar.js';
 import type { Charge, Cluster } from '../model/cluster.js';
 import type { Claim, Pod } from '../model/objects.js';
@@ -22,6 +23,8 @@ export function viewOf(
   endless: Units,
 ): { cluster: Cluster; isOwn: boolean } {
   const chargesOf = ({ uid }: Claim | Pod): readonly Charge[] => cluster.chargesOf(uid);
+  if (pod?.borrows)
+    return { cluster: forBorrowers(cluster).with(freeing(chargesOf(pod))), isOwn: chargesOf(pod).length > 0 };
   const own = claimsOf(members);
   const [kept, gone] = isAfresh(members) ? [[], [...own, ...without]] : [own, without];
   const outranked = pod

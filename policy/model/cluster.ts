@@ -37,9 +37,9 @@ export type ClaimIndex =
   | 'group';
 /**
  * `node` is where it is bound or pinned; `claim` the key of a claim that it names as a consumer; `unschedulable` a
- * resource that it asks for, while kube-scheduler calls it that.
+ * resource that it asks for, while kube-scheduler calls it that; `borrower` the node of an unfinished one.
  */
-export type PodIndex = 'uid' | 'node' | 'nominated' | 'vmi' | 'claim' | 'unschedulable';
+export type PodIndex = 'uid' | 'node' | 'nominated' | 'vmi' | 'claim' | 'unschedulable' | 'borrower';
 
 export interface Objects {
   readonly nodes: Rows<o.NodeView>;
@@ -71,8 +71,8 @@ export interface NodeInfo {
   booked(resource: string): number;
 }
 
-/** An assumed reservation has no write behind it. */
-export type Column = 'held' | 'raw' | 'reserved' | 'assumed';
+/** An assumed reservation has no write behind it. Borrowed units are in another column too, or else free. */
+export type Column = 'held' | 'raw' | 'reserved' | 'assumed' | 'borrowed';
 
 /** The units of one resource on one node. */
 export interface Account extends Readonly<Record<Column, number>> {
@@ -147,6 +147,8 @@ export interface Cluster {
   ordinaryPodsOn(node: string): o.OrdinaryPod[];
   destinationOf(claim: o.Claim): Destination | undefined;
   reservationOf(pod: o.Pod): Reservation | undefined;
+  /** The oldest first. */
+  reservationsOn(node: string): readonly Reservation[];
   earmarks(): readonly Earmark[];
 
   /** When the last mass failure ended; Infinity during one. */

@@ -21,6 +21,7 @@ export interface Group extends Identity {
   readonly replicas: number;
   readonly topologyKey: string | undefined;
   readonly selector: Labels;
+  readonly lend: boolean;
   readonly generation: number;
   readonly phase: GroupPhase;
   /** Undefined while it is Pending, and once it has expired. */

@@ -27,6 +27,9 @@ export interface Condition {
   readonly lastTransitionTime: string;
 }
 
+/** Durations: how long a hold must have been idle, and how long a borrower gets to stop. */
+export type Lending = Readonly<Record<'afterIdle' | 'notice', number>>;
+
 export interface GpuClass extends Identity {
   readonly displayName: string | undefined;
   readonly resource: string;
@@ -42,6 +45,8 @@ export interface GpuClass extends Identity {
   readonly priorityClassName: string | undefined;
   /** Durations. Without `maxAdvance` it takes no bookings. */
   readonly booking: Readonly<Record<'maxAdvance' | 'maxDuration' | 'turnaround', number | undefined>>;
+  /** Undefined if it lends nothing. */
+  readonly lending: Lending | undefined;
   /** How long the first in line waits before it earmarks a node. Undefined for never. */
   readonly reserveAfter: number | undefined;
   readonly finalizers: readonly string[];
@@ -194,6 +199,8 @@ export interface Claim extends Identity, Pick<Allocation, 'from' | 'until'> {
   /** The group that it is marked as a member of. A restored member has lost the UID. */
   readonly group: { readonly name: string; readonly uid: string | undefined } | undefined;
   readonly queuePosition: number | undefined;
+  /** False keeps its GPUs empty while it is idle. */
+  readonly lend: boolean;
   /** The text of the adoption annotation. */
   readonly adopt: string | undefined;
 }
@@ -241,6 +248,12 @@ export interface Pod extends Annotated {
   /** The VMI that it names as its controller. */
   readonly vmi: { readonly name: string; readonly uid: string } | undefined;
   readonly isMigrationTarget: boolean;
+  /** Whether it asks for a loan, or has one. */
+  readonly borrows: boolean;
+  /** For a borrower: whether it has a required pod anti-affinity or a host port. */
+  readonly keepsOthersOut: boolean;
+  /** Once it has been told to stop. */
+  readonly deletion: { readonly deadline: number; readonly grace: number } | undefined;
   /** Whether a ReplicaSet controls it. */
   readonly isReplica: boolean;
   /** Whether it has preferred affinity or spread constraints. */
@@ -304,6 +317,7 @@ export interface NamespaceView {
   readonly name: string;
   readonly deleting: boolean;
   readonly vgpuEntitled: boolean;
+  readonly mayBorrow: boolean;
   /** When its claims end, and after which it gets no GPU. */
   readonly accessUntil: number | undefined;
   /** That of its standing claims and groups, and the most that its pods have in our queue. */

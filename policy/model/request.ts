@@ -30,7 +30,8 @@ export type Cause =
   | 'resume'
   | 'change'
   | 'booking'
-  | 'group';
+  | 'group'
+  | 'reclaim';
 
 /** Some claims, a pod, or both, that need one node. */
 export interface Request {
@@ -56,6 +57,8 @@ export interface Request {
   readonly beside?: readonly Claim[];
   /** Claims to think of as gone. */
   readonly without?: readonly Claim[];
+  /** Set to evict borrowers from its own node, though another seems to have room. */
+  readonly despiteOtherNodes?: boolean;
   /** Set to try the nodes again on which kubelet has failed its pods. */
   readonly despiteKubelet?: boolean;
   /** Set if idle holds may be moved out of its way. */

@@ -25,6 +25,7 @@ export const WAIT_REASONS = [
   'Expired',
   'Earmarked',
   'Group',
+  'Reclaiming',
 ] as const;
 
 export type WaitReason = (typeof WAIT_REASONS)[number];
@@ -75,6 +76,9 @@ export const HOST = 'host';
 
 /** In a `room` hint: a node has joined, opened or changed, or has more allocatable. */
 export const NODES = 'nodes';
+
+/** In a `room` hint: more can be lent, or a borrower has left. */
+export const LOANS = 'loans';
 
 const event = (type: string) => (name: string) => ({ on: `${type} ${name}` });
 

@@ -5,13 +5,15 @@ import type { Demand } from '../fit/demand.js';
 import { fits } from '../fit/filters.js';
 import { leftover } from '../fit/room.js';
 import { tolerates } from '../fit/taints.js';
+import { riskOfRecall } from '../lending/lendable.js';
 import type { NodeInfo } from '../model/cluster.js';
 
 /** More units than any node has. */
 const AVOIDED = 2 ** 40;
 
 export function bestFit(demand: Demand): NodeInfo | undefined {
-  return demand.span.from === undefined ? tightest(demand) : bestForBooking(demand);
+  if (demand.request.pod?.borrows) return cheapest(demand, riskOfRecall);
+  return demand.span.from === undefined ? tightest(demand) : cheapest(demand, obstruction);
 }
 
 function tightest(demand: Demand): NodeInfo | undefined {
@@ -33,13 +35,16 @@ function tightest(demand: Demand): NodeInfo | undefined {
   return best;
 }
 
-/** A booking goes where it is least in the way, and only then to the fullest node. */
-function bestForBooking(demand: Demand): NodeInfo | undefined {
+/** A booking goes where it is least in the way, a borrower where it can stay longest, and only then to the fullest node. */
+function cheapest(
+  demand: Demand,
+  costsOn: (demand: Demand, node: NodeInfo) => number[],
+): NodeInfo | undefined {
   let best: { node: NodeInfo; costs: number[] } | undefined;
   for (const node of candidates(demand)) {
     const left = leftover(demand, node);
     if (left === undefined) continue;
-    const costs = [Number(isAvoided(demand, node)), ...obstruction(demand, node), left];
+    const costs = [Number(isAvoided(demand, node)), ...costsOn(demand, node), left];
     const order = costs.map((cost, index) => cost - (best?.costs[index] ?? Infinity)).find(Boolean);
     const isBetter = order === undefined ? node.name < (best?.node.name ?? '') : order < 0;
     if (isBetter && fits(demand, node)) best = { node, costs };

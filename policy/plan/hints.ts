@@ -5,7 +5,7 @@ import type { Demand } from '../fit/demand.js';
 import { isDated } from '../model/calendar.js';
 import type { Request } from '../model/request.js';
 import { isEmpty } from '../model/units.js';
-import { type Hint, HOST, ON, type Wait } from '../model/wait.js';
+import { type Hint, HOST, LOANS, ON, type Wait } from '../model/wait.js';
 import { scopesAbove } from '../quota/budgets.js';
 
 /** For a request that pre-filter has refused, or might. */
@@ -30,7 +30,12 @@ export function demandHints(demand: Demand, reason = '', only?: readonly string[
   const { pod, makeRoom } = request;
   // A set that is in the way may need room of another resource to move.
   const others = makeRoom ? [...cluster.objects.classes.values()].map(({ resource }) => resource) : [];
-  const room = only ?? [...Object.keys(units), ...others, ...(makeRoom || !isEmpty(host) ? [HOST] : [])];
+  const room = only ?? [
+    ...Object.keys(units),
+    ...others,
+    ...(makeRoom || !isEmpty(host) ? [HOST] : []),
+    ...(pod?.borrows ? [LOANS] : []),
+  ];
   const classes = members.map(({ className }) => className);
   const signature = JSON.stringify([
     reason,
@@ -39,6 +44,7 @@ export function demandHints(demand: Demand, reason = '', only?: readonly string[
     host,
     rules,
     pod?.priority,
+    pod?.borrows,
     makeRoom !== undefined,
     [...demand.held.values()],
     isDated(demand.span) && [demand.span, members.map(({ claim }) => claim?.asked.duration)],

@@ -49,7 +49,13 @@ export function makeRoom(
 
 export function mayMakeRoom(cluster: Cluster, demand: Demand): boolean {
   const { makeRoom: allowed } = demand.request;
-  if (!allowed || !cluster.settings.compaction || cluster.calmSince() === Infinity) return false;
+  if (
+    !allowed ||
+    demand.request.pod?.borrows ||
+    !cluster.settings.compaction ||
+    cluster.calmSince() === Infinity
+  )
+    return false;
   return enoughIsFree(cluster, demand) && allowed.maySearch?.() !== false;
 }
 

@@ -7,17 +7,33 @@ import { type DisruptionBudget, olderFirst, type Pod } from '../model/objects.js
 import type { Request } from '../model/request.js';
 import type { Victims } from '../model/verbs.js';
 import { freeing } from '../model/what-if.js';
+import { rawRequest } from './requests.js';
 import { schedule } from './schedule.js';
 
 /** For each node on which evictions would help: the scheduler's victims, or else our own. */
 export function helpfulEvictions(cluster: Cluster, request: Request, victims: Victims): Victims {
   const home = reclaimsOn(cluster, request);
   const kept = new Map<string, readonly string[]>();
+  if (request.pod?.borrows || reclaimingWouldDo(cluster, request)) return kept;
   for (const [node, sent] of victims) {
     const chosen = (home ?? node) === node ? victimsOn(cluster, request, node, [...new Set(sent)]) : [];
     if (chosen.length > 0) kept.set(node, chosen);
   }
   return kept;
+}
+
+/** kube-scheduler would evict the pod of the lowest priority, which need not be a borrower. */
+function reclaimingWouldDo(cluster: Cluster, request: Request): boolean {
+  const { pod, members } = request;
+  if (!pod) return false;
+  const anywhere =
+    members.length > 0 ? { ...request, constraints: pod, feasible: undefined } : rawRequest(pod);
+  const result = schedule(cluster, {
+    ...anywhere,
+    makeRoom: undefined,
+    despiteOtherNodes: members.length > 0,
+  });
+  return !result.plan && result.reclaim !== undefined;
 }
 
 function victimsOn(cluster: Cluster, request: Request, node: string, sent: string[]): string[] {

@@ -3,11 +3,15 @@ import { consumerSet } from '../claim/attachment.js';
 import { currentPod, vmiOf } from '../claim/consumers.js';
 import { ownerConstraints } from '../claim/last-run.js';
 import type { IdleSet } from '../claim/sets.js';
+import { tolerates } from '../fit/taints.js';
 import { type Cluster, gpuUnits, type NodeInfo } from '../model/cluster.js';
+import { GROUP } from '../model/names.js';
 import type { Labels } from '../model/node-rules.js';
 import { type Asked, type Attachment, type Consumer, isOpen, type Pod } from '../model/objects.js';
 import { type Cause, claimsOf, type Member, memberOf, type Request } from '../model/request.js';
 import { isEmpty } from '../model/units.js';
+
+export const BORROWS_AND_CLAIMS = `a borrower names no claim; remove the annotation ${GROUP}/borrow or ${GROUP}/claims`;
 
 export function attachmentTo({ kind, name, uid }: Consumer, podUid: string | undefined): Attachment {
   return { kind, name, uid, podUid };
@@ -49,9 +53,11 @@ export function consumerRequest(
   return { namespace, cause: 'start', members, pod, attach, constraints, vm };
 }
 
-/** Only kube-scheduler knows what a raw pod tolerates, so a closed node counts only if it has offered that. */
+/** A raw pod may tolerate a cordon, so a closed node counts if kube-scheduler has offered it. */
 export function rawRequest(pod: Pod, wasOffered?: (node: NodeInfo) => boolean): Request {
-  const feasible = (info: NodeInfo): boolean => isOpen(info.node) || wasOffered?.(info) === true;
+  const feasible = (info: NodeInfo): boolean =>
+    wasOffered?.(info) === true ||
+    (isOpen(info.node) && info.node.taints.every((taint) => tolerates(pod.tolerations, taint)));
   return { namespace: pod.namespace, cause: 'start', members: [], pod, constraints: pod, feasible };
 }
 
@@ -74,6 +80,7 @@ export function podRequest(cluster: Cluster, pod: Pod, feasible: readonly string
     const request: Request = { namespace: pod.namespace, cause: 'start', members: [], pod, feasible };
     return { is: 'request', request, unseen };
   }
+  if (pod.borrows) return { is: 'refused', message: BORROWS_AND_CLAIMS };
   if (consumer.finished || consumer.deleting)
     return { is: 'refused', message: `${consumer.kind}/${consumer.name} has ended, or is being deleted` };
   const { members, blocker } = consumerSet(cluster, consumer);

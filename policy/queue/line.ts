@@ -30,7 +30,12 @@ export function lineOf(cluster: Cluster, { name, resource }: GpuClass): Waiter[]
   const { claims, groups, pods } = cluster.objects;
   const isRaw = (pod: Pod): boolean => {
     const asked = podRequest(cluster, pod);
-    return asked.is === 'request' && asked.request.members.length === 0 && asked.unseen === undefined;
+    return (
+      !pod.borrows &&
+      asked.is === 'request' &&
+      asked.request.members.length === 0 &&
+      asked.unseen === undefined
+    );
   };
   return [
     ...claims.by('waiting', name),

@@ -1,6 +1,7 @@
 // Whether a request may have its units at all, wherever they would go.
 import { groupRefusal } from '../claim/members.js';
 import { termRefusal } from '../claim/terms.js';
+import { whyNotEntitled } from '../lending/rules.js';
 import type { Charge, Cluster } from '../model/cluster.js';
 import { VGPU_LABEL } from '../model/names.js';
 import type { Allocation, Budget, Claim, GpuClass, Identity, Phase } from '../model/objects.js';
@@ -38,6 +39,8 @@ export function admit(
   raw: Units,
 ): Wait | undefined {
   const { namespace, attach, members } = request;
+  // A loan counts against no budget.
+  if (request.pod?.borrows) return whyNotEntitled(cluster, request.pod) ?? pastAccess(cluster, namespace);
   // Growth is an order for the difference.
   const fresh = items.flatMap((item) => {
     const count = item.count - (item.phase === 'Pending' ? 0 : (item.claim?.count ?? item.count));

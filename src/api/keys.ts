@@ -1,5 +1,5 @@
 // Every name that we share with the Cozystack platform.
-import { GROUP, quotaKey, VGPU_LABEL } from '../../policy/model/names.js';
+import { GROUP, MAY_BORROW_LABEL, quotaKey, VGPU_LABEL } from '../../policy/model/names.js';
 
 export { GROUP, quotaKey };
 export const API_VERSION = `${GROUP}/v1alpha1`;
@@ -7,6 +7,8 @@ export const API_VERSION = `${GROUP}/v1alpha1`;
 export const ANNOTATION = {
   /** On a VM's template, a VMI or a pod: the claims that it uses. */
   claims: `${GROUP}/claims`,
+  /** On a VM's template, a VMI or a pod, from its creation: `true` if it borrows idle GPUs, and may be evicted. */
+  borrow: `${GROUP}/borrow`,
   /** On a claim: `vmi/NAME` or `pod/NAME`, the running consumer whose GPUs it takes over. */
   adopt: `${GROUP}/adopt`,
   /** On a claim: the name of the one VirtualMachine that may use it. */
@@ -46,6 +48,8 @@ export const LABEL = {
   group: `${GROUP}/group`,
   /** On a pod that we may have to evict: the longest grace with which it may be deleted. */
   maxGrace: `${GROUP}/max-grace-seconds`,
+  /** On a namespace: `true` if its pods may borrow. */
+  mayBorrow: MAY_BORROW_LABEL,
   vgpuEntitlement: VGPU_LABEL,
   applicationKind: 'apps.cozystack.io/application.kind',
   migrationTarget: 'kubevirt.io/migrationJobUID',

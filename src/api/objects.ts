@@ -31,6 +31,7 @@ export interface GpuClassObject extends KubeObject {
     priorityClassName?: string;
     booking?: { maxAdvance?: string; maxDuration?: string; turnaround?: string };
     reserveAfter?: string;
+    lending?: { afterIdle?: string; notice?: string };
     source: { devicePlugin: { resourceName: string } };
   };
   status?: { free?: number; maxFreePerNode?: number; conditions?: Condition[] };
@@ -76,6 +77,7 @@ export interface GpuClaimObject extends KubeObject {
     startsAt?: string;
     endsAt?: string;
     duration?: string;
+    lend?: boolean;
   };
   status?: GpuClaimStatus;
 }

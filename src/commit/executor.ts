@@ -30,7 +30,7 @@ export type Effect =
   | WriteAction
   | { readonly do: 'commit' | 'pin'; readonly plan: Plan }
   | { readonly do: 'grant'; readonly plan: GroupCommit }
-  | { readonly do: 'assume'; readonly assignment: Assignment }
+  | { readonly do: 'assume'; readonly assignment: Assignment; readonly ms?: number }
   | { readonly do: 'forget'; readonly holders: Holders }
   | { readonly do: 'nudge'; readonly pod: Pod }
   | { readonly do: 'warn'; readonly target: EventTarget; readonly reason: string; readonly message: string }
@@ -72,7 +72,7 @@ export class Executor {
     if (action.do === 'commit') this.#commit(key, action.plan, false);
     else if (action.do === 'pin' && !observing) this.#commit(key, action.plan, true);
     else if (action.do === 'grant') this.#grant(key, action.plan);
-    else if (action.do === 'assume') assumed.assume(action.assignment, UNTIL_RETRY_MS);
+    else if (action.do === 'assume') this.#assume(action.assignment, action.ms);
     else if (action.do === 'forget') assumed.forget(action.holders);
     else if (action.do === 'nudge') this.#nudge(action.pod);
     else if (action.do === 'warn') events.record(action.target, 'Warning', action.reason, action.message);
@@ -89,6 +89,12 @@ export class Executor {
     this.begun++;
     const work = commit(this.context, plan, pin ? { is: 'pin' } : undefined);
     inBackground(this.context, plan.moves.length > 0 ? work.then(() => this.queue.add(key)) : work);
+  }
+
+  #assume(assignment: Assignment, ms = UNTIL_RETRY_MS): void {
+    this.context.assumed.assume(assignment, ms);
+    // An owner's takes no units, so no account tells the node's borrowers of it.
+    if (assignment.cause === 'reclaim') this.queue.notify(ON.node(assignment.node));
   }
 
   #grant(key: string, plan: GroupCommit): void {

@@ -15,6 +15,8 @@ export type JournalAction =
   | 'EndChanged'
   | 'Expired'
   | 'Evicted'
+  /** A borrower was evicted. */
+  | 'Reclaimed'
   | 'PodBound'
   | 'PodPinned'
   | 'BindRefused'

@@ -94,10 +94,18 @@ export class Writer {
     signal.throwIfAborted();
   }
 
-  #inTurn<R>({ verb, object }: Write, { urgent, first }: Sending, send: () => Promise<R>): Promise<R> {
+  #inTurn<R>(
+    { verb, object, change }: Write,
+    { urgent, first }: Sending,
+    send: () => Promise<R>,
+  ): Promise<R> {
     if (urgent) return send();
     return new Promise((resolve, reject) =>
-      this.#share.add(object.namespace ?? '', () => send().then(resolve, reject), first ?? verb === 'place'),
+      this.#share.add(
+        object.namespace ?? '',
+        () => send().then(resolve, reject),
+        first ?? (verb === 'place' || change === 'evict'),
+      ),
     );
   }
 

@@ -18,6 +18,7 @@ const WHY: Readonly<Record<Cause, string>> = {
   resume: 'finishing an announced move',
   change: 'to where its edit fits',
   booking: 'to start on time',
+  reclaim: 'so that its consumer can start',
   group: 'to be with its group',
 };
 

@@ -8,9 +8,10 @@ import { rejectionsOf } from '../../policy/claim/rejections.js';
 import { idleSetOf, isUnderWay, startingConsumerOf } from '../../policy/claim/sets.js';
 import { startOf } from '../../policy/claim/terms.js';
 import { finalizerWaitsUntil } from '../../policy/history/claim-intervals.js';
+import { lendableFrom } from '../../policy/lending/rules.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import { type Claim, isGranted } from '../../policy/model/objects.js';
-import { ON } from '../../policy/model/wait.js';
+import { LOANS, ON } from '../../policy/model/wait.js';
 import { resumption } from '../../policy/plan/resume.js';
 import { backingOff } from '../../policy/quota/admit.js';
 import { ANNOTATION, FINALIZER } from '../api/keys.js';
@@ -60,7 +61,14 @@ function mendOrKeep(context: Controllers, timers: Timers, claim: Claim): Effect[
     { at: until },
     ON.node(node),
   ]);
-  return [...rejections, ...keep(context, timers, claim)];
+  return [...rejections, ...offerToBorrowers(context, timers, claim), ...keep(context, timers, claim)];
+}
+
+function offerToBorrowers({ cluster, queue }: Controllers, timers: Timers, claim: Claim): Effect[] {
+  const at = lendableFrom(cluster, claim);
+  if (at > cluster.now()) return at < Infinity ? [{ at }] : [];
+  if (timers.isNew('lendable')) queue.roomGrew(LOANS);
+  return [];
 }
 
 /** Those that wait for a claim say whom it goes to. */

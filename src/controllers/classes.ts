@@ -42,6 +42,10 @@ function statusPatch(cluster: Cluster, gpuClass: GpuClass): object | undefined {
     ResourceNotManaged: `The scheduler does not ask about ${resource}, so this class binds nothing. Add it to the managed resources.`,
     PerUnitTooLarge:
       'No node of this class has as much as perUnit asks for one GPU, so it binds no new claims.',
+    CannotLend:
+      cluster.settings.mode === 'observe'
+        ? 'gpu-ledger only observes, so this class lends nothing.'
+        : "gpu-ledger may not evict a borrower, so this class lends nothing. Set the chart's evictions to true.",
     PriorityClassNotFound: `PriorityClass ${gpuClass.priorityClassName ?? ''} does not exist, so consumers cannot take their shares back.`,
   };
   const wanted = Object.entries(messages).map(

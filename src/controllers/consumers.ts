@@ -1,8 +1,10 @@
 // A consumer that has yet to start: its claims are attached, its set finds a node, or it is told why not.
 import { type Blocker, consumerSet, nextConsumerOf } from '../../policy/claim/attachment.js';
 import { currentPod, hasStarted } from '../../policy/claim/consumers.js';
+import { mustMove, reasonToMove } from '../../policy/claim/health.js';
 import { inUse } from '../../policy/claim/lifecycle.js';
 import { isUnderWay } from '../../policy/claim/sets.js';
+import { isLentOut } from '../../policy/lending/in-use.js';
 import type { NodeInfo } from '../../policy/model/cluster.js';
 import {
   type Claim,
@@ -79,7 +81,7 @@ function start(context: Controllers, timers: Timers, request: Request, isUnheld:
     isUnheld || (pod !== undefined && (pod.gated || !pod.gatedByOthers)),
   );
   const { fits } = first;
-  if (!fits) return first;
+  if (!fits) return recall(context, request, first, isUnheld);
   const { plan, demand } = fits;
   if (pod?.gated) return { effects: [{ do: 'pin', plan }] };
   const bindIsComing = pod !== undefined && cluster.reservationOf(pod)?.cause === 'start';
@@ -92,7 +94,35 @@ function start(context: Controllers, timers: Timers, request: Request, isUnheld:
       effects: [{ do: 'commit', plan: { assignment: { ...plan.assignment, pod: undefined }, moves: [] } }],
     };
   if (!pod) return { fits, effects: requestHints(request) };
-  return handOver(context, timers, request, pod, fits);
+  const handed = handOver(context, timers, request, pod, fits);
+  // kube-scheduler will not have the other node on which it was to start at once.
+  const mayBeLent = [...demand.held.keys()].some(
+    (node) => node !== plan.assignment.node && isLentOut(demand, node),
+  );
+  const atHome =
+    handed.wait?.reason === 'Scheduler' && mayBeLent
+      ? attempt(context, timers, { ...request, despiteOtherNodes: true }, false)
+      : undefined;
+  if (atHome?.reclaim) return recall(context, request, atHome, false);
+  return {
+    ...handed,
+    effects: [...handed.effects, ...context.recalls.fits(plan.assignment, handed.effects)],
+  };
+}
+
+/** An order is bound as if nothing were lent, and a hold does not wait on a node that has failed. */
+function recall(
+  { cluster, recalls }: Controllers,
+  request: Request,
+  tried: Attempt,
+  isUnheld: boolean,
+): Attempt {
+  const { reclaim } = tried;
+  if (!reclaim) return tried;
+  if (isUnheld || reclaim.claims.some((claim) => mustMove(reasonToMove(cluster, claim))))
+    return { effects: [{ do: 'commit', plan: { assignment: { ...reclaim, pod: undefined }, moves: [] } }] };
+  if (request.pod?.gatedByOthers) return { effects: tried.effects };
+  return { ...tried, effects: [...tried.effects, ...recalls.begin(request, reclaim)] };
 }
 
 /** For a pod that fits: the next move is kube-scheduler's. */
@@ -106,7 +136,9 @@ function handOver(
   const { cluster, activations } = context;
   const { effects, isPassedOver } = activations.activate(timers, pod, fits);
   // While we activate it, the scheduler's message may be of our own refusal.
-  const isActivated = effects.some((effect) => 'do' in effect) || cluster.reservationOf(pod) !== undefined;
+  const isActivated =
+    effects.some((effect) => 'do' in effect) ||
+    (cluster.reservationOf(pod)?.cause ?? 'reclaim') !== 'reclaim';
   const wait = isActivated ? undefined : schedulerWait(pod);
   if (!isPassedOver) return { fits, effects, wait };
   // It fits only nodes that kube-scheduler leaves out, so room is made among the others.

@@ -7,6 +7,7 @@ import type { Ledger } from '../ledger/ledger.js';
 import type { SchedulingQueue } from '../queue/queue.js';
 import type { Activations } from '../scheduler/activations.js';
 import type { Reclaims } from '../scheduler/reclaims.js';
+import type { Recalls } from './recalls.js';
 
 /** What a controller works with. It has nothing to write with: it returns effects, for the executor. */
 export interface Controllers {
@@ -20,6 +21,7 @@ export interface Controllers {
   /** The last Warning of each consumer that waits, by its UID. */
   readonly warned: Map<string, { readonly reason: WaitReason; readonly podUid: string | undefined }>;
   readonly reclaims: Reclaims;
+  readonly recalls: Recalls;
   /** When kubelet last failed a pod at admission, by a key of `rejections` and the node. */
   readonly notAdmitted: LRUCache<string, number>;
   /** Resolves once the claim's usage record is gone for good. */

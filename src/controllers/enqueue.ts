@@ -97,13 +97,20 @@ export function enqueueForNode(context: Controllers, name: string): void {
 
 /** Every key that can have something to do, for the start of a term and for the resync. */
 export function allKeys({ cluster: { objects } }: Controllers): string[] {
-  const unbound = [...objects.pods.values()].filter((pod) => pod.claimRefs ?? pod.node === undefined);
+  const pods = [...objects.pods.values()].filter(
+    (pod) => pod.claimRefs ?? (pod.borrows || pod.node === undefined),
+  );
   return [
     ...Array.from(objects.nodes.values(), ({ name }) => KEY.node(name)),
     ...[...objects.namespaces.values()].flatMap((each) => (each.unreadable ? KEY.namespace(each.name) : [])),
     ...Array.from(objects.quotas.values(), ({ key }) => KEY.quota(key)),
     ...Array.from(objects.groups.values(), ({ key }) => KEY.group(key)),
     ...Array.from(objects.claims.values(), ({ key }) => KEY.claim(key)),
-    ...[...[...objects.vmis.values()].filter((vmi) => vmi.claimRefs), ...unbound].map(KEY.consumer),
+    ...[...[...objects.vmis.values()].filter((vmi) => vmi.claimRefs), ...pods].map(KEY.consumer),
   ];
+}
+
+/** Whether a node's borrowers must leave depends on every claim and pod there. */
+export function enqueueBorrowersOn({ cluster, queue }: Controllers, node: string | undefined): void {
+  if (node !== undefined && cluster.objects.pods.by('borrower', node).length > 0) queue.notify(ON.node(node));
 }

@@ -5,13 +5,14 @@ import type { Group } from '../../policy/model/group.js';
 import * as o from '../../policy/model/objects.js';
 import type { Reservation } from '../../policy/model/request.js';
 import { isHostResource } from '../../policy/model/units.js';
-import { HOST, NODES, ON } from '../../policy/model/wait.js';
+import { HOST, LOANS, NODES, ON } from '../../policy/model/wait.js';
 import { scopesAbove } from '../../policy/quota/budgets.js';
 import { type AccountChange, freeIn, isOverbooked } from '../ledger/accounts.js';
 import type { LedgerEvent } from '../ledger/ledger.js';
 import { KEY } from '../queue/keys.js';
 import type { Controllers } from './context.js';
 import {
+  enqueueBorrowersOn,
   enqueueClaim,
   enqueueClaimsOn,
   enqueueConsumer,
@@ -116,13 +117,16 @@ function onGroup(context: Controllers, update: Update<Group>): void {
   const gist = (group?: Group): unknown => [
     group?.uid,
     group?.deleting,
+    group?.lend,
     group?.phase === 'Expired',
     group?.grant?.allocation ?? group?.asked,
   ];
   if (!differs(update, gist)) return;
   for (const group of [update.previous, update.next])
-    for (const { key } of group ? cluster.objects.claims.by('group', group.uid) : [])
+    for (const { key, node } of group ? cluster.objects.claims.by('group', group.uid) : []) {
       enqueueClaim(context, key);
+      enqueueBorrowersOn(context, node);
+    }
 }
 
 function onEarmark(context: Controllers, { holder, nodes }: Earmark): void {
@@ -147,6 +151,7 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
   enqueueClaim(context, key);
   for (const claim of [previous, next].filter((each) => each !== undefined)) {
     const { namespace, attachedTo, move, phase, node } = claim;
+    enqueueBorrowersOn(context, node);
     if (phase === 'Booked' && node) context.queue.add(KEY.node(node));
     for (const { name, from } of move?.members ?? []) {
       enqueueClaim(context, `${namespace}/${name}`);
@@ -168,6 +173,7 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
       o.waitReasonOf(claim),
     ];
   if (differs(update, gist)) context.queue.notify(ON.claim(key));
+  if (previous && o.waitReasonOf(previous) === 'Scheduler') context.queue.roomGrew(LOANS);
   if (differs(update, (claim) => claim && o.isGranted(claim) && [claim.className, claim.count]))
     for (const quota of context.cluster.objects.quotas.by('scope', (next ?? previous)?.namespace ?? ''))
       context.queue.add(KEY.quota(quota.key));
@@ -203,7 +209,10 @@ function onPod(context: Controllers, update: Update<o.Pod>): void {
   if (pod) context.reclaims.update(pod.uid);
   if (o.placeOf(next) !== o.placeOf(previous) || previous?.requests !== next?.requests)
     enqueueIfOverbooked(context, o.placeOf(next) ?? o.placeOf(previous));
+  enqueueBorrowersOn(context, o.placeOf(next) ?? o.placeOf(previous));
   if (pod?.node === undefined) return;
+  // An owner that was starting may now find it in its way.
+  if (pod.borrows && previous?.node === undefined) enqueueClaimsOn(context, pod.node);
   activations.forget(pod.uid);
   if (pod.deleting) queue.notify(ON.node(pod.node));
   if (next?.notAdmitted !== undefined && previous?.notAdmitted === undefined)
@@ -252,6 +261,7 @@ function onAccount(context: Controllers, { node, resource, previous, next }: Acc
   if (!isGpu(cluster, resource)) return;
   queue.notify(ON.node(node));
   if (freeIn(next) > freeIn(previous)) queue.roomGrew(resource);
+  if (next.borrowed < previous.borrowed) queue.roomGrew(LOANS);
   if (next.allocatable > previous.allocatable) queue.roomGrew(NODES);
   if (freeIn(next) !== freeIn(previous) || next.shortSince !== previous.shortSince) context.enqueueClasses();
   const overbooked = isOverbooked(previous) || isOverbooked(next);
@@ -269,7 +279,8 @@ function onHostAccount(context: Controllers, { node, resource, previous, next }:
     if (resource in perUnit) context.enqueueClasses();
 }
 
-function onRelease(context: Controllers, { claims, pod, from }: Reservation): void {
+function onRelease(context: Controllers, { claims, pod, from, node: at }: Reservation): void {
+  enqueueBorrowersOn(context, at);
   for (const node of from.values()) enqueueIfOverbooked(context, node);
   for (const key of claims) {
     enqueueClaim(context, key);

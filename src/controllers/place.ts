@@ -1,7 +1,7 @@
 // Schedules a set that a controller looks after.
 import { isWorthClearing } from '../../policy/activation.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import { claimsOf, type MakeRoom, type Request } from '../../policy/model/request.js';
+import { type Assignment, claimsOf, type MakeRoom, type Request } from '../../policy/model/request.js';
 import type { Wait } from '../../policy/model/wait.js';
 import { schedule, type Scheduled } from '../../policy/plan/schedule.js';
 import { moveOffEarmark } from '../../policy/queue/clear.js';
@@ -16,6 +16,8 @@ export interface Attempt {
   /** It fits as things are. Nothing has been done about that yet. */
   readonly fits?: Scheduled;
   readonly wait?: Wait | undefined;
+  /** Where it goes once borrowers have left. Nothing has been done about that yet. */
+  readonly reclaim?: Assignment | undefined;
 }
 
 /** A search for room looks at every node, so on a large fleet one key repeats it at most this often. */
@@ -43,6 +45,8 @@ export function attempt(
   if (pod && !pod.gated && !isSecondLook) activations.record(pod, { is: 'fitsNowhere' });
   if (pod) effects.push(...activations.reconsiderVictims(pod, request));
   if (result.plan) return { effects: [...effects, { do: 'commit', plan: result.plan }] };
+  if (result.reclaim)
+    return { effects: [...effects, ...result.retryOn], wait: result.wait, reclaim: result.reclaim };
   return {
     effects: [
       ...effects,

@@ -1,5 +1,6 @@
 // Pods that are no consumer's: one that we refused is activated when it fits, and one with our gate is let through.
 import { earmarkOf } from '../../policy/fit/earmarked.js';
+import { lendingOf } from '../../policy/lending/rules.js';
 import { isWaiting, type Pod } from '../../policy/model/objects.js';
 import { ON } from '../../policy/model/wait.js';
 import { podRequest, rawRequest } from '../../policy/plan/requests.js';
@@ -11,7 +12,7 @@ import type { Controllers } from './context.js';
 import { attempt } from './place.js';
 
 export function reconcileRawPod(context: Controllers, timers: Timers, pod: Pod): Effect[] {
-  const { cluster, activations } = context;
+  const { cluster, activations, recalls } = context;
   if (!isWaiting(pod)) return [];
   const asked = podRequest(cluster, pod);
   if (
@@ -20,27 +21,32 @@ export function reconcileRawPod(context: Controllers, timers: Timers, pod: Pod):
   )
     return [];
   if (pod.gated) return ungate(pod);
-  if (!activations.knows(pod) && !earmarkOf(cluster, rawRequest(pod))) return [];
+  // A refusal that is not for room, as by a budget, also ends when the class goes.
+  const hints = Object.keys(pod.units)
+    .flatMap((resource) => cluster.objects.classes.by('resource', resource))
+    .map(({ name }) => ON.class(name));
+  const isRefused = pod.unschedulable !== undefined && !pod.borrows;
+  // kube-scheduler does not ask us about a node that borrowers have filled.
+  const mayRecall = isRefused && Object.keys(pod.units).some((resource) => lendingOf(cluster, resource));
+  if (!activations.knows(pod) && !mayRecall && !earmarkOf(cluster, rawRequest(pod)))
+    return isRefused ? hints : [];
   if (asked.is === 'unaccounted') {
     // Its class is gone, and with it our objection.
     activations.forget(pod.uid);
     return [{ do: 'nudge', pod }];
   }
-  const request = rawRequest(pod, (node) => activations.stateOf(pod).feasible?.has(node) === true);
-  const { effects, fits } = attempt(
-    context,
-    timers,
-    request,
-    activations.stateOf(pod).feasible !== undefined,
-  );
-  // A refusal that is not for room, as by a budget, also ends when the class goes.
-  const classes = Object.keys(pod.units).flatMap((resource) =>
-    cluster.objects.classes.by('resource', resource),
-  );
+  const { feasible } = activations.stateOf(pod);
+  const request = rawRequest(pod, (node) => feasible?.has(node) === true);
+  const { effects, fits, reclaim } = attempt(context, timers, request, feasible !== undefined);
+  if (!fits) return [...hints, ...effects, ...(reclaim && isRefused ? recalls.begin(request, reclaim) : [])];
+  const { assignment } = fits.plan;
+  const activated = activations.activate(timers, pod, fits).effects;
   return [
+    ...hints,
     ...effects,
-    ...classes.map(({ name }) => ON.class(name)),
-    ...(fits ? activations.activate(timers, pod, fits).effects : []),
+    ...activated,
+    ...recalls.fits(assignment, activated),
+    ...(mayRecall ? [ON.node(assignment.node)] : []),
   ];
 }
 

@@ -3,6 +3,7 @@ import { type Consumer, isConsumer } from '../../policy/model/objects.js';
 import { rankOf } from '../../policy/queue-order.js';
 import type { Effect, Executor } from '../commit/executor.js';
 import type { Reconciler, Timers } from '../queue/queue.js';
+import { reconcileBorrower } from './borrowers.js';
 import { reconcileClaim } from './claims.js';
 import { reconcileClass } from './classes.js';
 import { reconcileConsumer } from './consumers.js';
@@ -27,7 +28,10 @@ export function reconcilerOf(context: Controllers, executor: Executor): Reconcil
     if (consumer.kind === 'pod' && consumer.gated && cluster.settings.mode === 'observe')
       return ungate(consumer);
     if (isConsumer(consumer)) return reconcileConsumer(context, timers, consumer);
-    return consumer.kind === 'pod' ? reconcileRawPod(context, timers, consumer) : [];
+    if (consumer.kind === 'vmi') return [];
+    return consumer.borrows && consumer.node !== undefined
+      ? reconcileBorrower(cluster, timers, consumer, consumer.node)
+      : reconcileRawPod(context, timers, consumer);
   };
   const effectsOf = (key: string, timers: Timers): Effect[] => {
     const [kind, name] = split(key);

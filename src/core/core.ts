@@ -1,4 +1,5 @@
 // The product without its listeners: a ledger kept true by watches, and a writer for each term that it leads.
+import { mayLend } from '../../policy/lending/rules.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Rejection } from '../../policy/model/objects.js';
 import type { Settings } from '../../policy/model/settings.js';
@@ -70,6 +71,7 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings, da
     knows: (kind) => freshness.knows(kind),
     retryAt: (uid) => backoffs.retryAt('place', uid),
   });
+  ledger.setCountsLoans(settings.mode === 'enforce');
   let current: { readonly term: Term; readonly leader: Leader } | undefined;
   const audit = startAudit(ledger, runtime, (reservation) => current?.leader.owns(reservation) ?? false);
   const replica = {
@@ -134,6 +136,7 @@ export function startCore(api: KubeApi, runtime: Runtime, settings: Settings, da
     setMayEvict(allowed) {
       if (allowed === mayEvict) return;
       mayEvict = allowed;
+      ledger.setCountsLoans(mayLend(cluster));
       current?.leader.onPermissions();
     },
     leading,

@@ -23,6 +23,7 @@ import { allKeys, enqueueAfterBackoff } from '../controllers/enqueue.js';
 import { handleEvent } from '../controllers/event-handlers.js';
 import { recordGroupEvents } from '../controllers/group-events.js';
 import { showQueuePositions } from '../controllers/queue-positions.js';
+import { Recalls } from '../controllers/recalls.js';
 import { reconcilerOf } from '../controllers/reconciler.js';
 import { Resync } from '../controllers/resync.js';
 import type { KubeApi } from '../kube/api.js';
@@ -99,6 +100,7 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
     rejections,
     warned: new Map(),
     reclaims,
+    recalls: new Recalls(cluster),
     notAdmitted: new LRUCache({ max: 4096 }),
     releaseRecord: startRecords(context),
     isSettling: () =>
@@ -140,7 +142,10 @@ export async function startLeader(replica: Replica, api: KubeApi, runtime: Runti
       if (trusted) queue.start(reconciler);
       else queue.pause();
     },
-    onPermissions: () => queue.notify(ON.permissions),
+    onPermissions() {
+      queue.notify(ON.permissions);
+      controllers.enqueueClasses();
+    },
     owns: (reservation) => context.committing.has(reservation) || context.assumed.has(reservation),
   };
 }

@@ -13,6 +13,7 @@ const EMPTY_ACCOUNT: Account = {
   raw: 0,
   reserved: 0,
   assumed: 0,
+  borrowed: 0,
   booked: 0,
   shortSince: undefined,
 };
@@ -118,10 +119,10 @@ export class Accounts {
 
   set(node: string, resource: string, counts: Counts): void {
     const previous = this.get(node, resource);
-    const { allocatable, ordinary, held, raw, reserved, assumed, booked } = counts;
+    const { allocatable, ordinary, held, raw, reserved, assumed, borrowed, booked } = counts;
     const shortSince = allocatable < held ? (previous.shortSince ?? this.now()) : undefined;
-    const next = { allocatable, ordinary, held, raw, reserved, assumed, booked, shortSince };
-    if (allocatable || ordinary || held || raw || reserved || assumed || booked)
+    const next = { allocatable, ordinary, held, raw, reserved, assumed, borrowed, booked, shortSince };
+    if (allocatable || ordinary || held || raw || reserved || assumed || borrowed || booked)
       this.#open(node).set(resource, next);
     else this.#open(node).delete(resource);
     const info = this.#nodes.get(node);

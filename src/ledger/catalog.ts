@@ -33,6 +33,7 @@ export class Catalog implements Objects {
     node: o.placeOf,
     // One list for all nodes: few pods are nominated at a time, and a request wants them all.
     nominated: (pod) => (pod.nominated === undefined || pod.finished ? undefined : 'any'),
+    borrower: (pod) => (pod.borrows && !pod.finished ? pod.node : undefined),
     vmi: (pod) => pod.vmi?.uid,
     claim: o.claimKeysOf,
     unschedulable: (pod) =>

@@ -26,6 +26,7 @@ import type { Reservations } from './reservations.js';
 interface State {
   readonly objects: Objects;
   readonly reservations: Pick<Reservations, 'ofClaim' | 'ofPod'>;
+  readonly countsLoans: boolean;
 }
 
 export function destinationOf({ objects, reservations }: State, claim: Claim): Destination | undefined {
@@ -140,6 +141,8 @@ export function podCharges(state: State, pod: Pod): Charge[] {
   const place = pod.finished ? undefined : placeAndColumn(state, pod);
   if (!place) return [];
   const [node, column] = place;
+  if (pod.borrows && state.countsLoans)
+    return podChargesOn(state, pod, node, 'borrowed').map((charge) => ({ ...charge, spent: undefined }));
   const charges = podChargesOn(state, pod, node, column);
   if (column !== 'assumed' || pod.nominated === undefined || pod.nominated === node) return charges;
   // Room that is reserved for it elsewhere may come to nothing, and others have been evicted for this.

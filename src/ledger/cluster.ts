@@ -28,6 +28,7 @@ export function clusterOf(ledger: Ledger, surroundings: Surroundings): Cluster {
     ordinaryPodsOn: (node) => ledger.ordinaryPods.on(node),
     destinationOf: (claim) => destinationOf(ledger, claim),
     reservationOf: (pod) => reservations.ofPod(pod.uid),
+    reservationsOn: (node) => reservations.on(node),
     earmarks: () => ledger.earmarks,
     unservedSince: (claim) => outage.unservedSince(claim),
     calmSince: () => outage.calmSince,

@@ -2,6 +2,7 @@
 //
 //     free = allocatable − held − raw − reserved − assumed − booked
 //
+// Borrowers stand outside that sum: they use units that are free or held, and leave when those are wanted.
 // The host's CPU and memory are counted alike, less what the pods without GPUs request.
 // The catalog has a view of each object. `charges.ts` says what a claim or a pod takes, given those and the
 // reservations. A change recomputes the charges that it touches, and the tally books the difference to the
@@ -71,6 +72,7 @@ export class Ledger {
   readonly #ordinaryPods = new OrdinaryPods(this.#accounts);
   readonly #withholders = new Set<string>();
   #earmarks: readonly Earmark[] = [];
+  #countsLoans = true;
   #sending = false;
   #revision = 0;
 
@@ -91,6 +93,21 @@ export class Ledger {
   /** It changes with every object. */
   get revision(): number {
     return this.#revision;
+  }
+
+  /** While we cannot evict a borrower, it is a raw pod like any other. */
+  get countsLoans(): boolean {
+    return this.#countsLoans;
+  }
+
+  setCountsLoans(counts: boolean): void {
+    if (counts === this.#countsLoans) return;
+    this.#countsLoans = counts;
+    this.#recharge(
+      [],
+      [...this.#catalog.pods.values()].flatMap(({ uid, borrows }) => (borrows ? uid : [])),
+    );
+    this.#send();
   }
 
   get earmarks(): readonly Earmark[] {

@@ -1,4 +1,5 @@
 import type { Reservation } from '../../policy/model/request.js';
+import { Multimap } from './multimap.js';
 
 /** Whom a reservation is for. */
 export type Holders = Pick<Reservation, 'claims' | 'pod'>;
@@ -7,6 +8,7 @@ export type Holders = Pick<Reservation, 'claims' | 'pod'>;
 export class Reservations {
   readonly #byClaim = new Map<string, Reservation>();
   readonly #byPod = new Map<string, Reservation>();
+  readonly #byNode = new Multimap<Reservation>();
   readonly #all = new Set<Reservation>();
 
   get size(): number {
@@ -25,6 +27,11 @@ export class Reservations {
     return this.#byPod.get(uid);
   }
 
+  /** The oldest first. */
+  on(node: string): Reservation[] {
+    return this.#byNode.get(node);
+  }
+
   values(): IterableIterator<Reservation> {
     return this.#all.values();
   }
@@ -36,12 +43,14 @@ export class Reservations {
 
   add(reservation: Reservation): void {
     this.#all.add(reservation);
+    this.#byNode.add(reservation.node, reservation);
     for (const key of reservation.claims) this.#byClaim.set(key, reservation);
     if (reservation.pod) this.#byPod.set(reservation.pod.uid, reservation);
   }
 
   delete(reservation: Reservation): boolean {
     if (!this.#all.delete(reservation)) return false;
+    this.#byNode.delete(reservation.node, reservation);
     for (const key of reservation.claims) this.#byClaim.delete(key);
     if (reservation.pod) this.#byPod.delete(reservation.pod.uid);
     return true;

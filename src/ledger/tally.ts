@@ -5,7 +5,7 @@ import { Multimap } from './multimap.js';
 import type { Spending } from './spending.js';
 
 const NO_CHARGES: readonly Charge[] = [];
-const COLUMNS: readonly Column[] = ['held', 'raw', 'reserved', 'assumed'];
+const COLUMNS: readonly Column[] = ['held', 'raw', 'reserved', 'assumed', 'borrowed'];
 const COUNTS = [...COLUMNS, 'booked'] as const;
 
 interface Listeners {
@@ -84,7 +84,7 @@ export class Tally {
       for (const { column, units, span } of group) if (span?.from === undefined) after[column] += units;
       const off = COUNTS.reduce((sum, count) => sum + Math.abs(after[count] - before[count]), 0);
       this.listeners.assert(
-        Math.min(after.held, after.raw, after.reserved, after.assumed) >= 0,
+        Math.min(after.held, after.raw, after.reserved, after.assumed, after.borrowed) >= 0,
         'no count is negative',
       );
       if (off > 0) this.accounts.set(node, resource, after);

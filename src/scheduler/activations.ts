@@ -107,8 +107,8 @@ export class Activations {
   /** For a pod that fits: if that is news to kube-scheduler, reserve the room and nudge it. */
   activate(timers: Timers, pod: Pod, fits: Scheduled): { effects: Effect[]; isPassedOver?: boolean } {
     const { plan, demand } = fits;
-    // Room that has been made for a pod is no activation yet.
-    if (pod.gatedByOthers || (this.cluster.reservationOf(pod)?.cause ?? 'room') !== 'room')
+    // Room that has been made or taken back for a pod is no activation yet.
+    if (pod.gatedByOthers || !['room', 'reclaim'].includes(this.cluster.reservationOf(pod)?.cause ?? 'room'))
       return { effects: [] };
     const isVetoed = this.#mayBeVetoed(pod);
     if (isVetoed) this.#narrowed.set(pod.uid, true);

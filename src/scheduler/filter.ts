@@ -102,7 +102,7 @@ export class Filter {
     if (result.is === 'refused') {
       this.activations.record(pod, { is: 'refused', feasible: new NodeBitmap(ledger, nodes) });
       this.#volumes.refused(pod);
-      assumed.forget({ claims: [], pod });
+      if (ledger.reservations.ofPod(pod.uid)?.cause !== 'reclaim') assumed.forget({ claims: [], pod });
       this.#enqueue(pod);
     }
     return { passed: [], refused };

@@ -54,7 +54,7 @@ spec:
                 # It is the value of a label on each member.
                 name: { type: string, maxLength: 63 }
             spec:
-              description: What is asked for. Of this, only endsAt and duration can be edited.
+              description: What is asked for. Of this, only endsAt, duration and lend can be edited.
               type: object
               required: [className, count, replicas]
               x-kubernetes-validations:
@@ -104,6 +104,9 @@ spec:
                   type: string
                   maxLength: 317
                   pattern: '^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$'
+                lend:
+                  description: False keeps its members' GPUs empty while they are idle, in a class that lends.
+                  type: boolean
                 startsAt:
                   description: When the term begins, such as 2030-01-07T09:00:00Z. Absent or past, now. Immutable.
                   type: string

@@ -58,7 +58,7 @@ spec:
             kind: { type: string }
             metadata: { type: object }
             spec:
-              description: What is asked for. Of this, count, endsAt and duration can be edited.
+              description: What is asked for. Of this, count, endsAt, duration and lend can be edited.
               type: object
               required: [className, count]
               x-kubernetes-validations:
@@ -89,6 +89,9 @@ spec:
                   format: int32
                   minimum: 1
                   maximum: 2147483647
+                lend:
+                  description: False keeps its GPUs empty while they are idle, in a class that lends.
+                  type: boolean
                 startsAt:
                   description: When the term begins, such as 2030-01-07T09:00:00Z. Absent or past, now. Immutable.
                   type: string

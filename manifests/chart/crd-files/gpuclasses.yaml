@@ -94,6 +94,27 @@ spec:
                   format: int32
                   minimum: 1
                   maximum: 2147483647
+                lending:
+                  description: >-
+                    If set, even to {}, pods that ask to borrow may use this class's GPUs while nobody else does, and
+                    are evicted when somebody does. Removing it evicts them all.
+                  type: object
+                  properties:
+                    afterIdle:
+                      description: How long a claim must have been idle before its GPUs are lent. Unset, 10m.
+                      type: string
+                      minLength: 2
+                      maxLength: 24
+                      pattern: '^([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$'
+                    notice:
+                      description: The longest that an evicted borrower gets to stop. Unset, 30s.
+                      type: string
+                      minLength: 2
+                      maxLength: 24
+                      pattern: '^([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$'
+                      x-kubernetes-validations:
+                        - rule: self.matches('[1-9]')
+                          message: a duration must be positive
                 reserveAfter:
                   description: >-
                     How long the first in line waits for room, such as 10m, before it earmarks a node. Units that

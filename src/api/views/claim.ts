@@ -1,3 +1,4 @@
+import { DEFAULT_LENDING } from '../../../policy/lending/rules.js';
 import { wholeSecond } from '../../../policy/model/interval.js';
 import { isGranted } from '../../../policy/model/objects.js';
 import type {
@@ -35,6 +36,10 @@ export function classView(object: GpuClassObject, arrival: number): GpuClass {
       maxAdvance: durationOf(spec.booking?.maxAdvance),
       maxDuration: durationOf(spec.booking?.maxDuration),
       turnaround: durationOf(spec.booking?.turnaround),
+    },
+    lending: spec.lending && {
+      afterIdle: durationOf(spec.lending.afterIdle) ?? DEFAULT_LENDING.afterIdle,
+      notice: durationOf(spec.lending.notice) ?? DEFAULT_LENDING.notice,
     },
     reserveAfter: durationOf(spec.reserveAfter),
     finalizers: metadata?.finalizers ?? NONE,
@@ -76,6 +81,7 @@ export function claimView(object: GpuClaimObject, arrival: number): Claim {
     owner: isTemplate ? ownerOf(object) : undefined,
     group,
     queuePosition: status.queuePosition,
+    lend: spec.lend !== false,
     adopt: group ? undefined : metadata.annotations?.[ANNOTATION.adopt],
     ...identityOf(object, arrival),
   };

@@ -3,7 +3,9 @@ import { isKubeletRefusal } from '../../../policy/claim/rejections.js';
 import { ANY_NODE } from '../../../policy/model/node-rules.js';
 import type { Constrained, OrdinaryPod, Pod, Vm, Vmi } from '../../../policy/model/objects.js';
 import { isEmpty, NO_UNITS } from '../../../policy/model/units.js';
+import { BORROWS_AND_CLAIMS } from '../../../policy/plan/requests.js';
 import type { ObjectMeta } from '../../kube/objects.js';
+import { asksToBorrow, keepsOthersOut } from '../borrower.js';
 import { parseClaims } from '../claims-annotation.js';
 import { hostUnits, podRequests } from '../host-resources.js';
 import { ANNOTATION, LABEL, SCHEDULING_GATE } from '../keys.js';
@@ -31,7 +33,7 @@ export function podView(object: PodObject, arrival: number, earlier?: Pod): Pod 
   const gates = spec?.schedulingGates ?? NONE;
   const gated = gates.some((gate) => gate.name === SCHEDULING_GATE);
   if (!earlier && !gated && isEmpty(units) && !(ANNOTATION.claims in annotations)) return undefined;
-  const { vmi, isMigrationTarget, isReplica, claimRefs, malformed } =
+  const { vmi, isMigrationTarget, isReplica, claimRefs, malformed, borrows } =
     earlier?.node === undefined ? roleOf(object) : earlier;
   return {
     kind: 'pod',
@@ -48,6 +50,9 @@ export function podView(object: PodObject, arrival: number, earlier?: Pod): Pod 
     vmi,
     isMigrationTarget,
     isReplica,
+    borrows,
+    keepsOthersOut: borrows && keepsOthersOut(spec),
+    deletion: deletionOf(metadata),
     boundByUs: ANNOTATION.boundBy in annotations,
     ...timesOf(object),
     ...identityOf(object, arrival),
@@ -77,13 +82,28 @@ function timesOf({ status = {} }: PodObject): Pick<Pod, 'scheduledAt' | 'finishe
   };
 }
 
-function roleOf(object: PodObject): NamedClaims & Pick<Pod, 'vmi' | 'isMigrationTarget' | 'isReplica'> {
+function roleOf(
+  object: PodObject,
+): NamedClaims & Pick<Pod, 'vmi' | 'isMigrationTarget' | 'isReplica' | 'borrows'> {
   const { metadata = {} } = object;
   const controller = controllerOf(object);
   const vmi = controller?.kind === VMIS.kind ? { name: controller.name, uid: controller.uid } : undefined;
   const { claimRefs, malformed } = namedClaimsOf(metadata, vmi?.name ?? metadata.name);
   const isMigrationTarget = vmi !== undefined && LABEL.migrationTarget in (metadata.labels ?? {});
-  return { vmi, isMigrationTarget, isReplica: controller?.kind === 'ReplicaSet', claimRefs, malformed };
+  const borrows = asksToBorrow(metadata) && !claimRefs;
+  return {
+    vmi,
+    isMigrationTarget,
+    isReplica: controller?.kind === 'ReplicaSet',
+    claimRefs,
+    malformed,
+    borrows,
+  };
+}
+
+function deletionOf({ deletionTimestamp, deletionGracePeriodSeconds = 0 }: ObjectMeta): Pod['deletion'] {
+  const deadline = timeOf(deletionTimestamp);
+  return deadline === undefined ? undefined : { deadline, grace: deletionGracePeriodSeconds * 1000 };
 }
 
 type Scheduling = Pick<
@@ -192,6 +212,8 @@ function namedClaimsOf(metadata: ObjectMeta | undefined, consumer = ''): NamedCl
   const parsed = parseClaims(metadata);
   if (!parsed) return NO_CLAIMS;
   if ('error' in parsed) return { claimRefs: NONE, malformed: parsed.error };
+  if (asksToBorrow(metadata) && parsed.entries.length > 0)
+    return { claimRefs: NONE, malformed: BORROWS_AND_CLAIMS };
   const claimRefs = parsed.entries.map((entry, index) =>
     'claim' in entry
       ? { name: entry.claim, template: undefined }

@@ -14,6 +14,7 @@ export function groupView(object: GpuClaimGroupObject, arrival: number): Group {
     replicas: spec.replicas,
     topologyKey: spec.topologyKey,
     selector: spec.nodeSelector ?? NO_LABELS,
+    lend: spec.lend !== false,
     generation: metadata?.generation ?? 1,
     phase: grant || phase === 'Expired' ? phase : 'Pending',
     grant,

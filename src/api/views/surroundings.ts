@@ -34,6 +34,7 @@ export function namespaceView({ metadata }: Namespace): NamespaceView {
     priority: priority === undefined ? undefined : isInteger ? Number(priority) | 0 : 0,
     unreadable: Object.keys(unreadable).length > 0 ? unreadable : undefined,
     deleting: Boolean(metadata?.deletionTimestamp),
+    mayBorrow: metadata?.labels?.[LABEL.mayBorrow] === 'true',
     vgpuEntitled: metadata?.labels?.[LABEL.vgpuEntitlement] === 'true',
   };
 }

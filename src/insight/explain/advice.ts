@@ -44,6 +44,7 @@ const BY_REASON: Readonly<Record<WaitReason, string>> = {
   Expired: "Order a new claim. If the namespace's access has ended, an operator must first extend it.",
   Earmarked: 'Wait: an order that is ahead in the queue gets these GPUs first.',
   Group: 'Its GPUClaimGroup is granted whole; explain group/NAME says what that waits for.',
+  Reclaiming: "Wait: the borrowers have been told to stop, and get no longer than the class's notice.",
   Scheduler: "The GPUs are not the cause: mend what the scheduler's message names.",
 };
 

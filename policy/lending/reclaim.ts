@@ -1,0 +1,46 @@
+// Where to take GPUs back for a pod that has a right to room, all of which borrowers are using.
+import type { Demand } from '../fit/demand.js';
+import { fits } from '../fit/filters.js';
+import { tolerates } from '../fit/taints.js';
+import type { Cluster, NodeInfo } from '../model/cluster.js';
+import { claimsOf, type Request } from '../model/request.js';
+import { candidates } from '../plan/best-fit.js';
+import { victimsFor } from './victims.js';
+
+const MOST_NODES_TRIED = 64;
+
+/** The node on which borrowers have been told to leave for a request. */
+export function reclaimingOn(cluster: Cluster, { pod, members }: Request): string | undefined {
+  const places = [
+    pod && cluster.reservationOf(pod),
+    ...claimsOf(members).map((claim) => cluster.destinationOf(claim)),
+  ];
+  return places.find((place) => place?.cause === 'reclaim')?.node;
+}
+
+/** Whether the demand would have this node if borrowers left, and enough of them can be made to. */
+export function mayReclaim(demand: Demand, node: NodeInfo | undefined): node is NodeInfo {
+  if (!node || !demand.isFeasible(node) || !fits({ ...demand, mindsBorrowers: false }, node)) return false;
+  const { pod } = demand.request;
+  const isTolerated = !pod || node.node.taints.every((taint) => tolerates(pod.tolerations, taint));
+  return isTolerated && victimsFor(demand, node.name) !== undefined;
+}
+
+/** Where it has begun; else where its set holds; else where the fewest must leave, and those of the lowest priority. */
+export function nodeToReclaim(demand: Demand): NodeInfo | undefined {
+  const { cluster, whole, request, held } = demand;
+  for (const name of [reclaimingOn(whole, request) ?? '', ...held.keys()]) {
+    const node = cluster.node(name);
+    if (mayReclaim(demand, node)) return node;
+  }
+  let best: { node: NodeInfo; count: number; priority: number } | undefined;
+  let tried = 0;
+  for (const node of candidates(demand)) {
+    if (!mayReclaim(demand, node)) continue;
+    const victims = victimsFor(demand, node.name) ?? [];
+    const [count, priority] = [victims.length, Math.max(...victims.map((pod) => pod.priority))];
+    if (!best || (count - best.count || priority - best.priority) < 0) best = { node, count, priority };
+    if (++tried === MOST_NODES_TRIED) break;
+  }
+  return best?.node;
+}
