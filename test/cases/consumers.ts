@@ -1,4 +1,5 @@
 // Pods and VMs. Unless told otherwise, each asks for exactly the units of the claims that it names.
+import { ANNOTATION } from '../../src/api/keys.js';
 import { GPU_CLAIMS, VMIS, VMS } from '../../src/api/kinds.js';
 import * as plain from '../../src/sandbox/builders.js';
 import { launcherOf, ownedBy } from '../../src/sandbox/stand-ins/launcher.js';
@@ -62,6 +63,11 @@ export class Consumer extends Thing {
     return this.#option({ spec: { volumes: [{ name: 'root', persistentVolumeClaim: { claimName } }] } });
   }
 
+  borrowing() {
+    const metadata = { annotations: { [ANNOTATION.borrow]: 'true' } };
+    return this.set(this.make({}).kind === VMS.kind ? { spec: { template: { metadata } } } : { metadata });
+  }
+
   urgent(priority = 1000) {
     return this.#option({ spec: { priority } });
   }
@@ -116,6 +122,9 @@ export const vmi = (name: string) => new Consumer((options) => plain.vmi(name, o
 export const pod = (name: string) => new Consumer((options) => plain.pod(name, options));
 
 export const rawPod = (name: string, count = 1) => pod(name).asking(count);
+
+/** In the namespace of `batch`. */
+export const borrower = (name: string, count = 1) => rawPod(name, count).borrowing().of('batch');
 
 /** A pod of a VMI, made by hand. The VMI does not list it until `world.list`. */
 export function launcher(name: string, owner: string) {

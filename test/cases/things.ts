@@ -150,6 +150,10 @@ class ClaimThing extends Thing {
     return this.set({ spec: { nodeSelector } });
   }
 
+  keptEmpty() {
+    return this.set({ spec: { lend: false } });
+  }
+
   onlyFor(vm: string) {
     return this.annotated({ [ANNOTATION.vm]: vm });
   }
@@ -254,6 +258,10 @@ export const disruptionBudget = (name: string, disruptionsAllowed: number) =>
   });
 
 export const namespace = (tenant: string) => new Thing(plain.namespace(`tenant-${tenant}`));
+export const lending = (terms = {}, spec = {}) => [
+  gpuClass('l40s', { lending: terms, ...spec }),
+  namespace('batch').labelled({ [LABEL.mayBorrow]: 'true' }),
+];
 export const entitled = () => namespace('acme').labelled({ [LABEL.vgpuEntitlement]: 'true' });
 
 /** A key without a slash is a class's name, or `total`. */

@@ -224,7 +224,11 @@ export class Case extends Observer {
     // Whatever this finds is logged as an error.
     if (leader) await this.clock.run(leader.core.resync());
     if (leader)
-      this.#checker.atRest({ records: !this.options.unserved?.includes(WORKLOADS), now: this.clock.now() });
+      this.#checker.atRest({
+        records: !this.options.unserved?.includes(WORKLOADS),
+        evicts: this.options.mayEvict !== false,
+        now: this.clock.now(),
+      });
     const drift = [...(leader?.core.ledger.recount() ?? [])].filter(Boolean);
     this.crash();
     expect([drift, leader?.core.audit.totalDrift ?? 0]).toEqual([[], 0]);

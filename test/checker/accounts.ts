@@ -19,6 +19,8 @@ export const isBooked = (claim: Json) => claim?.status?.phase === 'Booked';
 export const isExpired = (claim: Json) => claim?.status?.phase === 'Expired';
 export const isRunning = (pod: Json): boolean => Boolean(pod?.spec.nodeName) && !isFinished(pod);
 
+export const isBorrower = (pod: Json) => annotation(pod, 'borrow') === 'true' && !annotation(pod, 'claims');
+
 export function classOf(history: History, claim: Json): Json {
   return history.states('GPUClass', claim.spec.className).findLast(({ object }) => object)?.object;
 }
@@ -71,7 +73,7 @@ export interface Tally {
   readonly raw: number;
 }
 
-/** What is taken on a node, leaving out the pods that `counts` rejects and the claims that cover them. */
+/** What is taken on a node, leaving out borrowers, the pods that `counts` rejects and the claims that cover them. */
 export function tally(
   history: History,
   node: string,
@@ -87,7 +89,9 @@ export function tally(
     .filter((claim) => counts(claim.status.attachedTo?.podUID));
   const pods = history
     .all('Pod')
-    .filter((pod) => pod.spec.nodeName === node && isRunning(pod) && counts(pod.metadata.uid));
+    .filter(
+      (pod) => pod.spec.nodeName === node && isRunning(pod) && !isBorrower(pod) && counts(pod.metadata.uid),
+    );
   const uncovered = (pod: Json) =>
     unitsOf(pod, resource) - size(claims.filter((claim) => covers(claim, pod)));
   return { held: size(claims), raw: sum(pods.map((pod) => Math.max(0, uncovered(pod)))) };

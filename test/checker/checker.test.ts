@@ -348,6 +348,41 @@ describe('of a group, the checker finds', () => {
   });
 });
 
+describe('of a loan, the checker finds', () => {
+  const lends = step('GPUClass', undefined, 'c', { spec: { lending: { afterIdle: '1m' } } });
+  const labelled = step('Namespace', undefined, 'tenant-a', {
+    metadata: { labels: { [`${KEY}/may-borrow`]: 'true' } },
+  });
+  const borrower = mergePatch(pod('b'), { metadata: { annotations: { [`${KEY}/borrow`]: 'true' } } });
+  const held = [
+    node('n1', 1),
+    order('a'),
+    claim('a', { phase: 'Bound', nodeName: 'n1', boundAt: atMinute(1) }),
+  ];
+  const lent = [lends, labelled, held, borrower, 60, bind('b', 'n1'), 60].flat();
+  const evict = (deletionGracePeriodSeconds = 30) =>
+    byUs(
+      step('Pod', 'tenant-a', 'b', {
+        metadata: { deletionTimestamp: atMinute(9), deletionGracePeriodSeconds },
+      }),
+    );
+
+  test.each([
+    ['nothing in a loan that is called in for its owner', [lent, pod('p', ['a']), evict()], []],
+    ['a loan to a namespace without the label', [lends, held, borrower, 60, bind('b', 'n1')], ['P14']],
+    [
+      'a loan of a hold that has not been idle for long',
+      [lends, labelled, held, borrower, 30, bind('b', 'n1')],
+      ['P14'],
+    ],
+    ['an eviction for nobody', [lent, evict()], ['P14']],
+    ['more than the notice', [lent, pod('p', ['a']), evict(31)], ['P14']],
+    ['a forced deletion', [lent, pod('p', ['a']), evict(0)], ['P14']],
+  ])('%s', (_, steps, promises) => {
+    expect(promisesOf(run(steps))).toEqual(promises);
+  });
+});
+
 test('a recount sets covered units against their claim once', () => {
   const checker = run([running, node('n1', 4), bypass('q', 'n1')]);
   expect(checker.recount('n1', GPU)).toEqual({ allocatable: 4, held: 1, raw: 1, free: 2 });

@@ -6,6 +6,7 @@ import { groupsAtRest, isGrant, judgeGrant, judgeMember, keptByGrants } from './
 import { History, type Horizon, keyOf } from './history.js';
 import { adopts, judgeClaim, keptByMoves, unitsOfEndedPod } from './holds.js';
 import { intervalsAtRest } from './intervals.js';
+import { judgeLoan, loansAtRest } from './loans.js';
 import { judgePod, judgeVmi } from './pods.js';
 import { judgeArrival, unstartableAtRest } from './starting.js';
 import { judgeRecord, judgeRelease, recordsAtRest } from './records.js';
@@ -82,9 +83,10 @@ export class Checker {
   }
 
   /** Judges what must hold once faults have stopped and gpu-ledger has had time to act. */
-  atRest({ records = true, now = this.#times.at(-1)?.at ?? 0 } = {}): void {
+  atRest({ records = true, evicts = true, now = this.#times.at(-1)?.at ?? 0 } = {}): void {
     this.#report(termsAtRest(this.history, now), this.#version);
     this.#report(groupsAtRest(this.history), this.#version);
+    if (evicts) this.#report(loansAtRest(this.history), this.#version);
     if (records) this.#report(recordsAtRest(this.history), this.#version);
     this.#report(silentWaits(this.history), this.#version);
   }
@@ -112,7 +114,7 @@ export class Checker {
 
   *#judge(kind: string, decision: Decision): Iterable<Finding> {
     if (kind === 'Pod' || kind === 'GPUClaim') yield* judgeCalendar(decision, this.#wasKnown(decision));
-    if (kind === 'Pod') yield* judgePod(decision);
+    if (kind === 'Pod') yield* [...judgePod(decision), ...judgeLoan(decision, this.#wasKnown(decision))];
     if (kind === 'VirtualMachineInstance') yield* judgeVmi(decision);
     if (kind === 'Workload') yield* judgeRecord(decision);
     if (kind === 'GPUClaimGroup') yield* judgeGrant(decision, this.#wasKnown(decision));

@@ -2,7 +2,7 @@ import type { Json } from '../support/api/json.js';
 import type { History, Horizon } from './history.js';
 
 export type PromiseName =
-  'P1' | 'P2' | 'P3' | 'P4' | 'P5' | 'P6' | 'P7' | 'P8' | 'P9' | 'P11' | 'P12' | 'P13';
+  'P1' | 'P2' | 'P3' | 'P4' | 'P5' | 'P6' | 'P7' | 'P8' | 'P9' | 'P11' | 'P12' | 'P13' | 'P14';
 
 export type Finding = readonly [promise: PromiseName, message: string];
 

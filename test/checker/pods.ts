@@ -2,6 +2,7 @@
 import type { Json } from '../support/api/json.js';
 import * as read from './accounts.js';
 import type { Decision, Finding } from './decision.js';
+import { judgeEviction } from './loans.js';
 import { hasExpired } from './terms.js';
 
 const startsDeleting = ({ before, after }: Decision) =>
@@ -14,7 +15,9 @@ export function* judgePod(decision: Decision): Iterable<Finding> {
   if (read.resourcesOf(pod).length === 0 && read.setOf(consumer).length === 0) {
     yield ['P8', `pod ${key} has nothing to do with GPUs, and was changed`];
   }
-  if (
+  if (startsDeleting(decision) && read.isBorrower(before) && before.spec.nodeName) {
+    if (read.isRunning(before)) yield* judgeEviction(decision);
+  } else if (
     startsDeleting(decision) &&
     (read.isRunning(before) || consumer === pod) &&
     !hasExpired(history, pod, decision.at)

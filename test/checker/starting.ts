@@ -106,7 +106,9 @@ function causeOf(history: History, claim: Json, claims: Json[], vm: Json): strin
   if (!read.isReady(node) || node.spec?.unschedulable) return `${name} is closed`;
   if (claims.length === 1 && !read.hasLabels(node, selectorOf(history, claim, vm)))
     return `${name} does not match its owner's selector`;
-  const pods = history.all('Pod').filter((pod) => read.isRunning(pod) && pod.spec.nodeName === name);
+  const pods = history
+    .all('Pod')
+    .filter((pod) => read.isRunning(pod) && pod.spec.nodeName === name && !read.isBorrower(pod));
   const last = claims.length === 1 ? lastPodOf(history, claim, vm) : undefined;
   const isAsItRan =
     last &&

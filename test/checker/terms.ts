@@ -12,7 +12,7 @@ const OVERDUE_MS = 60_000;
 const UNIT_MS: Json = { h: 3_600_000, m: 60_000, s: 1000 };
 
 const timeOr = (text: string | undefined, otherwise: number) => (text ? Date.parse(text) : otherwise);
-const lengthOf = (text = '') =>
+export const lengthOf = (text = '') =>
   read.sum([...text.matchAll(/(\d+)([hms])/g)].map(([, amount, unit]) => Number(amount) * UNIT_MS[unit!]));
 export const endOf = (claim: Json) => timeOr(claim?.status?.allocation?.until, Infinity);
 const startOf = (claim: Json) => timeOr(claim?.status?.allocation?.from, -Infinity);
@@ -51,7 +51,8 @@ export function* judgeCalendar(decision: Decision, wasKnown: (uid: string) => bo
     (isClaim && after.status.attachedTo && adopts(decision) && !read.holds(before))
   )
     return;
-  const isRawPod = !isClaim && read.setOf(read.consumerOf(history, after)).length === 0;
+  const isRawPod =
+    !isClaim && !read.isBorrower(after) && read.setOf(read.consumerOf(history, after)).length === 0;
   for (const resource of isClaim
     ? [read.resourceOf(history, after)]
     : isRawPod

@@ -1,6 +1,7 @@
 // A `Cluster` for the policy's tables: the things of test/cases, put through the real views into a real
 // ledger. There is no API server, and time stands still at NOW.
 import type { Cluster } from '../../policy/model/cluster.js';
+import type { Cause } from '../../policy/model/request.js';
 import { DEFAULT_SETTINGS, type Settings } from '../../policy/model/settings.js';
 import { quotaView, tenantBudget } from '../../src/api/budgets.js';
 import { ANNOTATION } from '../../src/api/keys.js';
@@ -171,16 +172,20 @@ export const backingOffUntil = (name: string, at: number) => ({
 
 export const after = (ms: number) => (world: Given) => void (world.time.now += ms);
 
-const reservation = (assumed: boolean) => (node: string, claims: string[], pod?: string) => (world: Given) =>
-  void world.ledger.reserve({
-    node,
-    cause: 'start',
-    assumed,
-    claims: claims.map((name) => world.claim(name).key),
-    pod: pod === undefined ? undefined : world.pod(pod),
-  });
+const reservation =
+  (assumed: boolean, cause: Cause = 'start') =>
+  (node: string, claims: string[], pod?: string) =>
+  (world: Given) =>
+    void world.ledger.reserve({
+      node,
+      cause,
+      assumed,
+      claims: claims.map((name) => world.claim(name).key),
+      pod: pod === undefined ? undefined : world.pod(pod),
+    });
 export const reserved = reservation(false);
 export const assumed = reservation(true);
+export const reclaiming = reservation(true, 'reclaim');
 
 /** For the claim `holder`, which need not exist, and is older than all else. */
 export const earmarking = (node: string, units: number) => (world: Given) => {

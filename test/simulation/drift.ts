@@ -1,8 +1,9 @@
 import { resourceOf } from '../../src/sandbox/builders.js';
-import { annotation, HOST } from '../checker/accounts.js';
+import { annotation, HOST, isBorrower, sum, unitsOf } from '../checker/accounts.js';
 import { isCharged } from '../checker/budgets.js';
 import type { Checker } from '../checker/checker.js';
 import { keyOf } from '../checker/history.js';
+import { podsOn } from '../checker/loans.js';
 import type { Json } from '../support/api/json.js';
 import type { World } from '../support/world.js';
 import { NODE_NAMES } from './fleet.js';
@@ -26,10 +27,15 @@ export function* drift(world: World, checker: Checker): Iterable<string> {
       !pod.spec.nodeName && (annotation(pod, 'pinned-to') ?? pod.status?.nominatedNodeName) === node;
     const expectsPod = checker.history.all('Pod').some(isExpected);
     for (const resource of [...classes.map(resourceOf), ...HOST]) {
-      const { allocatable, held, raw, ordinary, reserved, assumed } = accounts.get(node, resource);
+      const { allocatable, held, raw, ordinary, reserved, assumed, borrowed } = accounts.get(node, resource);
+      const lent = sum(
+        podsOn(checker.history, node)
+          .filter(isBorrower)
+          .map((pod) => unitsOf(pod, resource)),
+      );
       const real = checker.recount(node, resource);
-      const shown = `${allocatable} allocatable, ${held} held, ${raw + ordinary} raw, ${expectsPod ? 0 : reserved + assumed} reserved`;
-      const counted = `${real.allocatable} allocatable, ${real.held} held, ${real.raw} raw, 0 reserved`;
+      const shown = `${allocatable} allocatable, ${held} held, ${raw + ordinary} raw, ${expectsPod ? 0 : reserved + assumed} reserved, ${borrowed} borrowed`;
+      const counted = `${real.allocatable} allocatable, ${real.held} held, ${real.raw} raw, 0 reserved, ${lent} borrowed`;
       if (shown !== counted)
         yield `the ledger has ${shown} of ${resource} on ${node}; a recount has ${counted}`;
     }

@@ -1,4 +1,5 @@
 // The cluster that a seed starts with. Names come from small pools, so that they are reused and contended.
+import { LABEL } from '../../src/api/keys.js';
 import type { KubeObject } from '../../src/kube/objects.js';
 import { timestamp } from '../../src/runtime/clock.js';
 import * as build from '../../src/sandbox/builders.js';
@@ -36,6 +37,7 @@ export interface Fleet {
   /** Whether claims are resized, and have starts and ends. */
   readonly hasDates: boolean;
   readonly hasGroups: boolean;
+  readonly lending: { readonly afterIdle: string; readonly notice: string } | undefined;
   /** In seconds. */
   readonly reserveAfter: number | undefined;
 }
@@ -49,8 +51,11 @@ export interface Scene {
 export type Action = (scene: Scene) => string | undefined;
 
 export function drawFleet(dice: Dice): Fleet {
+  const entrance = dice.pick(['extender', 'extender', 'gate', 'both'] as const);
+  const lends = entrance !== 'gate' && dice.chance(0.45);
   return {
-    entrance: dice.pick(['extender', 'extender', 'gate', 'both'] as const),
+    entrance,
+    lending: lends ? { afterIdle: dice.pick(['0s', '0s', '4s']), notice: '3s' } : undefined,
     nodes: dice.between(2, 4),
     mostUnits: dice.pick([2, 3, 4, 4]),
     classes: dice.chance(0.3) ? ['l40s', 'h100'] : ['l40s'],
@@ -81,6 +86,7 @@ export function drawClass({ dice, fleet }: Scene, name: string): KubeObject {
     onCordon: dice.chance(0.2) ? 'Stay' : 'Move',
     nodeSelector: { pool: 'gpu' },
     ...(fleet.hasDates && { booking: { maxAdvance: '1h', turnaround: '3s' } }),
+    ...(fleet.lending && { lending: fleet.lending }),
     ...(fleet.reserveAfter && { reserveAfter: `${fleet.reserveAfter}s` }),
     ...(fleet.cpu === 'shared' && { perUnit: { cpu: '2' }, priorityClassName: OWNER.name }),
   });
@@ -89,7 +95,10 @@ export function drawClass({ dice, fleet }: Scene, name: string): KubeObject {
 export function populate(scene: Scene): void {
   const { world, fleet } = scene;
   world.seed(
-    ...['tenant-root', ...fleet.namespaces].map((name) => build.namespace(name)),
+    ...['tenant-root', ...fleet.namespaces].map((name) => ({
+      ...build.namespace(name),
+      metadata: { name, labels: { [LABEL.mayBorrow]: 'true' } },
+    })),
     {
       apiVersion: 'scheduling.k8s.io/v1',
       kind: 'PriorityClass',

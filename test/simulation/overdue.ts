@@ -3,6 +3,7 @@ import * as read from '../checker/accounts.js';
 import { exceededBudget, isCharged } from '../checker/budgets.js';
 import type { Checker } from '../checker/checker.js';
 import { type History, keyOf } from '../checker/history.js';
+import { isKeptEmpty, mayBorrow, podsOn } from '../checker/loans.js';
 import type { Json } from '../support/api/json.js';
 import { objection, shortage } from '../support/scheduler/fit.js';
 import type { World } from '../support/world.js';
@@ -96,9 +97,47 @@ export class Overdue {
     return this.#nodes.find((node) => {
       const others = this.#history
         .all('Pod')
-        .filter((other) => other !== pod && this.#placeOf(other) === keyOf(node));
+        .filter((other) => other !== pod && this.#placeOf(other) === keyOf(node))
+        // A borrower would be evicted for it, unless that has outstayed its grace.
+        .filter((other) => read.isBorrower(pod) || !read.isBorrower(other) || isDeleting(other));
       if (objection(this.world.server, pod, node) ?? shortage(pod, node, others)) return false;
-      return !read.inMaintenance(node, this.#now) && this.#hasRoom(node, claims, pod);
+      if (read.inMaintenance(node, this.#now)) return false;
+      return read.isBorrower(pod) ? this.#couldLend(node, pod) : this.#hasRoom(node, claims, pod);
+    });
+  }
+
+  /** Of what is free for ever, and of the holds that nothing but a stopped VirtualMachine names. */
+  #couldLend(node: Json, pod: Json): boolean {
+    const [history, name] = [this.#history, keyOf(node)];
+    const claims = history.all('GPUClaim').filter((claim) => claim.status?.nodeName === name);
+    if (!mayBorrow(history.get('Namespace', pod.metadata.namespace))) return false;
+    if (claims.some((claim) => waitReason(claim) === 'Scheduler')) return false;
+    const idle = claims.filter(
+      (claim) =>
+        claim.status.phase === 'Bound' &&
+        claim.status.intervals?.at(-1).state === 'idle' &&
+        read.classOf(history, claim).spec.lending &&
+        !isKeptEmpty(history, claim) &&
+        read.namersOf(history, claim).every(({ kind }) => kind === 'VirtualMachine'),
+    );
+    const lends = (resource: string) =>
+      history
+        .all('GPUClass')
+        .some(
+          (one) =>
+            one.spec.lending &&
+            read.serves(node, one) &&
+            one.spec.source.devicePlugin.resourceName === resource,
+        );
+    return [...read.resourcesOf(pod), ...read.HOST].every((resource) => {
+      const isHost = read.HOST.includes(resource);
+      const held = isHost
+        ? read.shareOf(history, idle, resource)
+        : read.countOf(idle.filter((claim) => read.resourceOf(history, claim) === resource));
+      const wanted = read.sum(
+        [pod, ...podsOn(history, name).filter(read.isBorrower)].map((one) => read.unitsOf(one, resource)),
+      );
+      return (isHost || lends(resource)) && wanted <= this.#free(name, resource, pod) + held;
     });
   }
 

@@ -15,6 +15,7 @@ import { GROUP_ACTIONS } from './groups.js';
 import { floodBesideAnOrder } from './hostile.js';
 import { Knowledge } from './knowledge.js';
 import { raceALateWrite } from './late-write.js';
+import { LOAN_ACTIONS } from './loans.js';
 import { OPERATOR_ACTIONS } from './operators.js';
 import { Overdue } from './overdue.js';
 import { starveALargeOrder } from './starvation.js';
@@ -76,6 +77,7 @@ class Simulation {
       ...TENANT_ACTIONS.filter(() => dice.chance(0.85)),
       ...DATE_ACTIONS.filter(() => dice.chance(0.85)),
       ...GROUP_ACTIONS.filter(() => dice.chance(0.85)),
+      ...LOAN_ACTIONS,
       ...OPERATOR_ACTIONS.filter(() => dice.chance(0.5)),
     ];
   }

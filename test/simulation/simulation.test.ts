@@ -47,6 +47,8 @@ const MILESTONES = {
   'a group Degraded, and whole again': ({ previous, object }) =>
     previous?.status?.phase === 'Degraded' && object.status.phase === 'Bound',
   'a wait behind an earmark': says(/^Earmarked/),
+  'a borrower evicted for someone': says(/^Reclaimed .*has a right/),
+  'an owner that waits for a borrower': says(/^Reclaiming/),
   'a budget reached': says(/^Budget/),
   'a late write of a former leader': (write, leader) =>
     isOurs(write) && holds(write.object) && write.author < leader,

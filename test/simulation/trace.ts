@@ -36,6 +36,7 @@ const SUMMARIES: Record<string, (object: Json) => string> = {
       pod.spec.nodeName
         ? `on ${pod.spec.nodeName}`
         : pod.status?.conditions?.find(({ message }: Json) => message)?.message,
+      annotation(pod, 'borrow') && 'borrower',
       pod.spec.schedulingGates && 'gated',
       annotation(pod, 'pinned-to') && `pinned to ${annotation(pod, 'pinned-to')}`,
       pod.status?.nominatedNodeName && `nominated for ${pod.status.nominatedNodeName}`,

@@ -1,0 +1,330 @@
+// P14: idle GPUs are lent, and taken back.
+import { describe, expect, test } from '@jest/globals';
+import { LABEL } from '../../src/api/keys.js';
+import { GPU_CLAIMS, GPU_CLASSES, NAMESPACES, PODS } from '../../src/api/kinds.js';
+import type { Json } from '../support/api/json.js';
+import { isOurs } from '../support/world.js';
+import { borrower, pod, rawPod, template, vm } from './consumers.js';
+import { budget, claim, group, HOUR, lending, MINUTE, node } from './things.js';
+import { type Case, given, settings } from './world.js';
+
+const idle = (name = 'a', on = 'n1', count = 1) => claim(name, count).on(on);
+const lent = () => [lending(), node('n1', 1), idle(), borrower('b').runningOn('n1')].flat();
+const evictionOf = (world: Case, name: string): Json =>
+  world.writes(PODS, name).find((write) => isOurs(write) && write.object.metadata.deletionTimestamp);
+/** Its pods take this long to stop. */
+const slowKubelet = (world: Case, ms: number) => (world.cluster.kubelet.latency = () => ms);
+
+describe('a borrower', () => {
+  test('runs on an idle hold, counts against no budget, and leaves the claim as it is', async () => {
+    const world = await given(
+      lending(),
+      node('n1', 1),
+      idle(),
+      budget({ total: 0, 'requests.nvidia.com/L40S': 0 }).of('batch'),
+    );
+    await world.start(borrower('b'), rawPod('raw'));
+    expect([world.stateOf('b'), world.stateOf('raw'), world.claims()]).toEqual([
+      'on n1',
+      'waiting',
+      { a: 'Bound on n1' },
+    ]);
+    expect(world.units('n1')).toMatchObject({ held: 1, raw: 0, borrowed: 1, free: 0 });
+  });
+
+  test('waits until a hold has been idle for afterIdle', async () => {
+    const world = await given(
+      lending({ afterIdle: '2m' }),
+      node('n1', 1),
+      idle(),
+      pod('p').with('a').runningOn('n1'),
+    );
+    await world.start(borrower('b'));
+    await world.remove(pod('p'));
+    await world.pass(MINUTE);
+    expect(world.stateOf('b')).toBe('waiting');
+    await world.pass(MINUTE);
+    expect(world.stateOf('b')).toBe('on n1');
+  });
+
+  test('prefers free units to booked ones, and those to a hold', async () => {
+    const world = await given(
+      lending(),
+      node('n1', 1),
+      node('n2', 1),
+      node('n3', 1),
+      idle(),
+      claim('later').on('n2').term(HOUR),
+    );
+    for (const name of ['b1', 'b2', 'b3']) await world.start(borrower(name));
+    expect(['b1', 'b2', 'b3'].map((name) => world.nodeOf(name))).toEqual(['n3', 'n2', 'n1']);
+  });
+
+  test('does not keep an order from being bound, and is not evicted for one', async () => {
+    const world = await given(lending(), node('n1', 1), borrower('b').runningOn('n1'));
+    await world.apply(claim('order'));
+    expect([world.claims().order, world.stateOf('b')]).toEqual(['Bound on n1', 'on n1']);
+  });
+
+  test.each([
+    ['its namespace has no label', [lending(), borrower('b').of('other')], /needs the label/],
+    ['its class does not lend', [lending()[1], borrower('b')], /No GPUClass lends/],
+    ['we may not evict', [lending(), { mayEvict: false }, borrower('b')], /evictions to true/],
+    [
+      'it has a host port',
+      [
+        lending(),
+        borrower('b').set({ spec: { initContainers: [{ name: 'i', ports: [{ hostPort: 80 }] }] } }),
+      ],
+      /no host port/,
+    ],
+    ['it names a claim', [lending(), pod('b').with(template()).borrowing().of('batch')], /names no claim/],
+  ])('waits, and is told so, if %s', async (_, parts, message) => {
+    const world = await given(node('n1', 1), ...parts);
+    expect(world.refusalOf('b')).toMatch(message);
+  });
+
+  test('is a raw pod while we may not evict, and the class says that it cannot lend', async () => {
+    const world = await given(
+      { mayEvict: false },
+      lending(),
+      node('n1', 1),
+      borrower('b').runningOn('n1'),
+      claim('order'),
+    );
+    expect([world.claims().order, world.gpuClass().conditions]).toEqual(['Pending', ['CannotLend']]);
+  });
+
+  test('preempts nobody', async () => {
+    const world = await given(lending(), node('n1', 1), rawPod('raw').runningOn('n1'));
+    await world.start(borrower('b').urgent());
+    expect([world.stateOf('raw'), world.stateOf('b')]).toEqual(['on n1', 'waiting']);
+  });
+
+  test('cannot be adopted', async () => {
+    const world = await given(lent(), claim('mine').of('batch').adopting('pod/b'));
+    expect(world.reasons().mine).toBe('NotAdoptable');
+  });
+});
+
+describe.each([
+  ['the extender', {}],
+  ['the gate', { gate: true }],
+])('an owner that comes through %s', (_, entrance) => {
+  test('has the borrower evicted at once, with the notice and the mark, and waits with Reclaiming', async () => {
+    const world = await given(
+      entrance,
+      lending({ notice: '20s' }),
+      node('n1', 1),
+      idle(),
+      borrower('b').urgent().runningOn('n1'),
+    );
+    slowKubelet(world, 5000);
+    const began = world.clock.now();
+    world.put(pod('p').with('a'));
+    await world.clock.advance(1000);
+    const { at, object } = evictionOf(world, 'b');
+    expect([at - began < 1000, object.metadata.deletionGracePeriodSeconds, world.reasons().a]).toEqual([
+      true,
+      20,
+      'Reclaiming',
+    ]);
+    expect(object.status.conditions).toContainEqual(
+      expect.objectContaining({ type: 'DisruptionTarget', status: 'True' }),
+    );
+    await world.settle();
+    expect([world.stateOf('p'), world.warnings('b')]).toEqual(['on n1', ['Reclaimed']]);
+    expect(world.events('b')[0].message).not.toContain('acme');
+  });
+
+  test('starts though the borrower keeps coming back', async () => {
+    const world = await given(
+      entrance,
+      lending({ afterIdle: '1s' }),
+      node('n1', 1),
+      idle(),
+      vm('owner').with('a').stopped(),
+    );
+    await world.start(vm('batch').asking(1).borrowing().of('batch'));
+    for (let round = 0; round < 3; round++) {
+      expect(world.stateOf('batch')).toBe('on n1');
+      await world.resume('owner');
+      expect([world.stateOf('owner'), world.stateOf('batch')]).toEqual(['on n1', 'waiting']);
+      await world.stop('owner');
+    }
+    expect(world.deletions()).toHaveLength(3);
+  });
+
+  test('starts at once on another node if it can, and nobody is evicted', async () => {
+    const world = await given(entrance, lent(), node('n2', 1));
+    await world.start(pod('p').with('a'));
+    expect([world.stateOf('p'), world.stateOf('b')]).toEqual(['on n2', 'on n1']);
+  });
+
+  test('is delayed by a crash only for the restart', async () => {
+    const world = await given(entrance, lent());
+    world.put(pod('p').with('a'), borrower('next'));
+    await world.crashAfter(({ object }) => object.metadata.name === 'b' && object.metadata.deletionTimestamp);
+    await world.settle();
+    world.boot();
+    await world.settle();
+    expect([world.stateOf('p'), world.stateOf('next')]).toEqual(['on n1', 'waiting']);
+  });
+});
+
+describe('reclaiming', () => {
+  test('takes the fewest, then the lowest in priority, then the youngest', async () => {
+    const running = [
+      borrower('one'),
+      borrower('high', 2).urgent(),
+      borrower('old', 2),
+      borrower('young', 2),
+      borrower('two'),
+    ];
+    const world = await given(
+      lending(),
+      node('n1', 8),
+      idle('a', 'n1', 2),
+      running.map((each) => each.runningOn('n1')),
+    );
+    await world.start(pod('p').with('a'));
+    expect([world.stateOf('p'), world.deletions()]).toEqual(['on n1', ['pod of young']]);
+  });
+
+  test("makes room for the owner's CPU too", async () => {
+    const world = await given(
+      lending(),
+      node('n1', 2).having({ cpu: 4 }),
+      idle(),
+      borrower('b').needing({ cpu: '3' }).runningOn('n1'),
+    );
+    await world.start(pod('p').with('a').needing({ cpu: '2' }));
+    expect([world.stateOf('p'), world.stateOf('b')]).toEqual(['on n1', 'gone']);
+  });
+
+  test.each([
+    ['a raw pod', rawPod('p')],
+    ['a pod with a template claim', pod('p').with(template()).asking(1)],
+  ])('is done for %s on free units, and no other pod is preempted in its place', async (_, consumer) => {
+    const low = [node('n2', 1), rawPod('low').runningOn('n2')];
+    const world = await given(lending(), node('n1', 1), borrower('b').urgent(9000).runningOn('n1'), low);
+    slowKubelet(world, 3000);
+    await world.start(consumer.urgent(), borrower('next').urgent(9000));
+    expect(['p', 'low', 'next'].map((name) => world.stateOf(name))).toEqual(['on n1', 'on n2', 'waiting']);
+  });
+
+  test('is not done for a raw pod on held units, nor for one over its budget', async () => {
+    const poor = budget({ total: 0, 'requests.nvidia.com/L40S': 0 }).of('poor');
+    const world = await given(
+      lent(),
+      node('n2', 1).labelled({ pool: 'poor' }),
+      borrower('c').runningOn('n2'),
+      poor,
+    );
+    await world.start(
+      rawPod('p').urgent().selecting({ 'kubernetes.io/hostname': 'n1' }),
+      rawPod('q').of('poor'),
+    );
+    expect([world.stateOf('b'), world.stateOf('c')]).toEqual(['on n1', 'on n2']);
+  });
+
+  test('is done at home if kube-scheduler will not have the other node', async () => {
+    const world = await given(
+      lending(),
+      node('n1', 1).withNic(),
+      node('n2', 1),
+      idle(),
+      borrower('b').runningOn('n1'),
+    );
+    await world.start(pod('p').with('a').needingNic());
+    await world.settle();
+    expect(world.stateOf('p')).toBe('on n1');
+  });
+
+  test("takes the node's other borrowers for an owner that kube-scheduler still refuses", async () => {
+    const world = await given(lending(), node('n1', 2), idle(), borrower('b').runningOn('n1'));
+    await world.start(pod('p').with('a').needingNic());
+    expect(world.stateOf('b')).toBe('on n1');
+    await world.pass(MINUTE);
+    expect(world.stateOf('b')).toBe('gone');
+  });
+
+  test('lends again after a raw pod that kube-scheduler still refuses, and backs off', async () => {
+    const world = await given(lending(), node('n1', 1));
+    await world.start(vm('batch').asking(1).borrowing().of('batch'));
+    await world.start(rawPod('p').needingNic());
+    await world.pass(10 * MINUTE);
+    expect([world.stateOf('batch'), world.deletions().length]).toEqual(['on n1', 4]);
+  });
+
+  test('never forces a borrower that outstays its grace, and the owner moves when it can', async () => {
+    const world = await given(lending(), node('n1', 1), idle(), borrower('b').lingering().runningOn('n1'));
+    await world.start(pod('p').with('a'));
+    await world.pass(MINUTE);
+    expect([world.stateOf('b'), world.reasons().a, world.deletions()]).toEqual([
+      'on n1',
+      'Reclaiming',
+      ['pod of b'],
+    ]);
+    await world.apply(node('n2', 1));
+    expect(world.stateOf('p')).toBe('on n2');
+  });
+
+  test('shortens the grace of a borrower that has deleted itself', async () => {
+    const world = await given(lent());
+    slowKubelet(world, 8000);
+    world.server.delete(PODS, 'tenant-batch/b', { gracePeriodSeconds: 3600 });
+    world.put(pod('p').with('a'));
+    await world.clock.advance(1000);
+    expect(world.podOf('b').metadata.deletionGracePeriodSeconds).toBe(30);
+  });
+
+  test('empties a claim with lend: false, also when that is edited', async () => {
+    const world = await given(lent());
+    await world.patch(GPU_CLAIMS, 'a', { spec: { lend: false } });
+    await world.start(borrower('next'));
+    expect([world.stateOf('b'), world.stateOf('next')]).toEqual(['gone', 'waiting']);
+    await world.patch(GPU_CLAIMS, 'a', { spec: { lend: true } });
+    expect(world.stateOf('next')).toBe('on n1');
+  });
+
+  test("empties a group's members with its lend: false", async () => {
+    const world = await given(lending(), node('n1', 1), borrower('b').runningOn('n1'));
+    await world.apply(group('g', 1).keptEmpty());
+    expect(world.stateOf('b')).toBe('gone');
+  });
+
+  test('gives notice ahead of a booking, and lends nothing from then on', async () => {
+    const world = await given(
+      lending(),
+      node('n1', 1),
+      claim('a')
+        .on('n1')
+        .term(2 * MINUTE),
+    );
+    const start = Date.parse(world.claim('a').allocation.from);
+    await world.start(vm('batch').asking(1).borrowing().of('batch'));
+    const { name } = world.podOf('batch').metadata;
+    await world.pass(2 * MINUTE);
+    expect([Math.round((start - evictionOf(world, name).at) / 1000), world.stateOf('batch')]).toEqual([
+      30,
+      'waiting',
+    ]);
+  });
+
+  test.each([
+    ['the class', GPU_CLASSES, 'l40s', { spec: { lending: null } }],
+    ['the namespace', NAMESPACES, 'tenant-batch', { metadata: { labels: { [LABEL.mayBorrow]: null } } }],
+  ])('follows turning lending off for %s', async (_, kind, name, patch) => {
+    const world = await given(lending(), node('n1', 1));
+    await world.start(borrower('b'));
+    await world.patch(kind, name, patch);
+    expect(world.stateOf('b')).toBe('gone');
+  });
+
+  test('is never done in observe mode, where a borrower is a raw pod', async () => {
+    const world = await given(settings({ mode: 'observe' }), lent());
+    await world.start(pod('p').with('a'));
+    expect([world.stateOf('b'), world.units('n1').borrowed]).toEqual(['on n1', 0]);
+  });
+});
