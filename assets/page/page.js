@@ -1,5 +1,6 @@
 // The address is the page's whole state: filters and paging change it, and a refresh reads it.
 import { fill, h } from './dom.js';
+import { earmarks, groups } from './queue.js';
 import { cards, claims, decisions, hosts, rawPods, tenants, unstartable, waiting } from './tables.js';
 import { timelines } from './timeline.js';
 import { classes, nodes, NODES_A_PAGE } from './units.js';
@@ -31,6 +32,8 @@ function render(report, query) {
   fill('nodes', nodes(report, query));
   fill('cards', cards(report));
   fill('waiting', waiting(report));
+  fill('earmarks', earmarks(report));
+  fill('groups', groups(report));
   fill('unstartable', unstartable(report));
   fill('hosts', hosts(report));
   fill('claims', claims(report));

@@ -7,19 +7,19 @@ const AGES = [
 ];
 
 /** Measured on the server's clock, since the browser's may be wrong. */
-function age(report, time) {
+export function age(report, time) {
   const seconds = Math.max(0, (Date.parse(report.time) - Date.parse(time)) / 1000);
   const [size, unit] = AGES.find(([length]) => seconds >= length) ?? [];
   return h('time', { datetime: time, title: time }, size ? `${Math.floor(seconds / size)}${unit}` : '<1m');
 }
 
-function shown(report, list) {
+export function shown(report, list) {
   const [here, total] = [report[list].length, report.totals[list]];
   return here < total ? `first ${number(here)} of ${number(total)}; filter to see others` : number(total);
 }
 
 const count = (value) => (value === 0 ? h('span', { class: 'muted' }, '–') : number(value));
-const NAMESPACE = ['Namespace', (row) => filterLink('namespace', row.namespace)];
+export const NAMESPACE = ['Namespace', (row) => filterLink('namespace', row.namespace)];
 const NODE = ['Node', (row) => filterLink('node', row.nodeName)];
 const GPUS = ['GPUs', (row) => number(row.count), 'number'];
 
@@ -30,6 +30,9 @@ export function waiting(report) {
     NAMESPACE,
     ['Object', (row) => row.object],
     ['Reason', (row) => tag(row.reason, 'warning')],
+    ...(report.waiting.some((row) => row.queuePosition)
+      ? [['Position', (row) => row.queuePosition, 'number']]
+      : []),
     ['Why', (row) => row.message, 'prose'],
   ];
   return [heading('Waiting', shown(report, 'waiting')), table('Waiting', columns, report.waiting)];
@@ -102,7 +105,7 @@ function granted({ count, asked }) {
 }
 
 /** A Pending claim shows the dates that it asks for, and one that has begun only its end. */
-function term({ phase, asked, from, until }, now) {
+export function term({ phase, asked, from, until }, now) {
   const [start, end] =
     phase === 'Pending' ? [asked?.startsAt, asked?.endsAt] : [phase === 'Booked' && from, until];
   const time = (at) => h('time', { datetime: at, title: at }, clock(at, now).replace(' 00:00', ''));

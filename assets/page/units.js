@@ -110,9 +110,10 @@ function hostFree({ host }) {
   return figures.length > 0 && h('div', { class: 'host muted' }, parts, ' free');
 }
 
-function nodeTile(node) {
+function nodeTile(node, earmarked) {
   const name = h('a', { href: addressWith({ node: node.name }), title: node.name }, node.name);
   const flags = node.flags.map((flag) => tag(flag, FLAG_TONES[flag] ?? 'warning'));
+  if (earmarked.has(node.name)) flags.push(tag('Earmarked'));
   const classes = h('span', { class: 'muted size' }, node.classes.join(', '));
   return h(
     'li',
@@ -153,6 +154,7 @@ export function nodes(report, query) {
   const paged = report.nodes.length < total;
   const range = `${number(Math.min(offset + 1, total))}–${number(offset + report.nodes.length)} of `;
   const legend = Object.entries(STATES).map(([state, label]) => h('li', {}, swatch(state), label));
+  const earmarked = new Set(report.earmarks.flatMap((row) => row.nodes.map(({ name }) => name)));
   return [
     heading(
       'Nodes',
@@ -160,6 +162,10 @@ export function nodes(report, query) {
       paged && pager(offset, total),
       h('ul', { class: 'legend' }, legend),
     ),
-    h('ul', { class: 'nodes' }, report.nodes.map(nodeTile)),
+    h(
+      'ul',
+      { class: 'nodes' },
+      report.nodes.map((node) => nodeTile(node, earmarked)),
+    ),
   ];
 }

@@ -1,5 +1,6 @@
 // The JSON of GET /ledger. Programs rely on these names: add to them, never rename. An added one is optional,
 // since `status --url` may be reading an older server.
+import type { GroupPhase } from '../../policy/model/group.js';
 import type { Phase } from '../../policy/model/objects.js';
 import type { Units } from '../../policy/model/units.js';
 import type { GpuDevice } from '../api/objects.js';
@@ -74,11 +75,49 @@ export interface ClaimRow {
   /** `vmi/NAME` or `pod/NAME`. */
   readonly attachedTo?: string | undefined;
   readonly createdAt: string;
+  /** The name of the group that it is a member of. */
+  readonly group?: string | undefined;
   /** The share of the host that it is granted, if any. */
   readonly share?: Units | undefined;
   /** Its `Startable` condition, while that is False. */
   readonly unstartable?:
     { readonly reason: string; readonly message: string; readonly since: string } | undefined;
+}
+
+export interface GroupRow {
+  readonly namespace: string;
+  readonly name: string;
+  readonly className: string;
+  /** Of each member. */
+  readonly count: number;
+  readonly replicas: number;
+  readonly readyReplicas: number;
+  readonly phase: GroupPhase;
+  readonly topologyKey?: string | undefined;
+  readonly domain?: string | undefined;
+  /** The term that it is granted. */
+  readonly from?: string | undefined;
+  readonly until?: string | undefined;
+  readonly queuePosition?: number | undefined;
+  /** Of its `Waiting` condition. */
+  readonly reason?: string | undefined;
+  readonly message?: string | undefined;
+  readonly createdAt: string;
+}
+
+export interface EarmarkRow {
+  readonly className: string;
+  /** Whom it is kept for, as `explain` takes it. */
+  readonly namespace: string;
+  readonly object: string;
+  /** Whether that is a Lost claim whose pod has yet to be cleared from a dead node. */
+  readonly spare: boolean;
+  /** Since when this process has known it. */
+  readonly since: string;
+  /** Whether it is old enough for the alert. */
+  readonly overdue: boolean;
+  /** On each, the GPUs that it needs, and how many of them are free so far. */
+  readonly nodes: readonly { readonly name: string; readonly count: number; readonly free: number }[];
 }
 
 /** A pod's units of one resource that no claim covers. */
@@ -103,7 +142,7 @@ export const UNIT_STATES = [
 
 /**
  * Nobody has `booked` units now, but a booking will need them. `unavailable` ones are free on a node that takes
- * nothing new, or lacks their share. `overbooked` ones are given out but not there.
+ * nothing new or lacks their share, or are earmarked. `overbooked` ones are given out but not there.
  */
 export type UnitState = (typeof UNIT_STATES)[number];
 
@@ -162,11 +201,13 @@ export interface TenantRow {
 
 export interface WaitRow {
   readonly namespace: string;
-  /** `claim/NAME`, `vmi/NAME` or `pod/NAME`, as `explain` takes it. */
+  /** `claim/NAME`, `group/NAME`, `vmi/NAME` or `pod/NAME`, as `explain` takes it. */
   readonly object: string;
   readonly since: string;
   readonly reason: string;
   readonly message: string;
+  /** As the status of its claim or group has it: for the first few of a class, and a little late. */
+  readonly queuePosition?: number | undefined;
 }
 
 export interface DecisionRow {
@@ -195,6 +236,8 @@ export interface Report {
   readonly classes: readonly ClassRow[];
   readonly nodes: readonly NodeRow[];
   readonly claims: readonly ClaimRow[];
+  readonly groups?: readonly GroupRow[];
+  readonly earmarks?: readonly EarmarkRow[];
   readonly rawPods: readonly RawPodRow[];
   readonly tenants: readonly TenantRow[];
   /** Oldest first. */
@@ -204,7 +247,9 @@ export interface Report {
   /** Newest first. Only the leader has any. */
   readonly decisions: readonly DecisionRow[];
   /** The length of each list before `limit` and `offset` cut it. */
-  readonly totals: Readonly<Record<Listed, number> & { unstartable?: number }>;
+  readonly totals: Readonly<
+    Record<Listed, number> & { unstartable?: number; groups?: number; earmarks?: number }
+  >;
 }
 
 export interface Narrowing {

@@ -3,11 +3,13 @@ import { extname } from 'node:path';
 import { type Request, Router } from 'express';
 import { collectDefaultMetrics } from 'prom-client';
 import type { Core } from '../core/core.js';
+import type { KubeApi } from '../kube/api.js';
 import { systemClock } from '../runtime/clock.js';
 import { packagePath } from '../runtime/package.js';
 import { explaining } from './explain/explain.js';
 import { QuestionError } from './explain/explanation.js';
 import { PARAMETERS, readQuestion } from './explain/question.js';
+import { readJob } from './explain/read-job.js';
 import { historyRoutes } from './history-routes.js';
 import { named, send, sendJsonChunks, texts } from './http.js';
 import { createMetrics, type Metrics } from './metrics/metrics.js';
@@ -26,7 +28,8 @@ export interface Insight {
 /** These gauges of prom-client are named like counters, and each repeats another. */
 const MISNAMED = ['handles', 'requests', 'resources'].map((what) => `nodejs_active_${what}_total`);
 
-export function insightRoutes(core: Core): Insight {
+/** `api` is only for reading a Job that somebody asks about. */
+export function insightRoutes(core: Core, api: KubeApi): Insight {
   const pacer = new Pacer(systemClock);
   const [forReports, forSending, forExplanations, forScrapes] = [
     pacer.lane(),
@@ -34,9 +37,10 @@ export function insightRoutes(core: Core): Insight {
     pacer.lane(),
     pacer.lane(),
   ];
-  // Apart, so that a scrape does not wait behind reports.
-  const [reports, explanations, scrapes] = [
+  // Apart, so that a scrape does not wait behind reports, nor another question behind the reading of a Job.
+  const [reports, explanations, jobs, scrapes] = [
     new SharedAnswers<Buffer[]>(),
+    new SharedAnswers<string>(),
     new SharedAnswers<string>(),
     new SharedAnswers<string>(),
   ];
@@ -70,8 +74,11 @@ export function insightRoutes(core: Core): Insight {
     .get('/explain', async (request, response) => {
       const question = readQuestion(named(request, ...PARAMETERS));
       const build = async (): Promise<string> =>
-        JSON.stringify(await forExplanations(explaining(core.cluster, question)));
-      if (core.ready()) send(response, 'json', await explanations.to(question, build));
+        JSON.stringify(
+          await forExplanations(explaining(core.cluster, question, await readJob(api, question))),
+        );
+      const answers = question.kind === 'job' ? jobs : explanations;
+      if (core.ready()) send(response, 'json', await answers.to(question, build));
       else response.status(503).json({ Error: `gpu-ledger has yet to read ${core.waitingFor().join(', ')}` });
     })
     .use(historyRoutes(core.history.source))

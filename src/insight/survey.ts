@@ -1,5 +1,7 @@
 // Builds the report from the ledger. Every list is sorted, so that equal states give equal reports.
 import { serves } from '../../policy/fit/eligibility.js';
+import type { Earmark } from '../../policy/model/earmark.js';
+import type { Group } from '../../policy/model/group.js';
 import { type Claim, grantedOn } from '../../policy/model/objects.js';
 import { unstartableOf } from '../api/claim-status.js';
 import type { Core } from '../core/core.js';
@@ -8,6 +10,8 @@ import type { Ledger } from '../ledger/ledger.js';
 import { timestamp } from '../runtime/clock.js';
 import type { DecisionRow, Narrowing, RawPodRow, Report, WaitRow } from './report.js';
 import { datedClassRows } from './rows/classes.js';
+import { earmarkRow } from './rows/earmarks.js';
+import { groupRow } from './rows/groups.js';
 import { flagsOf, gpuNodeNames, nodeRow, resourcesOn } from './rows/nodes.js';
 import { noticesOf } from './rows/notices.js';
 import { budgetRows, claimRow, holdingsOf, rawPodRows } from './rows/tenants.js';
@@ -34,6 +38,10 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
     collect(items.slice(0, limit), row);
 
   const claims = yield* sorted(yield* kept(objects.claims.values(), keeps.claim), byName);
+  const groups = yield* sorted(yield* kept(objects.groups.values(), keeps.group), byName);
+  const earmarks = yield* sorted(yield* kept(cluster.earmarks(), keeps.earmark), (a, b) =>
+    byName(a.holder, b.holder),
+  );
   const ofPods = yield* collect(objects.pods.values(), (pod) =>
     rawPodRows(cluster, pod).filter(keeps.rawPod),
   );
@@ -62,6 +70,8 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
       nodeRow(ledger, cluster, name, resourcesOn(ledger, name).filter(keeps.resource)),
     ),
     claims: yield* rows(claims, claimRow),
+    groups: yield* rows(groups, groupRow),
+    earmarks: yield* rows(earmarks, (earmark) => earmarkRow(cluster, earmark)),
     rawPods: rawPods.slice(0, limit),
     tenants: yield* rows(tenants, ([namespace, held]) => ({
       namespace,
@@ -78,6 +88,8 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
       tenants: tenants.length,
       waiting: waiting.length,
       unstartable: unstartable.length,
+      groups: groups.length,
+      earmarks: earmarks.length,
     },
   };
 }
@@ -90,6 +102,8 @@ interface Filters {
   readonly node: (name: string) => boolean;
   readonly resource: (name: string) => boolean;
   readonly claim: (claim: Claim) => boolean;
+  readonly group: (group: Group) => boolean;
+  readonly earmark: (earmark: Earmark) => boolean;
   readonly rawPod: (pod: RawPodRow) => boolean;
   readonly waiter: (waiter: Waiter) => boolean;
   readonly decision: (decision: Decision) => boolean;
@@ -109,6 +123,14 @@ function filtersOf({ objects }: Ledger, { node, class: className, namespace }: N
     resource,
     claim: (claim) =>
       matches(namespace, claim.namespace) && matches(className, claim.className) && matches(node, claim.node),
+    group: (group) =>
+      matches(namespace, group.namespace) &&
+      matches(className, group.className) &&
+      (node === undefined || Boolean(group.grant?.members.some((member) => member.node === node))),
+    earmark: (earmark) =>
+      matches(namespace, earmark.holder.namespace) &&
+      matches(className, earmark.className) &&
+      (node === undefined || earmark.nodes.has(node)),
     rawPod: (pod) => matches(namespace, pod.namespace) && resource(pod.resourceName) && onNode(pod.nodeName),
     waiter: (waiter) =>
       matches(namespace, waiter.namespace) &&
@@ -126,8 +148,8 @@ function budgeted({ objects }: Ledger, { node, namespace }: Narrowing): string[]
     .map(({ scope }) => scope);
 }
 
-function waitRow({ namespace, object, since, reason, message }: Waiter): WaitRow {
-  return { namespace, object, since: timestamp(since), reason, message };
+function waitRow({ namespace, object, since, reason, message, queuePosition }: Waiter): WaitRow {
+  return { namespace, object, since: timestamp(since), reason, message, queuePosition };
 }
 
 function decisionRow({ time, action, kind, namespace, name, node, message }: Decision): DecisionRow {

@@ -90,7 +90,7 @@ async function serve(flags: ServeFlags, runtime: Runtime, termination: AbortSign
   };
   // A term needs lists that began within it. In the same tick as the core, those are the first lists.
   if (!flags.leaderElect) lead(soleTerm(signal));
-  const insight = insightRoutes(core);
+  const insight = insightRoutes(core, api);
   // The election needs the listeners' addresses, and they need to know who leads.
   let leadership: Leadership | undefined;
   const listeners = await startListeners(

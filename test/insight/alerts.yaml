@@ -16,6 +16,12 @@ tests:
       - { series: 'gpu_ledger_binds_total{result="bound"}', values: 0+100x60 }
       - { series: 'gpu_ledger_binds_total{result="refused"}', values: 0+1x60 }
       - { series: 'gpu_ledger_longest_wait_seconds{reason="Budget"}', values: 600x60 }
+      - { series: 'gpu_ledger_groups{phase="Bound"}', values: 3x60 }
+      - { series: 'gpu_ledger_groups{phase="Degraded"}', values: 0x20 1x10 0x28 }
+      - { series: 'gpu_ledger_reserve_after_seconds{class="l40s"}', values: 60x60 }
+      - { series: 'gpu_ledger_earmark_age_seconds{class="l40s"}', values: 0+60x9 0x50 }
+      - { series: 'gpu_ledger_reserve_after_seconds{class="h100"}', values: 600x60 }
+      - { series: 'gpu_ledger_earmark_age_seconds{class="h100"}', values: 0+60x60 }
       - { series: gpu_ledger_history_backlog_seconds, values: 1x60 }
       - { series: gpu_ledger_history_move_failing_seconds, values: 0x20 0+60x10 0x28 }
       - { series: gpu_ledger_history_intervals, values: 100000x60 }
@@ -38,6 +44,11 @@ tests:
           series: 'gpu_ledger_unstartable_claims{instance="b",class="l40s",reason="Split"}',
           values: 0x9 2x30,
         }
+      - { series: 'gpu_ledger_groups{phase="Degraded"}', values: 0x9 1x30 }
+      - { series: 'gpu_ledger_reserve_after_seconds{instance="a",class="l40s"}', values: 60x40 }
+      - { series: 'gpu_ledger_reserve_after_seconds{instance="b",class="l40s"}', values: 60x40 }
+      - { series: 'gpu_ledger_earmark_age_seconds{instance="a",class="l40s"}', values: 0+60x40 }
+      - { series: 'gpu_ledger_earmark_age_seconds{instance="b",class="l40s"}', values: 0x30 0+60x9 }
       - { series: gpu_ledger_mass_failure, values: 0x9 1x30 }
       - { series: gpu_ledger_failed_cards, values: 0x9 1x30 }
       - { series: 'gpu_ledger_binds_total{result="bound"}', values: 0+10x40 }
@@ -58,6 +69,8 @@ tests:
           - { labels: '{alertname="GPULedgerNodeOverbooked"}', value: 1 }
           - { labels: '{alertname="GPULedgerClaimLost"}', value: 1 }
           - { labels: '{alertname="GPULedgerClaimUnstartable"}', value: 1 }
+          - { labels: '{alertname="GPULedgerEarmarkOverdue"}', value: 1 }
+          - { labels: '{alertname="GPULedgerGroupDegraded"}', value: 1 }
           - { labels: '{alertname="GPULedgerMassFailure"}', value: 1 }
           - { labels: '{alertname="GPULedgerCardFailed"}', value: 1 }
           - { labels: '{alertname="GPULedgerBindsRefused"}', value: 1 }

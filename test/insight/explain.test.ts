@@ -11,6 +11,7 @@ import { packagePath } from '../../src/runtime/package.js';
 import * as b from '../../src/sandbox/builders.js';
 import { booked, held } from './fleet.js';
 import { given } from './given.js';
+import { rawOn, reserving } from './racks.js';
 
 const { claim, gpuClass, node, pod, quota, template, vm } = b;
 const L40S = b.resourceOf('l40s');
@@ -72,19 +73,31 @@ const CASES = {
   TermNotAllowed: ['claim/a', [claim('a', 1, { startsAt: '2031-01-01T00:00:00Z' })]],
   NotStarted: ['vm/v', [booked('a', 1, 'n1', 5), gpuVm('v', ['a'])]],
   Expired: ['vm/v', [claim('a', 1, { endsAt: '2029-01-01T00:00:00Z' }), gpuVm('v', ['a'])]],
+  Earmarked: ['claim/a', [reserving(), rawOn('raw', 1, 'n1'), claim('big', 2)], { later: [claim('a')] }],
+  Group: ['claim/g-0', [b.group('g', 2, 2)]],
+};
+
+/** What is listed, where that is not the object alone. */
+const LISTED = {
+  Earmarked: [{ object: 'claim/big' }, { object: 'claim/a', reason: 'Earmarked' }],
+  Group: [{ object: 'group/g' }],
 };
 
 test.each(WAIT_REASONS)(
   '%s is explained, listed among the waits, and in the troubleshooting page',
   async (reason) => {
     const [object, objects, options] = CASES[reason];
-    const { ask, core } = await given([node('n1', 2), ...objects], options);
+    const { ask, core, world } = await given([node('n1', 2), ...objects], options);
+    world.seed(...(options?.later ?? []));
+    if (options?.later) await world.settle();
     expect(ask(object)).toMatchObject({
       verdict: 'Waits',
       reason,
       advice: expect.arrayContaining([expect.any(String)]),
     });
-    expect(survey(core).waiting).toMatchObject([{ object: object.replace('vm/', 'vmi/'), reason }]);
+    expect(survey(core).waiting).toMatchObject(
+      LISTED[reason] ?? [{ object: object.replace('vm/', 'vmi/'), reason }],
+    );
     expect(readFileSync(packagePath('docs', 'troubleshooting.md'), 'utf8')).toContain(`### ${reason}\n`);
   },
 );
@@ -99,6 +112,7 @@ test('nodes are grouped by reason, with the figures and what would unblock it', 
     [
       'vm/big in default: Waits (Capacity)',
       'No eligible node has room for 4 nvidia.com/L40S: GPUClaim big (Pending).',
+      'It is number 1 in the queue of its class.',
       '',
       'CLAIM   CLASS   COUNT   PHASE     NODE     USED-BY',
       'big     l40s    4       Pending   <none>   <none>',

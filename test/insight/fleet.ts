@@ -99,3 +99,24 @@ export const BOOKINGS = [
     return b.claim(name, count, { namespace: TENANTS[tenant], className: 'b200', ...dates });
   }),
 ];
+
+const inRack = { className: 'a100', topologyKey: 'example.com/rack' };
+
+/** Two racks of a class that earmarks: one group is granted, and another waits for a pod to end. */
+export const GROUPS = [
+  b.gpuClass('a100', { displayName: 'NVIDIA A100, 80 GB', reserveAfter: '1m' }),
+  ...['r1a', 'r1b', 'r2a', 'r2b'].map((name) =>
+    b.node(
+      `gpu-${name}`,
+      { [b.resourceOf('a100')]: 8 },
+      { labels: { [inRack.topologyKey]: name.slice(0, 2) } },
+    ),
+  ),
+  b.pod('embed', {
+    namespace: 'tenant-acme',
+    gpus: { [b.resourceOf('a100')]: 2 },
+    spec: { nodeName: 'gpu-r2a' },
+  }),
+  b.group('llm', 2, 8, { namespace: 'tenant-delta', ...inRack }),
+  b.group('vision', 2, 8, { namespace: 'tenant-cobalt', ...inRack }),
+];

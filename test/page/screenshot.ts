@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import { GPU_HISTORIES } from '../../src/api/kinds.js';
 import { packagePath } from '../../src/runtime/package.js';
-import { BOOKINGS, busyFleet, NEWCOMERS, TENANTS } from '../insight/fleet.js';
+import { BOOKINGS, busyFleet, GROUPS, NEWCOMERS, TENANTS } from '../insight/fleet.js';
 import { World } from '../support/world.js';
 import { manyIntervals, pagesOf } from '../usage/history/given.js';
 import { launchBrowser } from './browser.js';
@@ -25,7 +25,7 @@ for (const size of folder ? [0, 16, 5000] : [16]) {
   await world.clock.advance(3 * 3_600_000);
   const { core } = world.start();
   await world.settle();
-  for (const object of size > 0 ? [...BOOKINGS, ...NEWCOMERS] : []) {
+  for (const object of size > 0 ? [...BOOKINGS, ...NEWCOMERS, ...GROUPS] : []) {
     world.seed(object);
     await world.clock.advance(130_000);
   }

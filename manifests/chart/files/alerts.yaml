@@ -67,6 +67,19 @@ groups:
         annotations:
           summary: Something has waited for GPUs for over 30 minutes, with the reason {{ $labels.reason }}.
           description: '`gpu-ledger status` lists what waits, and `gpu-ledger explain` what would unblock it.'
+      - alert: GPULedgerEarmarkOverdue
+        expr: max by (class) (gpu_ledger_earmark_age_seconds) >= 10 * max by (class) (gpu_ledger_reserve_after_seconds)
+        labels: { severity: warning }
+        annotations:
+          summary: The earmark of {{ $labels.class }} is ten times as old as its reserveAfter, and may keep GPUs empty.
+          description: '`gpu-ledger status` names its holder, and `gpu-ledger explain` the pods and claims that it waits for.'
+      - alert: GPULedgerGroupDegraded
+        expr: max(gpu_ledger_groups{phase="Degraded"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Groups with a member that has no GPUs: {{ $value }}.'
+          description: The other members are still held and billed. `gpu-ledger explain group/NAME` says what is lacking.
       - alert: GPULedgerCardFailed
         expr: max(gpu_ledger_failed_cards) > 0
         for: 5m

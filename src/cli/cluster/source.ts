@@ -5,20 +5,25 @@ import { parseDuration } from '../../runtime/duration.js';
 import { systemRuntime } from '../../runtime/process.js';
 import { messageOf, type Runtime, silentLog } from '../../runtime/runtime.js';
 import { DEFAULT_SETTINGS, type Settings } from '../../../policy/model/settings.js';
-import { allOf, isAwaited } from '../../core/watches.js';
+import { allOf, isAwaited, type Watch } from '../../core/watches.js';
 import { findInstallation, type Installation } from './installation.js';
 import type { Session } from './session.js';
 
 const TIMEOUT_MS = 30_000;
 
 /** Fills a ledger of our own. It never leads, so it writes nothing. */
-async function readLedger(api: KubeApi, runtime: Runtime, settings: Settings): Promise<Core> {
+export async function readLedger(api: KubeApi, runtime: Runtime, settings: Settings): Promise<Core> {
   const core = startCore(api, runtime, settings);
   // Our permissions are not the server's. If it may not evict, the claims that this holds up say so.
   core.setMayEvict(true);
+  // A server must not decide on members whose groups it cannot read. A person is told so, and shown the rest.
+  const awaited = (): Watch[] =>
+    allOf(core.watches)
+      .filter(isAwaited)
+      .filter((watch) => watch !== core.watches.groups || !hasStatus(watch.informer.lastError, 403));
   // A server would wait and retry. A person wants the reason now.
   const failure = (): Error | undefined => {
-    for (const { kind, informer } of allOf(core.watches).filter(isAwaited)) {
+    for (const { kind, informer } of awaited()) {
       if (informer.lastError) return informer.lastError;
       if (informer.state === 'absent')
         return new Error(
@@ -27,8 +32,9 @@ async function readLedger(api: KubeApi, runtime: Runtime, settings: Settings): P
     }
     return undefined;
   };
-  await core.freshness.until(() => core.ready() || failure() !== undefined, runtime.signal);
-  if (!core.ready()) throw failure() ?? new Error('interrupted');
+  await core.freshness.until(() => awaited().length === 0 || failure() !== undefined, runtime.signal);
+  if (awaited().length > 0) throw failure() ?? new Error('interrupted');
+  if (!core.ready()) core.ledger.outage.recallPast(runtime.clock.now());
   return core;
 }
 

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { explain } from '../../insight/explain/explain.js';
 import type { Drain, Explanation, Question } from '../../insight/explain/explanation.js';
-import { type Asked, MOST_UNITS, readQuestion } from '../../insight/explain/question.js';
+import { type Asked, MOST_REPLICAS, MOST_UNITS, readQuestion } from '../../insight/explain/question.js';
+import { readJob } from '../../insight/explain/read-job.js';
 import { withCluster } from '../cluster/session.js';
 import { askServer, ledgerOf } from '../cluster/source.js';
 import { drainText, explanationText } from '../../insight/text/explanation.js';
@@ -16,6 +17,8 @@ interface Flags extends ViewFlags {
   readonly count?: number;
   readonly for?: string;
   readonly at?: string;
+  readonly replicas?: number;
+  readonly topologyKey?: string;
 }
 
 function checked(asked: Asked): Question {
@@ -34,21 +37,26 @@ async function answerTo(asked: Asked, flags: Flags): Promise<Explanation | Drain
     // An older server ignores the dates, and answers for an order with none.
     if ((asked.for ?? asked.at) !== undefined && !('from' in answer))
       throw new Error(`${flags.url.origin} runs a release that knows no --for or --at`);
+    if (asked.replicas !== undefined && !('replicas' in answer))
+      throw new Error(`${flags.url.origin} runs a release that knows no --replicas`);
     return answer;
   }
   return withCluster(flags, async (session) => {
     const question = checked({ ...asked, namespace: asked.namespace ?? session.namespace });
-    return explain((await ledgerOf(session)).cluster, question);
+    const job = await readJob(session.api, question);
+    return explain((await ledgerOf(session)).cluster, question, job);
   });
 }
 
 export function command(): Command {
   return withSourceFlags(new Subcommand('explain'))
     .description('Say why something waits, whether and when an order would fit, or what a drain would lose.')
-    .argument('[object]', 'vm/NAME, vmi/NAME, pod/NAME, claim/NAME or node/NAME')
+    .argument('[object]', 'vm/NAME, vmi/NAME, pod/NAME, job/NAME, claim/NAME, group/NAME or node/NAME')
     .option('-n, --namespace <name>', "its namespace (default: the context's)", dnsLabel)
     .option('--class <name>', 'ask about an order of this class', dnsLabel)
     .option('--count <units>', "that order's size (default: 1)", oneTo(MOST_UNITS))
+    .option('--replicas <members>', 'ask about a group of so many such orders', oneTo(MOST_REPLICAS))
+    .option('--topology-key <label>', "a node label whose value all of that group's nodes share")
     .option('--for <duration>', 'how long it would last, such as 90m or 336h (default: no end)')
     .option('--at <time>', 'when it would start, such as 2030-01-07T09:00:00Z (default: now)')
     .addOption(outputFlag())
@@ -60,6 +68,8 @@ export function command(): Command {
         count: flags.count?.toString(),
         for: flags.for,
         at: flags.at,
+        replicas: flags.replicas?.toString(),
+        topologyKey: flags.topologyKey,
       };
       const answer = await answerTo(asked, flags);
       show(answer, flags, (paint) =>

@@ -26,8 +26,8 @@ export function command(): Command {
         ? ((await askServer(flags.url, 'ledger', narrowing, 'totals')) as Report)
         : await withCluster(flags, async (session) => survey(await ledgerOf(session), narrowing));
       show(report, flags, (paint) => statusText(report, flags.output === 'wide', paint));
-      const { nodes, claims, rawPods, waiting } = report.totals;
-      if (nodes + claims + rawPods + waiting === 0) sayNothingMatches(narrowing);
+      const { nodes, claims, rawPods, waiting, groups = 0 } = report.totals;
+      if (nodes + claims + rawPods + waiting + groups === 0) sayNothingMatches(narrowing);
     });
 }
 

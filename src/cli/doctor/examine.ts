@@ -11,6 +11,7 @@ import { findInstallation } from '../cluster/installation.js';
 import { checkHistory } from './history.js';
 import { checkLeader } from './leader.js';
 import { checkPermissions } from './permissions.js';
+import { checkGroups, checkPriorities } from './queue.js';
 import { checkRollback } from './rollback.js';
 import { checkSchedulers } from './schedulers.js';
 import { checkTerms } from './terms.js';
@@ -37,6 +38,8 @@ export async function examine(
     run('classes', () => ofReport(checkClasses)),
     run('nodes', () => ofReport(checkNodes)),
     run('history', () => checkHistory(api)),
+    run('groups', () => checkGroups(api)),
+    run('priorities', () => checkPriorities(api)),
     run('budgets', async () => checkBudgets(api, await installation)),
     run('terms', async () => checkTerms(api, await installation)),
     run('schedulers', async () => checkSchedulers(api, await installation)),

@@ -1,5 +1,6 @@
 import { GPU_HISTORIES } from '../../api/kinds.js';
 import { type KubeApi, unlessMissing } from '../../kube/api.js';
+import { INSTALL_CRDS } from './crds.js';
 import { type Finding, warning } from './finding.js';
 
 export async function checkHistory(api: KubeApi): Promise<Finding[]> {
@@ -8,7 +9,7 @@ export async function checkHistory(api: KubeApi): Promise<Finding[]> {
     : [
         warning(
           'no history is kept, so no bill can be made: the GPUHistory CRD is not installed',
-          'Upgrade the chart, or run: gpu-ledger crds | kubectl apply --server-side -f -',
+          INSTALL_CRDS,
         ),
       ];
 }

@@ -40,6 +40,8 @@ function needsOf({ lease, flag }: Installation): Need[] {
     ...need(kinds.PODS, ['create'], { subresource: 'binding' }),
     ...need(kinds.GPU_CLAIMS, ['get', 'create', 'patch', 'delete']),
     ...need(kinds.GPU_CLAIMS, ['patch'], { subresource: 'status' }),
+    ...need(kinds.GPU_CLAIM_GROUPS, ['get', 'list', 'watch']),
+    ...need(kinds.GPU_CLAIM_GROUPS, ['patch'], { subresource: 'status' }),
     ...need(kinds.GPU_CLASSES, ['patch']),
     ...need(kinds.GPU_CLASSES, ['patch'], { subresource: 'status' }),
     ...need(kinds.RESOURCE_QUOTAS, ['patch'], { subresource: 'status' }),

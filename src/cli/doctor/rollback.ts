@@ -46,6 +46,13 @@ export async function checkRollback(api: KubeApi): Promise<Finding[]> {
       `ignore ${ANNOTATION.accessUntil} on`,
       namespaces.filter(({ metadata }) => metadata?.annotations?.[ANNOTATION.accessUntil]),
     ],
+    // Members are what it would get wrong, and finding them needs no right to read groups.
+    ['grant and move one by one, in any domain, the members of groups', claimsWhere(({ group }) => !!group)],
+    ['ignore the reserveAfter of', classes.filter(({ spec }) => spec.reserveAfter)],
+    [
+      `ignore ${ANNOTATION.priority} on`,
+      namespaces.filter(({ metadata }) => metadata?.annotations?.[ANNOTATION.priority]),
+    ],
     [
       `leave the taint ${RECLAIMING_TAINT.key} on`,
       nodes.filter(({ spec }) => spec?.taints?.some(({ key }) => key === RECLAIMING_TAINT.key)),

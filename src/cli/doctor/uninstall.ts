@@ -42,6 +42,7 @@ export async function findDependants(api: KubeApi): Promise<Dependants[]> {
   return [
     { title: 'VMs that name claims', steps: vms.flatMap((vm) => freeVm(vm, orders, classes)) },
     { title: 'Pods that depend on gpu-ledger', steps: pods.flatMap(freePod) },
+    { title: 'Groups', steps: groupsOf(claims) },
     {
       title: 'Finalizers that would block deleting claims, classes and namespaces',
       steps: [
@@ -178,6 +179,19 @@ function freePod({ metadata = {}, spec }: Pod): Step[] {
   if (MAYBE_BUNDLED.test(scheduler))
     steps.push({ note: `${pod} waits for ${scheduler}. If that is the chart's, create the pod again.` });
   return steps;
+}
+
+/** A group has no finalizer, and goes with its CRD. Its members are freed like any claim. */
+function groupsOf(claims: readonly GpuClaimObject[]): Step[] {
+  const keys = claims.flatMap(({ metadata = {} }) => {
+    const name = metadata.labels?.[LABEL.group];
+    return name !== undefined && metadata.finalizers?.includes(FINALIZER.claim)
+      ? keyOf({ ...metadata, name })
+      : [];
+  });
+  return [...new Set(keys)].map((key) => ({
+    note: `The pods of GPUClaimGroup ${key} will be scheduled one by one, in any domain. Give them a nodeSelector to keep them together.`,
+  }));
 }
 
 function unguard({ metadata }: KubeObject): Step[] {

@@ -10,7 +10,7 @@ import { claimsOf } from '../../../policy/model/request.js';
 import type { WaitReason } from '../../../policy/model/wait.js';
 import { LABEL } from '../../api/keys.js';
 import { timestamp } from '../../runtime/clock.js';
-import { collect, type Steps } from '../steps.js';
+import { collect, each, type Steps } from '../steps.js';
 import { amount } from '../text/amounts.js';
 import { counted, some } from '../text/layout.js';
 import { nearestNode } from './nearest.js';
@@ -60,7 +60,25 @@ export function adviceFor(reason: WaitReason): string[] {
 }
 
 export function* adviceToPlace(reason: WaitReason, demand: Demand | undefined): Steps<string[]> {
-  return [...(yield* specific(demand)), ...adviceFor(reason)];
+  // Whatever came free would go to the holder of the earmark, and who that is is not this tenant's business.
+  if (reason === 'Earmarked') return adviceFor(reason);
+  const split = reason === 'Capacity' && demand ? yield* asGroup(demand) : undefined;
+  return split ?? [...(yield* specific(demand)), ...adviceFor(reason)];
+}
+
+/** For an order that is larger than every node. */
+function* asGroup({ whole, units }: Demand): Steps<string[] | undefined> {
+  for (const [resource, wanted] of Object.entries(units)) {
+    let largest = 0;
+    yield* each(whole.nodes(), (node) => (largest = Math.max(largest, node.allocatable(resource))));
+    if (largest === 0 || wanted <= largest) continue;
+    const replicas = Math.ceil(wanted / largest);
+    return [
+      `Order a GPUClaimGroup, with a pod for each member; try explain --count ${Math.ceil(wanted / replicas)} --replicas ${replicas}.`,
+      `Ask for at most ${counted(largest, 'GPU')}, or add a larger node.`,
+    ];
+  }
+  return undefined;
 }
 
 export function* adviceToStart(reason: string, demand: Demand): Steps<string[]> {

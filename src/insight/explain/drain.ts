@@ -6,6 +6,7 @@ import { allocationOf, spanOf } from '../../../policy/claim/terms.js';
 import { inMaintenance } from '../../../policy/fit/eligibility.js';
 import { during, type Entry, FOR_EVER, isDated } from '../../../policy/model/calendar.js';
 import { type Change, type Cluster, type NodeInfo, resourcesOf } from '../../../policy/model/cluster.js';
+import { groupOf } from '../../../policy/model/group.js';
 import { type Claim, grantedOn, olderFirst } from '../../../policy/model/objects.js';
 import type { Assignment, Request } from '../../../policy/model/request.js';
 import { beyond, NO_UNITS } from '../../../policy/model/units.js';
@@ -29,7 +30,11 @@ export function drain(cluster: Cluster, name: string): Drain {
   // Two sets cannot move into the same room.
   const moves = new Moves(cluster, name);
   const holds = setsOn(cluster, name).flatMap(({ claims, request }) => {
-    const result = schedule(moves.supposed(), request);
+    const supposed = moves.supposed();
+    // An earmark may delay a move, but never keeps a hold on a node that is down.
+    const heeding = schedule(supposed, request);
+    const isEarmarked = !heeding.plan && heeding.wait.reason === 'Earmarked';
+    const result = isEarmarked ? schedule({ ...supposed, earmarks: () => [] }, request) : heeding;
     const to = result.plan?.assignment;
     const fate = fateOf(cluster, info, claims, result);
     if (to && fate.to) moves.add(to, claims);
@@ -96,7 +101,11 @@ function fateOf(
   result: Scheduled | Unschedulable,
 ): Fate {
   const to = result.plan?.assignment.node;
-  const noRoom = (result.plan ? undefined : NO_ROOM[result.wait.reason]) ?? 'no other node has room';
+  const domain = claims.map((claim) => groupOf(cluster, claim)?.grant?.domain).find(Boolean);
+  const noRoom =
+    domain === undefined
+      ? ((result.plan ? undefined : NO_ROOM[result.wait.reason]) ?? 'no other node has room')
+      : `no other node of its group's domain, ${domain}, has room for it`;
   const evicted = claims.some((claim) => inUse(cluster, claim));
   const isBooking = claims.some(({ phase }) => phase === 'Booked');
   const unlessDown = `${isBooking ? 'Pending again' : 'Lost'} ${IF_DOWN}`;

@@ -1,62 +1,68 @@
-// Finds the question that the controllers would put to the policy for an object.
-import { asksForChange } from '../../../policy/claim/changes.js';
-import { currentPod, hasStarted, vmiOf } from '../../../policy/claim/consumers.js';
-import { inUse, podsToStop } from '../../../policy/claim/lifecycle.js';
-import { awaitsAdoption, startingConsumerOf, waitingConsumerOf } from '../../../policy/claim/sets.js';
-import { askedTerm, startOf } from '../../../policy/claim/terms.js';
-import { type Cluster, gpuUnits, isGpu } from '../../../policy/model/cluster.js';
-import {
-  type Claim,
-  type Consumer,
-  consumerId,
-  grantedOn,
-  heldOn,
-  isConsumer,
-  type Pod,
-} from '../../../policy/model/objects.js';
-import { memberOf } from '../../../policy/model/request.js';
-import { isEmpty } from '../../../policy/model/units.js';
-import { orderRequest, podRequest, rawRequest } from '../../../policy/plan/requests.js';
-import { waitingOf } from '../../api/claim-status.js';
+// Answers a question about an object, or about an order that has yet to be made.
+import { currentPod } from '../../../policy/claim/consumers.js';
+import { askedTerm } from '../../../policy/claim/terms.js';
+import type { Cluster } from '../../../policy/model/cluster.js';
+import { groupOrderRequest } from '../../../policy/plan/group.js';
+import { orderRequest } from '../../../policy/plan/requests.js';
 import { timestamp } from '../../runtime/clock.js';
-import { judge, judgeConsumer } from '../judge.js';
-import { claimRow } from '../rows/tenants.js';
+import { judge } from '../judge.js';
 import { finish, type Steps } from '../steps.js';
-import { adviceFor } from './advice.js';
+import { counted } from '../text/layout.js';
 import { drain } from './drain.js';
 import { verdictOnOrder } from './earliest.js';
-import { type Drain, type Explanation, type Question, QuestionError } from './explanation.js';
-import { aboutIdleClaim, aboutStoppedVm } from './idle.js';
-import { aboutBooking, aboutEdit, aboutExpired, aboutStart } from './terms.js';
-import { granted, nearestRow, plainly, type Verdict, verdictOf } from './verdict.js';
+import {
+  type Drain,
+  type Explanation,
+  type ObjectKind,
+  type Question,
+  QuestionError,
+} from './explanation.js';
+import { aboutGroup, verdictOnGroup } from './group.js';
+import { aboutStoppedVm } from './idle.js';
+import { aboutJob } from './job.js';
+import { aboutClaim, aboutConsumer, aboutPod } from './objects.js';
+import { withQueue } from './queue.js';
+import type { Job } from './read-job.js';
+import { nearestRow, type Verdict } from './verdict.js';
 
-export function explain(cluster: Cluster, question: Question): Explanation | Drain {
-  return finish(explaining(cluster, question));
+/** A question about a Job comes with what `readJob` gives. */
+export function explain(cluster: Cluster, question: Question, job?: Job): Explanation | Drain {
+  return finish(explaining(cluster, question, job));
 }
 
 /** The verdict is of one moment. What it says of each node is gathered in steps after that. */
-export function* explaining(cluster: Cluster, question: Question): Steps<Explanation | Drain> {
+export function* explaining(cluster: Cluster, question: Question, job?: Job): Steps<Explanation | Drain> {
   if (question.kind === 'node') return drain(cluster, question.name);
   if (question.kind === 'order') return yield* aboutOrder(cluster, question);
-  const { namespace } = question;
-  const object = `${question.kind}/${question.name}`;
-  const verdict = yield* about(cluster, question.kind, `${namespace}/${question.name}`);
-  const hint = question.kind === 'claim' ? '' : ', or has nothing to do with GPUs';
-  if (!verdict) throw new QuestionError(404, `${object} is not in namespace ${namespace}${hint}`);
-  return { object, namespace, ...withHost(cluster, verdict) };
+  const { kind, namespace, name } = question;
+  const object = `${kind}/${name}`;
+  const verdict = job
+    ? yield* aboutJob(cluster, namespace, job)
+    : yield* about(cluster, kind, `${namespace}/${name}`);
+  if (verdict) return { object, namespace, ...withHost(cluster, verdict) };
+  if (kind === 'group' && !cluster.knows('groups'))
+    throw new QuestionError(
+      404,
+      `${object} cannot be read: that needs the permission to list and watch gpuclaimgroups`,
+    );
+  const hint = kind === 'claim' || kind === 'group' ? '' : ', or has nothing to do with GPUs';
+  throw new QuestionError(404, `${object} is not in namespace ${namespace}${hint}`);
 }
 
 function* aboutOrder(cluster: Cluster, question: Question & { kind: 'order' }): Steps<Explanation> {
-  const { namespace, className, count, dates = {} } = question;
+  const { namespace, className, count, dates = {}, shape } = question;
   const request = orderRequest(namespace, className, count, undefined, dates);
   const [term] = request.members.map((member) => askedTerm(cluster, namespace, member));
   const start = term?.from ?? (dates.startsAt === undefined ? undefined : cluster.now());
   const [from, until] = [start, term?.until].map((time) => (time === undefined ? time : timestamp(time)));
-  const verdict = withHost(cluster, yield* verdictOnOrder(cluster, judge(cluster, request)));
+  const verdict = shape
+    ? yield* verdictOnGroup(cluster, groupOrderRequest(request, shape))
+    : withHost(cluster, yield* verdictOnOrder(cluster, judge(cluster, request)));
   const isCut =
     verdict.verdict === 'Fits' && (term?.until ?? Infinity) < (start ?? 0) + (dates.duration ?? Infinity);
   const message = verdict.message + (isCut ? " It would end with its namespace's access to GPUs." : '');
-  return { object: `an order of ${count} ${className}`, namespace, ...verdict, message, from, until };
+  const object = `${shape ? `a group of ${counted(shape.replicas, 'member')}` : 'an order'} of ${count} ${className}`;
+  return { object, namespace, ...verdict, message, from, until, replicas: shape?.replicas };
 }
 
 function withHost(cluster: Cluster, verdict: Verdict): Verdict {
@@ -64,102 +70,14 @@ function withHost(cluster: Cluster, verdict: Verdict): Verdict {
   return nearest || nodeName === undefined ? verdict : { ...verdict, nearest: nearestRow(cluster, nodeName) };
 }
 
-function* about(
-  cluster: Cluster,
-  kind: 'vm' | 'vmi' | 'pod' | 'claim',
-  key: string,
-): Steps<Verdict | undefined> {
-  const { claims, pods, vmis, vms } = cluster.objects;
-  const [claim, pod, vmi, vm] = [claims.get(key), pods.get(key), vmis.get(key), vms.get(key)];
-  if (kind === 'claim') return claim && (yield* aboutClaim(cluster, claim));
-  if (kind === 'pod') return pod && (yield* aboutPod(cluster, pod));
-  if (kind === 'vm' && vm && (!vmi || vmi.finished)) return yield* aboutStoppedVm(cluster, vm);
-  return vmi && (yield* aboutConsumer(cluster, vmi));
-}
-
-function* aboutConsumer(cluster: Cluster, consumer: Consumer): Steps<Verdict> {
-  const pod = currentPod(cluster, consumer);
-  const claims = cluster.objects.claims.by('consumer', consumerId(consumer.namespace, consumer));
-  if (consumer.finished) return plainly('Unconcerned', 'It has finished.', undefined, claims);
-  if (hasStarted(cluster, consumer)) {
-    const raw = pod && cluster.chargesOf(pod.uid).some(({ resource = '' }) => isGpu(cluster, resource));
-    const caveat = raw ? ' It has GPUs that no claim holds, and may not get them back after a stop.' : '';
-    const runs = `It runs${pod?.node ? ` on ${pod.node}` : ''}.`;
-    return plainly('Placed', runs + (endOf(cluster, claims) ?? '') + caveat, pod?.node, claims);
-  }
-  if (isConsumer(consumer)) return yield* aboutStart(cluster, judgeConsumer(cluster, consumer));
-  return pod
-    ? yield* verdictOf(cluster, judge(cluster, rawRequest(pod)))
-    : plainly('Unconcerned', 'It names no claim, and has no GPU pod.');
-}
-
-/** What the first of a running consumer's claims to end means for it. */
-function endOf(cluster: Cluster, claims: readonly Claim[]): string | undefined {
-  const expired = claims.find(({ phase }) => phase === 'Expired');
-  const stops = expired && cluster.settings.mode === 'enforce' && podsToStop(cluster, expired).length > 0;
-  if (expired) return ` GPUClaim ${expired.name} has expired${stops ? ', so it is being stopped' : ''}.`;
-  const end = Math.min(...claims.map(({ until }) => until ?? Infinity));
-  const first = claims.find(({ until }) => until === end);
-  return first && ` GPUClaim ${first.name} ends at ${timestamp(end)}.`;
-}
-
-function* aboutPod(cluster: Cluster, pod: Pod): Steps<Verdict> {
-  const vmi = vmiOf(cluster, pod);
-  if (vmi && currentPod(cluster, vmi) === pod) return yield* aboutConsumer(cluster, vmi);
-  if (!pod.claimRefs && isEmpty(gpuUnits(cluster, pod)))
-    return plainly('Unconcerned', 'It asks for no GPU of any class.');
-  const asked = pod.vmi && pod.node === undefined && !pod.finished ? podRequest(cluster, pod) : undefined;
-  if (asked?.is === 'request' && asked.unseen !== undefined)
-    return { ...plainly('Waits', `It cannot be bound: ${asked.unseen}.`), reason: 'ClaimInUse' };
-  return yield* aboutConsumer(cluster, pod);
-}
-
-function* aboutClaim(cluster: Cluster, claim: Claim): Steps<Verdict> {
-  if (claim.phase === 'Expired') return aboutExpired(claim);
-  const isEdited = grantedOn(claim) !== undefined && asksForChange(cluster, claim);
-  const edit = isEdited ? yield* aboutEdit(cluster, claim) : undefined;
-  const verdict = yield* aboutGrant(cluster, claim);
-  // What keeps its owner from starting matters more than its edit.
-  return verdict.verdict === 'Waits' ? verdict : (edit ?? verdict);
-}
-
-function* aboutGrant(cluster: Cluster, claim: Claim): Steps<Verdict> {
-  if (startOf(cluster, claim) !== undefined) return yield* aboutBooking(cluster, claim);
-  if (awaitsAdoption(claim)) return yield* aboutAdoption(cluster, claim);
-  const user = claim.attachedTo && `${claim.attachedTo.kind}/${claim.attachedTo.name}`;
-  const node = heldOn(claim);
-  if (inUse(cluster, claim)) {
-    if (node !== undefined) return plainly('Placed', `${granted(claim)} for ${user ?? ''}.`, node, [claim]);
-    const message = `It is Lost while ${user ?? ''} still runs on ${claim.node ?? ''}.`;
-    const advice = ['Repair that node, or stop the consumer so that the claim can move.'];
-    return {
-      ...plainly('Waits', message, undefined, [claim]),
-      reason: waitingOf(claim)?.reason ?? 'Capacity',
-      advice,
-    };
-  }
-  const consumer =
-    startingConsumerOf(cluster, claim) ??
-    (node === undefined ? waitingConsumerOf(cluster, claim) : undefined);
-  return consumer
-    ? yield* verdictOf(cluster, judgeConsumer(cluster, consumer))
-    : yield* aboutIdleClaim(cluster, claim);
-}
-
-/** An adoption has only one possible node, so its limits and its own condition say all there is. */
-function* aboutAdoption(cluster: Cluster, claim: Claim): Steps<Verdict> {
-  const stored = waitingOf(claim);
-  const claims = [claimRow(claim)];
-  if (stored?.reason === 'NotAdoptable') {
-    const advice = adviceFor(stored.reason);
-    return { ...plainly('Waits', stored.message), reason: stored.reason, claims, advice };
-  }
-  const judgement = judge(cluster, {
-    namespace: claim.namespace,
-    cause: 'adoption',
-    members: [memberOf(claim)],
-  });
-  if (stored && !judgement.demand) return yield* verdictOf(cluster, judgement);
-  const message = stored?.message ?? 'The server has yet to look at this adoption.';
-  return { ...plainly('Waits', message), reason: stored?.reason, claims };
+function* about(cluster: Cluster, kind: ObjectKind, key: string): Steps<Verdict | undefined> {
+  const { claims, groups, pods, vmis, vms } = cluster.objects;
+  const [claim, group, pod] = [claims.get(key), groups.get(key), pods.get(key)];
+  const [vmi, vm] = [vmis.get(key), vms.get(key)];
+  if (kind === 'group') return group && (yield* aboutGroup(cluster, group));
+  if (kind === 'claim') return claim && (yield* withQueue(cluster, yield* aboutClaim(cluster, claim)));
+  if (kind === 'pod') return pod && (yield* withQueue(cluster, yield* aboutPod(cluster, pod), pod));
+  if (kind === 'vm' && vm && (!vmi || vmi.finished))
+    return yield* withQueue(cluster, yield* aboutStoppedVm(cluster, vm));
+  return vmi && (yield* withQueue(cluster, yield* aboutConsumer(cluster, vmi), currentPod(cluster, vmi)));
 }

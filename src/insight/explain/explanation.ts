@@ -1,10 +1,13 @@
 // The JSON of GET /explain, and of `explain -o json`.
 import type { Asked } from '../../../policy/model/objects.js';
 import type { Units } from '../../../policy/model/units.js';
-import type { BudgetRow, ClaimRow, HostCounts } from '../report.js';
+import type { Shape } from '../../../policy/plan/domains.js';
+import type { BudgetRow, ClaimRow, EarmarkRow, GroupRow, HostCounts } from '../report.js';
+
+export type ObjectKind = 'vm' | 'vmi' | 'pod' | 'job' | 'claim' | 'group';
 
 export type Question =
-  | { readonly kind: 'vm' | 'vmi' | 'pod' | 'claim'; readonly namespace: string; readonly name: string }
+  | { readonly kind: ObjectKind; readonly namespace: string; readonly name: string }
   | { readonly kind: 'node'; readonly name: string }
   | {
       readonly kind: 'order';
@@ -12,6 +15,8 @@ export type Question =
       readonly className: string;
       readonly count: number;
       readonly dates?: Omit<Asked, 'count'>;
+      /** For a group, of whose members `count` is the size. */
+      readonly shape?: Shape | undefined;
     };
 
 export interface NodeGroup {
@@ -34,6 +39,33 @@ export interface NearestNode {
   readonly lacks: Units;
 }
 
+/** The nodes with one value of a group's `topologyKey`, and how many members they would take. */
+export interface DomainRow {
+  readonly name: string;
+  readonly nodes: number;
+  readonly fitNow: number;
+  readonly fitIfEmpty: number;
+}
+
+/** Those of a Job's pods that are alike. */
+export interface PodsRow {
+  /** `Placed`, a reason for waiting, or `Pending` for a pod that nothing has refused yet. */
+  readonly state: string;
+  readonly count: number;
+  /** The first few. */
+  readonly pods: readonly string[];
+}
+
+/** A claim or a raw pod that has GPUs on an earmarked node. */
+export interface Occupant {
+  readonly nodeName: string;
+  readonly namespace: string;
+  readonly object: string;
+  readonly count: number;
+  readonly usedBy?: string | undefined;
+  readonly until?: string | undefined;
+}
+
 export interface Explanation {
   readonly object: string;
   readonly namespace: string;
@@ -48,6 +80,19 @@ export interface Explanation {
   readonly until?: string | undefined;
   /** For an order that finds no room, if a later start that its class allows would. */
   readonly earliestStart?: string | undefined;
+  /** Among those that wait for room in its class, from 1. */
+  readonly queuePosition?: number | undefined;
+  /** The room that is kept for it, and who has yet to leave that. */
+  readonly earmark?: (EarmarkRow & { readonly waitsFor: readonly Occupant[] }) | undefined;
+  /** For an order of a group. */
+  readonly replicas?: number | undefined;
+  /** For a group with a `topologyKey`: the domain that it has or would have, and the few that come nearest. */
+  readonly domain?: string | undefined;
+  readonly domains?: readonly DomainRow[] | undefined;
+  /** The group itself, or those of its claims. */
+  readonly groups?: readonly GroupRow[] | undefined;
+  /** For a Job. */
+  readonly pods?: readonly PodsRow[] | undefined;
   readonly claims: readonly ClaimRow[];
   readonly nodes: readonly NodeGroup[];
   readonly nearest?: NearestNode | undefined;

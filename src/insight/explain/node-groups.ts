@@ -8,6 +8,7 @@ import type { NodeGroup } from './explanation.js';
 /** In the order in which they are shown: the nearest miss first. Any other follows, in its filter's words. */
 const MEANINGS: Readonly<Record<string, string>> = {
   Fits: 'has room',
+  Earmarked: 'has room, but that is earmarked for an order ahead in the queue',
   Rejected: 'has room, but refused the pod lately',
   HostResources: 'has the GPUs, but too little CPU, memory or huge pages',
   NodeAffinity: "has room, but the pod's selector, affinity or volumes rule it out",

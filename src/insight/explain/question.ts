@@ -1,10 +1,20 @@
+import type { Shape } from '../../../policy/plan/domains.js';
 import { durationOf } from '../../api/duration.js';
 import { isDnsLabel, isDnsSubdomain } from '../../api/names.js';
 import { messageOf } from '../../runtime/runtime.js';
 import { readTime } from '../../usage/billing/period.js';
 import { type Question, QuestionError } from './explanation.js';
 
-export const PARAMETERS = ['object', 'namespace', 'class', 'count', 'for', 'at'] as const;
+export const PARAMETERS = [
+  'object',
+  'namespace',
+  'class',
+  'count',
+  'for',
+  'at',
+  'replicas',
+  'topologyKey',
+] as const;
 
 /** A question as the command line and the query string both give it. */
 export type Asked = Partial<Record<(typeof PARAMETERS)[number], string | undefined>>;
@@ -13,11 +23,16 @@ const KINDS = [
   ['vm', /^(vm|virtualmachine)s?$/],
   ['vmi', /^(vmi|virtualmachineinstance)s?$/],
   ['pod', /^(po|pods?)$/],
+  ['job', /^jobs?$/],
   ['claim', /^(gpu)?claims?$/],
+  ['group', /^((gpu)?claim)?groups?$/],
   ['node', /^(no|nodes?)$/],
 ] as const;
 
 export const MOST_UNITS = 2 ** 31 - 1;
+
+/** As in a group's spec. */
+export const MOST_REPLICAS = 256;
 
 /** As in a claim's spec. */
 const MOST_HOURS = 999_999;
@@ -43,7 +58,27 @@ function readStart(text: string): number {
   }
 }
 
-function readOrder(namespace: string, { class: className, count = '1', for: length, at }: Asked): Question {
+function isLabelKey(text: string): boolean {
+  const [, prefix] = /^(?:([^/]*)\/)?[a-z\d](?:[-\w.]{0,61}[a-z\d])?$/i.exec(text) ?? [undefined, ''];
+  return prefix === undefined || isDnsSubdomain(prefix);
+}
+
+function readShape({ replicas, topologyKey }: Asked): Shape | undefined {
+  if (replicas === undefined) {
+    if (topologyKey !== undefined) throw bad('a topology key is for a group; give its replicas too');
+    return undefined;
+  }
+  if (!/^[1-9]\d*$/.test(replicas) || Number(replicas) > MOST_REPLICAS)
+    throw bad(`the replicas must be a whole number from 1 to ${MOST_REPLICAS}`);
+  if (topologyKey !== undefined && !isLabelKey(topologyKey))
+    throw bad(
+      `the topology key ${JSON.stringify(topologyKey.slice(0, 60))} is not a label's key, such as example.com/rack, with no value`,
+    );
+  return { replicas: Number(replicas), topologyKey };
+}
+
+function readOrder(namespace: string, asked: Asked): Question {
+  const { class: className, count = '1', for: length, at } = asked;
   if (className === undefined) throw bad('name an object, such as vm/NAME, or a class to order');
   if (!isDnsLabel(className)) throw bad("the class is not a GPUClass's name");
   if (!/^[1-9]\d*$/.test(count) || Number(count) > MOST_UNITS)
@@ -52,19 +87,30 @@ function readOrder(namespace: string, { class: className, count = '1', for: leng
     ...(length !== undefined && { duration: readDuration(length) }),
     ...(at !== undefined && { startsAt: readStart(at) }),
   };
-  return { kind: 'order', namespace, className, count: Number(count), dates };
+  return { kind: 'order', namespace, className, count: Number(count), dates, shape: readShape(asked) };
 }
 
 export function readQuestion(asked: Asked): Question {
-  const { object, namespace = 'default', class: className, count, for: length, at } = asked;
+  const {
+    object,
+    namespace = 'default',
+    class: className,
+    count,
+    for: length,
+    at,
+    replicas,
+    topologyKey,
+  } = asked;
   if (!isDnsLabel(namespace)) throw bad("the namespace is not a namespace's name");
   if (object === undefined) return readOrder(namespace, asked);
-  if ((className ?? count ?? length ?? at) !== undefined)
+  if ((className ?? count ?? length ?? at ?? replicas ?? topologyKey) !== undefined)
     throw bad('ask about an object or about an order, not both');
   // kubectl -o name writes the group too.
   const [, spelled = '', name] = /^([a-z]+)[a-z.]*\/(.*)$/i.exec(object) ?? [];
   const [kind] = KINDS.find(([, pattern]) => pattern.test(spelled.toLowerCase())) ?? [];
   if (!kind || !isDnsSubdomain(name))
-    throw bad('the object must be vm/NAME, vmi/NAME, pod/NAME, claim/NAME or node/NAME');
+    throw bad(
+      'the object must be vm/NAME, vmi/NAME, pod/NAME, job/NAME, claim/NAME, group/NAME or node/NAME',
+    );
   return kind === 'node' ? { kind, name } : { kind, namespace, name };
 }

@@ -11,8 +11,7 @@ import { flagsOf } from '../rows/nodes.js';
 import { type Waiter, waiters } from '../rows/waits.js';
 import { kept, step, type Steps } from '../steps.js';
 import { GpuSeconds, type Meter } from './gpu-seconds.js';
-
-type Sample = readonly [labels: readonly string[], value: number];
+import { earmarkAges, earmarkedUnits, groupsByPhase, reserveAfterSeconds, type Sample } from './queue.js';
 
 interface State {
   readonly classes: readonly ClassRow[];
@@ -126,7 +125,15 @@ export function registerState(registry: Registry, core: Core): () => Steps<void>
     ['class', 'reason'],
     ({ classes, claims }) => unstartable(classes, claims),
   );
-  add('waiting', 'Consumers, claims and raw pods that wait, by reason.', ['reason'], ({ waiting }) =>
+  add('groups', 'Groups by phase.', ['phase'], () => groupsByPhase(cluster));
+  add('earmarked_units', 'GPUs that earmarks and spares are for, free yet or not.', ['class'], () =>
+    earmarkedUnits(cluster),
+  );
+  add('earmark_age_seconds', "The age of a class's earmark; 0 with none.", ['class'], () =>
+    earmarkAges(cluster),
+  );
+  add('reserve_after_seconds', "A class's reserveAfter.", ['class'], () => reserveAfterSeconds(cluster));
+  add('waiting', 'Consumers, claims, groups and raw pods that wait, by reason.', ['reason'], ({ waiting }) =>
     WAIT_REASONS.map((reason) => [[reason], waiting.filter((waiter) => waiter.reason === reason).length]),
   );
   add('longest_wait_seconds', 'The age of the oldest wait, by reason.', ['reason'], ({ waiting }) =>

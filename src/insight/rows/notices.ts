@@ -1,10 +1,11 @@
 import type { Core } from '../../core/core.js';
+import { hasStatus } from '../../kube/api.js';
 import type { NodeFlag, Notice } from '../report.js';
 import { some } from '../text/layout.js';
 
 /** What is wrong with the whole fleet, whatever part of it is being looked at. */
 export function noticesOf(core: Core, flags: ReadonlyMap<string, readonly NodeFlag[]>): Notice[] {
-  const { ledger, freshness, cluster } = core;
+  const { ledger, freshness, cluster, watches } = core;
   const notices: Notice[] = [];
   const note = (
     severity: Notice['severity'],
@@ -16,7 +17,18 @@ export function noticesOf(core: Core, flags: ReadonlyMap<string, readonly NodeFl
   const flagged = (flag: NodeFlag): string[] =>
     [...flags].filter(([, own]) => own.includes(flag)).map(([name]) => name);
   const lost = [...ledger.objects.claims.values()].filter(({ phase }) => phase === 'Lost');
-  note('warning', freshness.awaited, (list) => `Still reading ${list}; the figures are incomplete.`);
+  const isForbidden = (kind: string): boolean =>
+    kind === watches.groups.kind.kind && hasStatus(watches.groups.informer.lastError, 403);
+  note(
+    'warning',
+    freshness.awaited.filter(isForbidden),
+    (kind) => `No permission to read ${kind}s, so groups and earmarks are not shown.`,
+  );
+  note(
+    'warning',
+    freshness.awaited.filter((kind) => !isForbidden(kind)),
+    (list) => `Still reading ${list}; the figures are incomplete.`,
+  );
   note('fault', freshness.stale, (list) => `Cannot watch ${list}; the figures are old and GPU pods wait.`);
   const failing = ledger.outage.isMassFailure ? [...ledger.outage.failing()] : [];
   const states = new Set(

@@ -8,7 +8,7 @@ import { timestamp } from '../../runtime/clock.js';
 import type { AskedRow, BudgetRow, ClaimRow, RawPodRow, TenantRow } from '../report.js';
 import { each, type Steps } from '../steps.js';
 
-const timeOf = (ms: number | undefined): string | undefined => (ms === undefined ? ms : timestamp(ms));
+export const timeOf = (ms: number | undefined): string | undefined => (ms === undefined ? ms : timestamp(ms));
 
 function askedRow(claim: Claim): AskedRow | undefined {
   const { count, startsAt, endsAt, duration } = claim.asked;
@@ -42,6 +42,7 @@ export function claimRow(claim: Claim): ClaimRow {
     nodeName: node,
     attachedTo: attachedTo && `${attachedTo.kind}/${attachedTo.name}`,
     createdAt: timestamp(createdAt),
+    group: claim.group?.name,
     share: isEmpty(share) ? undefined : share,
     unstartable: cause && { reason: cause.reason, message: cause.message, since: cause.lastTransitionTime },
   };

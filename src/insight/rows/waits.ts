@@ -1,7 +1,8 @@
 import { consumerSet } from '../../../policy/claim/attachment.js';
 import { currentPod, isStarting, vmiOf } from '../../../policy/claim/consumers.js';
 import { type Cluster, gpuUnits } from '../../../policy/model/cluster.js';
-import { type Claim, type Consumer, isConsumer, type Pod } from '../../../policy/model/objects.js';
+import { type Group, groupOf, membersOf } from '../../../policy/model/group.js';
+import { type Claim, type Consumer, isConsumer, isWaiting, type Pod } from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import type { Wait } from '../../../policy/model/wait.js';
@@ -18,20 +19,16 @@ export interface Waiter {
   readonly message: string;
   readonly classes: readonly string[];
   readonly claims: readonly Claim[];
+  readonly queuePosition?: number | undefined;
 }
 
 type Cause = Pick<Waiter, 'reason' | 'message'> & { readonly since?: number };
 
-/** Everything that waits, oldest first. A consumer stands for its claims. */
+/** Everything that waits, oldest first. A consumer stands for its claims, and a group for whatever waits for it. */
 export function* waiters(cluster: Cluster): Steps<Waiter[]> {
-  const { vmis, pods, claims } = cluster.objects;
-  const unbound = yield* kept(
-    pods.values(),
-    (pod) => pod.node === undefined && !pod.finished && !pod.deleting,
-  );
-  const consumers = yield* collect([...vmis.values(), ...unbound], (consumer) =>
-    isConsumer(consumer) && isStarting(cluster, consumer) ? waitingConsumer(cluster, consumer) : undefined,
-  );
+  const { vmis, pods, claims, groups } = cluster.objects;
+  const unbound = yield* kept(pods.values(), isWaiting);
+  const consumers = yield* waitingConsumers(cluster, [...vmis.values(), ...unbound]);
   // By key, since a claim may change between two steps.
   const spokenFor = new Set<string>();
   yield* each(consumers, (waiter) => {
@@ -50,12 +47,39 @@ export function* waiters(cluster: Cluster): Steps<Waiter[]> {
       message,
       classes: [className],
       claims: [claim],
+      queuePosition: claim.queuePosition,
     };
   });
+  const ofGroups = yield* collect(groups.values(), (group) => waitingGroup(cluster, group));
+  const isOfGroup = ({ reason, claims: own }: Waiter): boolean =>
+    reason === 'Group' && own.some((claim) => groupOf(cluster, claim)?.phase === 'Pending');
+  const others = yield* kept([...consumers, ...orders], (waiter) => !isOfGroup(waiter));
   return yield* sorted(
-    [...consumers, ...orders, ...(yield* waitingRawPods(cluster, unbound))],
+    [...others, ...ofGroups, ...(yield* waitingRawPods(cluster, unbound))],
     (a, b) => a.since - b.since || (a.namespace + a.object < b.namespace + b.object ? -1 : 1),
   );
+}
+
+/** Those of some pods that wait, each for itself. */
+export function* waitingPods(cluster: Cluster, pods: readonly Pod[]): Steps<Waiter[]> {
+  const unbound = pods.filter(isWaiting);
+  return [...(yield* waitingConsumers(cluster, unbound)), ...(yield* waitingRawPods(cluster, unbound))];
+}
+
+function waitingConsumers(cluster: Cluster, consumers: readonly Consumer[]): Steps<Waiter[]> {
+  return collect(consumers, (consumer) =>
+    isConsumer(consumer) && isStarting(cluster, consumer) ? waitingConsumer(cluster, consumer) : undefined,
+  );
+}
+
+/** Once it is granted, a member that lacks a node waits for itself. */
+function waitingGroup(cluster: Cluster, group: Group): Waiter | undefined {
+  const cause = storedCause(group);
+  if (!cause) return undefined;
+  const { namespace, name, className, queuePosition, phase } = group;
+  const claims = membersOf(cluster, group);
+  if (phase === 'Degraded' && cause.reason === 'Capacity' && claims.some(waitingOf)) return undefined;
+  return { ...cause, namespace, object: `group/${name}`, classes: [className], claims, queuePosition };
 }
 
 /** An edit that is not granted holds up no consumer, and waiting for a start says nothing of a booking's room. */
@@ -64,10 +88,10 @@ function speaksFor({ reason }: Waiter, claim: Claim): boolean {
   return !isChangeWait(own) && (reason !== 'NotStarted' || own?.reason === reason);
 }
 
-function storedCause(claim: Claim): Required<Cause> | undefined {
-  const condition = claim.conditions.find(({ type }) => type === 'Waiting');
+function storedCause(object: Claim | Group): Required<Cause> | undefined {
+  const condition = object.conditions.find(({ type }) => type === 'Waiting');
   if (!condition) return undefined;
-  const since = Date.parse(condition.lastTransitionTime) || claim.createdAt;
+  const since = Date.parse(condition.lastTransitionTime) || object.createdAt;
   return { reason: condition.reason, message: condition.message, since };
 }
 
@@ -82,7 +106,17 @@ function waitingConsumer(cluster: Cluster, consumer: Consumer): Waiter | undefin
   if (!cause) return undefined;
   const { reason, message } = cause;
   const classes = members.map(({ className }) => className);
-  return { namespace, object: `${kind}/${name}`, since: createdAt, reason, message, classes, claims };
+  const queuePosition = claims.find((claim) => claim.queuePosition)?.queuePosition;
+  return {
+    namespace,
+    object: `${kind}/${name}`,
+    since: createdAt,
+    reason,
+    message,
+    classes,
+    claims,
+    queuePosition,
+  };
 }
 
 function schedulers(message: string | undefined): Cause | undefined {

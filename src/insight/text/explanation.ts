@@ -1,8 +1,17 @@
 import { printable } from '../../runtime/terminal.js';
-import type { Drain, DrainRow, Explanation, NodeGroup } from '../explain/explanation.js';
+import type {
+  DomainRow,
+  Drain,
+  DrainRow,
+  Explanation,
+  NodeGroup,
+  Occupant,
+  PodsRow,
+} from '../explain/explanation.js';
 import type { BudgetRow, ClaimRow } from '../report.js';
 import { hostTable } from './host.js';
 import { type Column, counted, type Paint, paragraphs, table, unlessEmpty } from './layout.js';
+import { earmarkSentence, groupColumns } from './queue.js';
 import { claimColumns, shareColumn, termColumns } from './status.js';
 
 const VERDICT_TONES = {
@@ -13,12 +22,34 @@ const VERDICT_TONES = {
   Unconcerned: 'dim',
 } as const;
 
-const GROUP_COLUMNS: readonly Column<NodeGroup>[] = [
+const NODE_COLUMNS: readonly Column<NodeGroup>[] = [
   ['NODES', (row) => row.count],
   ['VERDICT', (row) => row.reason, (row) => (row.reason === 'Fits' ? 'green' : undefined)],
   ['MOST-FREE', (row) => Object.values(row.mostFree).join('+')],
   ['EACH', (row) => row.meaning],
   ['SUCH-AS', (row) => row.nodes.join()],
+];
+
+const POD_COLUMNS: readonly Column<PodsRow>[] = [
+  ['PODS', (row) => row.count],
+  ['STATE', (row) => row.state, (row) => (row.state === 'Placed' ? 'green' : 'yellow')],
+  ['SUCH-AS', (row) => row.pods.join()],
+];
+
+const DOMAIN_COLUMNS: readonly Column<DomainRow>[] = [
+  ['DOMAIN', (row) => row.name],
+  ['NODES', (row) => row.nodes],
+  ['MEMBERS-NOW', (row) => row.fitNow],
+  ['IF-EMPTY', (row) => row.fitIfEmpty],
+];
+
+const OCCUPANT_COLUMNS: readonly Column<Occupant>[] = [
+  ['EARMARKED', (row) => row.nodeName],
+  ['NAMESPACE', (row) => row.namespace],
+  ['WAITS-FOR', (row) => row.object],
+  ['GPUS', (row) => row.count],
+  ['USED-BY', (row) => row.usedBy],
+  ['UNTIL', (row) => row.until],
 ];
 
 const BUDGET_COLUMNS: readonly Column<BudgetRow>[] = [
@@ -39,16 +70,26 @@ export function explanationText(explanation: Explanation, paint: Paint): string 
   const indented = (title: string, lines: readonly string[]): string[] =>
     lines.length > 0 ? [paint('bold', title), ...lines.map((line) => `  ${printable(line)}`)] : [];
   const headline = paint(VERDICT_TONES[verdict], printable(reason ? `${verdict} (${reason})` : verdict));
-  const { from, until } = explanation;
+  const { from, until, queuePosition, earmark, groups = [] } = explanation;
+  const occupants = earmark?.waitsFor ?? [];
   const term = (from ? ` from ${from}` : '') + (until ? ` until ${until}` : '');
   return paragraphs([
-    [`${printable(`${object} in ${namespace}${term}`)}: ${headline}`, printable(message)],
+    [
+      `${printable(`${object} in ${namespace}${term}`)}: ${headline}`,
+      printable(message),
+      ...(queuePosition ? [`It is number ${queuePosition} in the queue of its class.`] : []),
+      ...(earmark ? [printable(earmarkSentence(earmark))] : []),
+    ],
+    table(unlessEmpty(OCCUPANT_COLUMNS, occupants, 'USED-BY', 'UNTIL'), occupants, paint),
+    table(POD_COLUMNS, explanation.pods ?? [], paint),
+    table(groupColumns(groups), groups, paint),
     table(
       [...claimColumns(), ...termColumns(claims), ...shareColumn(claims), ...startableColumn(claims)],
       claims,
       paint,
     ),
-    table(GROUP_COLUMNS, explanation.nodes, paint),
+    table(DOMAIN_COLUMNS, explanation.domains ?? [], paint),
+    table(NODE_COLUMNS, explanation.nodes, paint),
     hostTable(nearest ? [nearest] : [], paint),
     table(BUDGET_COLUMNS, explanation.budgets, paint),
     indented('The scheduler says:', scheduler ? [scheduler] : []),

@@ -1,8 +1,18 @@
 import { printable } from '../../runtime/terminal.js';
-import type { BudgetRow, ClaimRow, ClassRow, Counts, NodeRow, Report, TenantRow } from '../report.js';
+import type {
+  BudgetRow,
+  ClaimRow,
+  ClassRow,
+  Counts,
+  NodeRow,
+  Report,
+  TenantRow,
+  WaitRow,
+} from '../report.js';
 import { amounts } from './amounts.js';
 import { hostTable } from './host.js';
 import { age, type Column, type Paint, paragraphs, table, unlessEmpty } from './layout.js';
+import { earmarkTable, groupColumns } from './queue.js';
 
 const CLASS_COLUMNS: readonly Column<ClassRow>[] = [
   ['CLASS', (row) => row.name],
@@ -124,9 +134,11 @@ export function statusText(report: Report, wide: boolean, paint: Paint): string 
       report.claims,
       paint,
     ),
+    groups(report, paint),
     wide ? rawPods(report, paint) : [],
     table(unlessEmpty(TENANT_COLUMNS, report.tenants, 'BOOKED'), report.tenants, paint),
     waiting(report, paint),
+    earmarkTable(report.earmarks ?? [], report.time, paint),
     unstartable(report, paint),
     wide ? decisions(report, paint) : [],
   ]);
@@ -153,6 +165,18 @@ function cards({ nodes }: Report, paint: Paint): string[] {
   );
 }
 
+function groups({ groups: rows = [], time }: Report, paint: Paint): string[] {
+  return table(
+    [
+      ['NAMESPACE', (row) => row.namespace],
+      ...groupColumns(rows),
+      ['AGE', (row) => age(row.createdAt, time)],
+    ],
+    rows,
+    paint,
+  );
+}
+
 function rawPods(report: Report, paint: Paint): string[] {
   return table(
     [
@@ -168,17 +192,15 @@ function rawPods(report: Report, paint: Paint): string[] {
 }
 
 function waiting(report: Report, paint: Paint): string[] {
-  return table(
-    [
-      ['NAMESPACE', (row) => row.namespace],
-      ['WAITING', (row) => row.object],
-      ['FOR', (row) => age(row.since, report.time)],
-      ['REASON', (row) => row.reason, () => 'yellow'],
-      ['MESSAGE', (row) => row.message],
-    ],
-    report.waiting,
-    paint,
-  );
+  const columns: Column<WaitRow>[] = [
+    ['NAMESPACE', (row) => row.namespace],
+    ['WAITING', (row) => row.object],
+    ['FOR', (row) => age(row.since, report.time)],
+    ['REASON', (row) => row.reason, () => 'yellow'],
+    ['POSITION', (row) => row.queuePosition],
+    ['MESSAGE', (row) => row.message],
+  ];
+  return table(unlessEmpty(columns, report.waiting, 'POSITION'), report.waiting, paint);
 }
 
 function unstartable({ unstartable: claims = [], time }: Report, paint: Paint): string[] {

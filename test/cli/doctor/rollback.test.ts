@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { ANNOTATION, RECLAIMING_TAINT } from '../../../src/api/keys.js';
+import { ANNOTATION, LABEL, RECLAIMING_TAINT } from '../../../src/api/keys.js';
 import { checkRollback } from '../../../src/cli/doctor/rollback.js';
 import { claim, gpuClass, namespace, node } from '../../../src/sandbox/builders.js';
 import { kindOf } from '../../../src/sandbox/create.js';
@@ -26,6 +26,12 @@ test.each([
   [{ ...claim('a'), status: granted }, /not hold the share of default\/a$/],
   [claim('a', 1, { nodeSelector: { rack: 'r1' } }), /ignore the nodeSelector of default\/a$/],
   [claim('a', 1, { annotations: { [ANNOTATION.vm]: 'one' } }), /gpu.cozystack.io\/vm on default\/a$/],
+  [claim('g-0', 1, { labels: { [LABEL.group]: 'g' } }), /members of groups default\/g-0$/],
+  [gpuClass('a', { reserveAfter: '10m' }), /reserveAfter of a$/],
+  [
+    { ...namespace('a'), metadata: { name: 'a', annotations: { [ANNOTATION.priority]: '1' } } },
+    /priority on a$/,
+  ],
   [node('a', 1, { taints: [RECLAIMING_TAINT] }), /leave the taint .* on a$/],
 ])('what the last release would not honour is listed, and nothing else: %#', async (object, message) => {
   const server = new ApiServer(new VirtualClock());
