@@ -140,7 +140,7 @@ describe('a command', () => {
   test('that may not read groups shows their members, and says what it leaves out', async () => {
     const { world } = await given([...racks(), rackGroup('g', 2)]);
     const api = world.server.client('person');
-    api.always(({ kind }) => kind === GPU_CLAIM_GROUPS.kind, new ApiError(403, 'Forbidden', 'no'));
+    api.always(({ kind }) => kind.kind === GPU_CLAIM_GROUPS.kind, new ApiError(403, 'Forbidden', 'no'));
     const reading = readLedger(api, virtualRuntime(world.clock, 1), world.settings);
     await world.clock.advance(1000);
     const core = await reading;

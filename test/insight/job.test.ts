@@ -114,7 +114,7 @@ test.each([
 
 test('without the right to read Jobs, its pods answer', async () => {
   const fleet = await given([...racks(), job({ gpus: 1 })]);
-  fleet.api.always(({ kind }) => kind === 'Job', new ApiError(403, 'Forbidden', 'no'));
+  fleet.api.always(({ kind }) => kind.kind === 'Job', new ApiError(403, 'Forbidden', 'no'));
   await expect(asked(fleet)).rejects.toThrow('needs the permission to get jobs.batch');
   fleet.world.seed(...podsOf(2, { gpus: 1 }));
   await fleet.world.settle();

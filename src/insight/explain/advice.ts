@@ -55,8 +55,9 @@ const BY_CAUSE: Readonly<Record<string, string>> = {
   NotServed: "Restore the node's GPU resource, and the labels that the class selects.",
 };
 
-export function adviceFor(reason: WaitReason): string[] {
-  return [BY_REASON[reason]];
+/** A stored reason may be one of a later release. */
+export function adviceFor(reason: string): string[] {
+  return Object.hasOwn(BY_REASON, reason) ? [BY_REASON[reason as WaitReason]] : [];
 }
 
 export function* adviceToPlace(reason: WaitReason, demand: Demand | undefined): Steps<string[]> {

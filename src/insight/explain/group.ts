@@ -6,7 +6,6 @@ import type { Cluster } from '../../../policy/model/cluster.js';
 import { type Group, membersOf } from '../../../policy/model/group.js';
 import { grantedOn } from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
-import type { Wait } from '../../../policy/model/wait.js';
 import { domainsOf, type Shape } from '../../../policy/plan/domains.js';
 import {
   type GroupPlan,
@@ -30,7 +29,7 @@ import { plainly, type Verdict } from './verdict.js';
 
 const DOMAINS_SHOWN = 5;
 
-const FOR_NAMES: Partial<Record<Wait['reason'], string>> = {
+const FOR_NAMES: Readonly<Record<string, string>> = {
   NameTaken: 'Delete the claim that has the name, or order the group under another name.',
   ClaimMissing: 'Wait: its members are made within moments. If that lasts, run doctor.',
   ClaimInUse: 'Stop the consumer of that claim.',
@@ -42,7 +41,7 @@ export function* aboutGroup(cluster: Cluster, group: Group): Steps<Verdict> {
   return yield* withQueue(cluster, { ...verdict, claims, groups: [groupRow(group)] }, group);
 }
 
-function waits({ reason, message }: Pick<Wait, 'reason' | 'message'>, before = ''): Verdict {
+function waits({ reason, message }: { reason: string; message: string }, before = ''): Verdict {
   const advice = FOR_NAMES[reason];
   return { ...plainly('Waits', before + message), reason, advice: advice ? [advice] : adviceFor(reason) };
 }
@@ -158,10 +157,7 @@ function adviceOnRoom([nearest]: readonly DomainRow[], { replicas, topologyKey }
   const where = within(topologyKey, nearest.name);
   if (nearest.fitIfEmpty >= replicas)
     return [
-      `Free the GPUs for ${counted(replicas - nearest.fitNow, 'more member')} on nodes${where}.`.replace(
-        ' on nodes.',
-        '.',
-      ),
+      `Free the GPUs for ${counted(replicas - nearest.fitNow, 'more member')}${where && ` on nodes${where}`}.`,
       `Add nodes${where}, or order fewer members.`,
     ];
   const fewer =
