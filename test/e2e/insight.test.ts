@@ -67,6 +67,23 @@ describe('the commands', () => {
     );
   });
 
+  test('explain reads a Job that has no pods, from a kubeconfig and through the server', async () => {
+    const { spec } = b.pod('', { gpus: 9, spec: { restartPolicy: 'Never' } });
+    await cluster.create({
+      apiVersion: 'batch/v1',
+      kind: 'Job',
+      metadata: { name: 'large', namespace: 'default' },
+      spec: { suspend: true, template: { spec } },
+    });
+    for (const from of [fromCluster, fromServer]) {
+      expect((await from('explain', 'job/large', '-n', 'default')).stdout).toContain(
+        'It is suspended. Were a pod made now: The largest node has 8',
+      );
+      const order = await from('explain', '--class', 'h100', '--count', '2', '--replicas', '2');
+      expect(order.stdout).toContain('a group of 2 members of 2 h100 in default: Fits');
+    }
+  });
+
   test('status says when its filters match nothing', async () => {
     expect(await fromServer('status', '--node', 'n9')).toMatchObject({
       code: 0,

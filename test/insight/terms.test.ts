@@ -264,6 +264,8 @@ describe('the report', () => {
       'booked_units{class="l40s"} 5',
       'claims{phase="Booked"} 1',
       'claims{phase="Expired"} 1',
+      'groups{phase="Booked"} 0',
+      'groups{phase="Expired"} 0',
     ]);
   });
 

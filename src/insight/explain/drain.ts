@@ -94,6 +94,12 @@ class Moves {
   }
 }
 
+function whyNoRoom(cluster: Cluster, claims: readonly Claim[], result: Scheduled | Unschedulable): string {
+  const domain = claims.map((claim) => groupOf(cluster, claim)?.grant?.domain).find(Boolean);
+  if (domain !== undefined) return `no other node of its group's domain, ${domain}, has room for it`;
+  return (result.plan ? undefined : NO_ROOM[result.wait.reason]) ?? 'no other node has room';
+}
+
 function fateOf(
   cluster: Cluster,
   { node }: NodeInfo,
@@ -101,11 +107,7 @@ function fateOf(
   result: Scheduled | Unschedulable,
 ): Fate {
   const to = result.plan?.assignment.node;
-  const domain = claims.map((claim) => groupOf(cluster, claim)?.grant?.domain).find(Boolean);
-  const noRoom =
-    domain === undefined
-      ? ((result.plan ? undefined : NO_ROOM[result.wait.reason]) ?? 'no other node has room')
-      : `no other node of its group's domain, ${domain}, has room for it`;
+  const noRoom = whyNoRoom(cluster, claims, result);
   const evicted = claims.some((claim) => inUse(cluster, claim));
   const isBooking = claims.some(({ phase }) => phase === 'Booked');
   const unlessDown = `${isBooking ? 'Pending again' : 'Lost'} ${IF_DOWN}`;

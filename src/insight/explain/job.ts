@@ -66,7 +66,7 @@ function* judged(
 }
 
 /** The pods that the Job's controller would make: one for each index, or else one for all. */
-function plannedPods({ now }: Cluster, { object }: Job): Steps<Pod[]> {
+function plannedPods(cluster: Cluster, { object }: Job): Steps<Pod[]> {
   const { metadata: { name = '', namespace = '' } = {}, spec } = object ?? {};
   const isIndexed = spec?.completionMode === 'Indexed';
   const length = isIndexed ? Math.min(spec.completions ?? 1, MOST_INDEXES) : Number(spec !== undefined);
@@ -78,7 +78,7 @@ function plannedPods({ now }: Cluster, { object }: Job): Steps<Pod[]> {
       { metadata: { ...metadata, ...identity, labels }, ...(podSpec && { spec: podSpec }) },
       Infinity,
     );
-    return pod && { ...pod, createdAt: now() };
+    return pod && { ...pod, createdAt: cluster.now() };
   });
 }
 

@@ -59,8 +59,9 @@ function readStart(text: string): number {
 }
 
 function isLabelKey(text: string): boolean {
-  const [, prefix] = /^(?:([^/]*)\/)?[a-z\d](?:[-\w.]{0,61}[a-z\d])?$/i.exec(text) ?? [undefined, ''];
-  return prefix === undefined || isDnsSubdomain(prefix);
+  const slash = text.indexOf('/');
+  const isName = /^[a-z\d]([-\w.]{0,61}[a-z\d])?$/i.test(text.slice(slash + 1));
+  return isName && (slash < 0 || isDnsSubdomain(text.slice(0, slash)));
 }
 
 function readShape({ replicas, topologyKey }: Asked): Shape | undefined {

@@ -5,7 +5,7 @@ import { hasStatus, type KubeApi } from '../../kube/api.js';
 import type { Raw } from '../../kube/objects.js';
 import { type Question, QuestionError } from './explanation.js';
 
-export const JOBS = namespacedKind<Raw<V1Job>>('batch/v1', 'Job');
+const JOBS = namespacedKind<Raw<V1Job>>('batch/v1', 'Job');
 
 const JOB_NAME = 'batch.kubernetes.io/job-name';
 const MOST_PODS = 500;
