@@ -80,8 +80,8 @@ test('status -o wide shows classes, nodes, cards, claims, raw pods, budgets and 
     'default 0 1 1 0 9 <none>',
     'tenant-acme 3 0 0 0 0 total=3/4',
     '',
-    'NAMESPACE WAITING FOR REASON MESSAGE',
-    expect.stringMatching(/^default claim\/huge AGE Capacity No eligible node/),
+    'NAMESPACE WAITING FOR REASON POSITION MESSAGE',
+    expect.stringMatching(/^default claim\/huge AGE Capacity 1 The largest node has 7 /),
     '',
   ]);
 });

@@ -1,4 +1,4 @@
-// The samples of groups and earmarks. Every phase, and every class with `reserveAfter`, has a series.
+// The samples of groups and earmarks. Every phase and every class has a series.
 import type { Cluster } from '../../../policy/model/cluster.js';
 import type { Earmark } from '../../../policy/model/earmark.js';
 import type { GroupPhase } from '../../../policy/model/group.js';
@@ -14,9 +14,9 @@ export function groupsByPhase({ objects }: Cluster): Sample[] {
 }
 
 function byClass(cluster: Cluster, value: (earmarks: Earmark[], reserveAfter: number) => number): Sample[] {
-  return [...cluster.objects.classes.values()].flatMap(({ name, reserveAfter }): Sample[] => {
+  return [...cluster.objects.classes.values()].map(({ name, reserveAfter = Infinity }) => {
     const earmarks = cluster.earmarks().filter(({ className }) => className === name);
-    return reserveAfter === undefined ? [] : [[[name], value(earmarks, reserveAfter)]];
+    return [[name], value(earmarks, reserveAfter)];
   });
 }
 

@@ -132,7 +132,9 @@ export function registerState(registry: Registry, core: Core): () => Steps<void>
   add('earmark_age_seconds', "The age of a class's earmark; 0 with none.", ['class'], () =>
     earmarkAges(cluster),
   );
-  add('reserve_after_seconds', "A class's reserveAfter.", ['class'], () => reserveAfterSeconds(cluster));
+  add('reserve_after_seconds', "A class's reserveAfter; +Inf if unset.", ['class'], () =>
+    reserveAfterSeconds(cluster),
+  );
   add('waiting', 'Consumers, claims, groups and raw pods that wait, by reason.', ['reason'], ({ waiting }) =>
     WAIT_REASONS.map((reason) => [[reason], waiting.filter((waiter) => waiter.reason === reason).length]),
   );
