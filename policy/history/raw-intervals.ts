@@ -1,11 +1,11 @@
-// The intervals of a pod's GPUs that no claim covers. We write nothing to the pod, so they follow what we see.
+// The intervals of a pod's GPUs that no claim covers, raw or borrowed. We write nothing to the pod, so they follow what we see.
 import { serves } from '../fit/eligibility.js';
 import { type Cluster, isGpu, unitsOf } from '../model/cluster.js';
 import { closed, type Interval, isOpen, nextId, seriesOf, wholeSecond } from '../model/interval.js';
 import { type Claim, heldOn, type Pod } from '../model/objects.js';
 import { beyond, NO_UNITS } from '../model/units.js';
 
-type Surroundings = Pick<Cluster, 'objects' | 'now'>;
+type Surroundings = Pick<Cluster, 'objects' | 'now' | 'chargesOf'>;
 
 /** What has made us look: the pod changed, a claim of it or a class did, or we have only begun to look. */
 export type Occasion = 'pod' | 'claim' | 'start';
@@ -39,11 +39,10 @@ export function rawIntervals(
     if (count === 0 || !isGpu(cluster, resource)) return ended;
     const className = classOn(cluster, node, resource);
     const consumer = pod.vmi ? `vmi/${pod.vmi.name}` : `pod/${name}`;
+    // One that we could not evict has no loan, and no claim to its price.
+    const kind = cluster.chargesOf(uid).some(({ column }) => column === 'borrowed') ? 'borrowed' : 'raw';
     const use = { count, node, state: 'used', consumer } as const;
-    return [
-      ...ended,
-      { id: nextId(series, last), kind: 'raw', namespace, name, uid, className, ...use, start: at },
-    ];
+    return [...ended, { id: nextId(series, last), kind, namespace, name, uid, className, ...use, start: at }];
   });
 }
 

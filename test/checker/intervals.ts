@@ -129,10 +129,31 @@ export function* intervalsAtRest(history: History, moved: readonly Json[]): Iter
     if (end === undefined && !history.living(uid))
       yield ['P11', `${namespace}/${name} is gone, and still billed`];
   }
+  yield* loansAtRest(
+    history,
+    all.filter(({ kind, end }) => kind === 'borrowed' && end === undefined),
+  );
   yield* rawAtRest(
     history,
     all.filter(({ kind, end }) => kind === 'raw' && end === undefined),
   );
+}
+
+function* loansAtRest(history: History, open: readonly Json[]): Iterable<Finding> {
+  const isOfAClass = (resource: string) =>
+    history.all('GPUClass').some(({ spec }) => spec.source.devicePlugin.resourceName === resource);
+  for (const pod of history.all('Pod').filter((one) => read.isBorrower(one) && read.isRunning(one)))
+    for (const resource of read.resourcesOf(pod).filter(isOfAClass))
+      if (
+        !open.some(
+          ({ id, count }) =>
+            id.startsWith(`${pod.metadata.uid}.${resource}.`) && count === read.unitsOf(pod, resource),
+        )
+      )
+        yield ['P11', `pod ${keyOf(pod)} borrows ${resource}, and is not billed for that`];
+  for (const { uid, name } of open)
+    if (!read.isRunning(history.living(uid)))
+      yield ['P11', `pod ${name} is billed for a loan that has ended`];
 }
 
 function* rawAtRest(history: History, open: readonly Json[]): Iterable<Finding> {
