@@ -27,7 +27,7 @@ export function lendingOf({ objects }: HasObjects, resource: string, node?: Node
 export function noticeOf(cluster: HasObjects, pod: Pod): number {
   const node = cluster.objects.nodes.get(pod.node ?? '');
   const notices = Object.keys(pod.units).flatMap(
-    (resource) => lendingOf(cluster, resource, node)?.notice ?? [],
+    (resource) => (lendingOf(cluster, resource, node) ?? lendingOf(cluster, resource))?.notice ?? [],
   );
   return notices.length > 0 ? Math.min(...notices) : DEFAULT_LENDING.notice;
 }

@@ -1,7 +1,7 @@
 // P11: every held second is recorded once. What a claim held is worked out from its phase and node, at the
 // times that its writes carry, and never from the intervals in its status.
 import type { Json } from '../support/api/json.js';
-import { countOf, holds, isBooked, tally } from './accounts.js';
+import { countOf, holds, isBooked, isBorrower, isRunning, resourcesOf, tally, unitsOf } from './accounts.js';
 import type { Finding } from './decision.js';
 import { type History, keyOf, type State } from './history.js';
 
@@ -142,18 +142,17 @@ export function* intervalsAtRest(history: History, moved: readonly Json[]): Iter
 function* loansAtRest(history: History, open: readonly Json[]): Iterable<Finding> {
   const isOfAClass = (resource: string) =>
     history.all('GPUClass').some(({ spec }) => spec.source.devicePlugin.resourceName === resource);
-  for (const pod of history.all('Pod').filter((one) => read.isBorrower(one) && read.isRunning(one)))
-    for (const resource of read.resourcesOf(pod).filter(isOfAClass))
+  for (const pod of history.all('Pod').filter((one) => isBorrower(one) && isRunning(one)))
+    for (const resource of resourcesOf(pod).filter(isOfAClass))
       if (
         !open.some(
           ({ id, count }) =>
-            id.startsWith(`${pod.metadata.uid}.${resource}.`) && count === read.unitsOf(pod, resource),
+            id.startsWith(`${pod.metadata.uid}.${resource}.`) && count === unitsOf(pod, resource),
         )
       )
         yield ['P11', `pod ${keyOf(pod)} borrows ${resource}, and is not billed for that`];
   for (const { uid, name } of open)
-    if (!read.isRunning(history.living(uid)))
-      yield ['P11', `pod ${name} is billed for a loan that has ended`];
+    if (!isRunning(history.living(uid))) yield ['P11', `pod ${name} is billed for a loan that has ended`];
 }
 
 function* rawAtRest(history: History, open: readonly Json[]): Iterable<Finding> {

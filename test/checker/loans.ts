@@ -82,7 +82,7 @@ export function* judgeEviction(decision: Decision): Iterable<Finding> {
   const { key, before, after } = decision;
   const classes = read.resourcesOf(before).flatMap((resource) => classesOf(decision, resource));
   const grace = (after?.metadata.deletionGracePeriodSeconds ?? 0) * 1000;
-  if (grace === 0 || grace > Math.max(...classes.map(noticeOf)))
+  if (grace === 0 || grace > Math.max(...(classes.length > 0 ? classes : [undefined]).map(noticeOf)))
     yield ['P14', `pod ${key} was evicted with ${grace} ms of grace`];
   if (isEntitled(decision, before, 'every') && !isWanted(decision, before.spec.nodeName))
     yield ['P14', `pod ${key} was evicted, though nobody has a right to its units`];
