@@ -1,6 +1,6 @@
 import { type Outcome, replay } from './replay.js';
 import { STRATEGIES } from './strategies.js';
-import type { Fleet, Order } from './workload.js';
+import { byClass, type Fleet, type Order } from './workload.js';
 
 /** How each strategy does with the orders of one class. */
 export interface Comparison extends Fleet {
@@ -20,9 +20,8 @@ export function compare(
   fleetOf: (className: string) => Fleet,
   largeFrom?: number,
 ): Comparison[] {
-  return [...new Set(workload.map(({ className }) => className))].sort().map((className) => {
+  return byClass(workload).map(([className, orders]) => {
     const fleet = fleetOf(className);
-    const orders = workload.filter((order) => order.className === className);
     const possible = orders.filter(({ count }) => count <= fleet.gpusPerNode);
     const large = largeFrom ?? possible.reduce((most, { count }) => Math.max(most, count), 1);
     const strategies = Object.entries(STRATEGIES).map(([strategy, choose]) => ({

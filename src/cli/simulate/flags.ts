@@ -1,20 +1,48 @@
 // Readers of the flags of `simulate`.
 import { InvalidArgumentError } from 'commander';
-import { oneTo } from '../flags.js';
+import { duration, list, oneTo } from '../flags.js';
 import type { Mix } from './generate.js';
-import { type Fleet, MAX_GPUS_PER_NODE, MAX_NODES } from './workload.js';
+import { WAIT_LIMITS } from './wait/compare.js';
+import { type Fleet, MAX_GPUS_PER_NODE, MAX_NODES, MAX_REPLICAS } from './workload.js';
 
-export function percent(text: string): number {
+const MOST_DEMAND = 200;
+
+/** NaN if it is none. */
+function percentage(text: string): number {
   const value = Number(/^(\d+(?:\.\d+)?)%?$/.exec(text)?.[1]);
   // 0.9 is far more likely to mean 90% than 0.9%.
-  if (value <= 100 && (value >= 1 || value === 0 || text.endsWith('%'))) return value;
+  return value >= 1 || value === 0 || text.endsWith('%') ? value : NaN;
+}
+
+export function percent(text: string): number {
+  if (percentage(text) <= 100) return percentage(text);
   throw new InvalidArgumentError('Write a percentage such as 90%.');
+}
+
+export function demand(text: string): number {
+  // 1.1 is far more likely to mean 110% than 1.1%.
+  const least = text.endsWith('%') ? 1 : MOST_DEMAND / 100 + 1;
+  if (percentage(text) >= least && percentage(text) <= MOST_DEMAND) return percentage(text);
+  throw new InvalidArgumentError(`Write a percentage from 1% to ${MOST_DEMAND}%, such as 95%.`);
+}
+
+/** May be repeated. */
+export function durations(text: string, earlier: readonly number[] = []): number[] {
+  const items = list(text);
+  const all = [...new Set([...earlier, ...(items.length > 0 ? items : ['']).map(duration)])];
+  if (all.length > WAIT_LIMITS.runs)
+    throw new InvalidArgumentError(`Give at most ${WAIT_LIMITS.runs} durations.`);
+  if (all.some((ms) => ms % 1000 !== 0)) throw new InvalidArgumentError('Write whole seconds.');
+  return all;
 }
 
 export function mix(text: string): Mix {
   const sizes = text.split(',').map((item) => {
-    const [, count, weight] = /^([1-9]\d*)[=:](\d+(?:\.\d+)?)%?$/.exec(item.trim()) ?? [];
-    return { count: Number(count), weight: Number(weight) };
+    const [, replicas = '1', count, weight] =
+      /^(?:([1-9]\d*)x)?([1-9]\d*)[=:](\d+(?:\.\d+)?)%?$/i.exec(item.trim()) ?? [];
+    if (Number(replicas) > MAX_REPLICAS)
+      throw new InvalidArgumentError(`A group has at most ${MAX_REPLICAS} members.`);
+    return { count: Number(count), replicas: Number(replicas), weight: Number(weight) };
   });
   const used = sizes.filter(({ weight }) => weight > 0);
   if (used.length === 0 || !sizes.every(({ weight }) => Number.isFinite(weight))) {

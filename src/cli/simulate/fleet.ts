@@ -1,26 +1,14 @@
-// A made-up fleet in the real ledger, so that `simulate` gets the answers that a cluster would.
 import type { Cluster } from '../../../policy/model/cluster.js';
 import type { Claim } from '../../../policy/model/objects.js';
-import { DEFAULT_SETTINGS } from '../../../policy/model/settings.js';
-import { claimView, classView } from '../../api/views/claim.js';
-import { nodeView } from '../../api/views/node.js';
-import { clusterOf } from '../../ledger/cluster.js';
-import { Ledger } from '../../ledger/ledger.js';
+import { claimView } from '../../api/views/claim.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { emptyFleet, RESOURCE, SIMULATED } from './ledger.js';
 import type { Fleet, Order } from './workload.js';
-
-/** Each class is replayed on its own nodes, so one name of each sort is enough. */
-export const SIMULATED = 'simulated';
-export const RESOURCE = 'simulated/gpu';
 
 /** Where each hold is, with running totals so that no step has to count the fleet. */
 export class SimulatedFleet {
   readonly cluster: Cluster;
-  readonly #ledger = new Ledger(
-    () => 0,
-    (error) => {
-      throw error;
-    },
-  );
+  readonly #ledger: Ledger;
   readonly #claims = new Map<Order, Claim>();
   readonly #orders = new Map<string, Order>();
   #granted = 0;
@@ -31,26 +19,8 @@ export class SimulatedFleet {
     { nodes, gpusPerNode }: Fleet,
     private readonly large: number,
   ) {
-    const source = { devicePlugin: { resourceName: RESOURCE } };
-    const spec = { vendor: SIMULATED, model: SIMULATED, mode: 'passthrough', source } as const;
-    this.#ledger.put('classes', SIMULATED, classView({ metadata: { name: SIMULATED }, spec }, 0));
-    const status = {
-      allocatable: { [RESOURCE]: String(gpusPerNode) },
-      conditions: [{ type: 'Ready', status: 'True' }],
-    };
-    for (let index = 0; index < nodes; index++) {
-      const name = `n${String(index).padStart(5, '0')}`;
-      this.#ledger.put('nodes', name, nodeView({ metadata: { name }, status }));
-    }
+    ({ ledger: this.#ledger, cluster: this.cluster } = emptyFleet({ nodes, gpusPerNode }, () => 0));
     this.stranded = nodes * (gpusPerNode % large);
-    this.cluster = clusterOf(this.#ledger, {
-      mayEvict: () => true,
-      settings: DEFAULT_SETTINGS,
-      now: () => 0,
-      knows: () => true,
-      retryAt: () => undefined,
-      rejections: new Map(),
-    });
   }
 
   get free(): number {

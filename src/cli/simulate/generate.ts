@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import type { Order, Period } from './workload.js';
+import type { Order, Period, Size } from './workload.js';
 
-export type Mix = readonly { readonly count: number; readonly weight: number }[];
+export type Mix = readonly (Size & { readonly weight: number })[];
 
 export interface Recipe {
   readonly seed: number;
@@ -14,6 +14,7 @@ export interface Recipe {
 }
 
 const MEAN_DAYS = 3;
+const DAY_MS = 86_400_000;
 
 /**
  * A queue that is never empty: each order arrives as soon as enough of the earlier ones have ended for it to
@@ -26,7 +27,7 @@ export function generateWorkload({ seed, orders, mix, ceiling, idleShare }: Reci
   let wanted = 0;
   let now = 0;
   return Array.from({ length: orders }, () => {
-    const count = draw(mix, random());
+    const { count } = draw(mix, random());
     wanted += count;
     for (let ended; wanted > ceiling && (ended = live.pop()); wanted -= ended.count) now = ended.end;
     const duration = -MEAN_DAYS * Math.log(random());
@@ -36,9 +37,34 @@ export function generateWorkload({ seed, orders, mix, ceiling, idleShare }: Reci
   });
 }
 
-function draw(mix: Mix, chance: number): number {
+/**
+ * Orders that arrive at random, whatever became of the earlier ones. From the first to the last, the GPU-time that
+ * they ask for is that of `wanted` GPUs. Times are in milliseconds.
+ */
+export function generateArrivals(
+  { seed, orders, mix, idleShare }: Omit<Recipe, 'ceiling'>,
+  wanted: number,
+): Order[] {
+  const random = randomFrom(seed);
+  const inMs = (days: number): number => Math.round(days * DAY_MS);
+  let [clock, gpuDays] = [0, 0];
+  const drawn = Array.from({ length: orders }, (_, index) => {
+    const { count, replicas = 1 } = draw(mix, random());
+    const days = -MEAN_DAYS * Math.log(random());
+    const idle = nights(days, idleShare, random())
+      .filter(([from, to]) => from < to)
+      .map(([from, to]): Period => [inMs(from), inMs(to)]);
+    if (index > 0) clock -= Math.log(random());
+    gpuDays += count * replicas * days;
+    return { className: '', arrival: clock, duration: inMs(days), count, replicas, idle };
+  });
+  for (const order of drawn) order.arrival = inMs((order.arrival / (clock || 1)) * (gpuDays / wanted));
+  return drawn;
+}
+
+function draw(mix: Mix, chance: number): Size {
   let left = chance * mix.reduce((sum, { weight }) => sum + weight, 0);
-  return (mix.find(({ weight }) => (left -= weight) < 0) ?? mix[0])?.count ?? 1;
+  return mix.find(({ weight }) => (left -= weight) < 0) ?? mix[0] ?? { count: 1 };
 }
 
 /** Each owner stops at a time of day of its own. */

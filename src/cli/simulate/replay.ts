@@ -1,6 +1,6 @@
 import { SimulatedFleet } from './fleet.js';
 import type { Strategy } from './strategies.js';
-import type { Fleet, Order } from './workload.js';
+import { type Fleet, type Order, rounded } from './workload.js';
 
 export interface Outcome {
   /** Orders of any size, for any cause. */
@@ -67,8 +67,4 @@ function eventsOf(orders: readonly Order[]): { time: number; order: Order; ends:
 
 function endOf({ arrival, duration }: Order): number {
   return arrival + duration;
-}
-
-function rounded(value: number): number {
-  return Math.round(value * 100) / 100;
 }

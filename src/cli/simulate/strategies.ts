@@ -5,7 +5,8 @@ import type { NodeInfo } from '../../../policy/model/cluster.js';
 import type { MakeRoom } from '../../../policy/model/request.js';
 import { orderRequest } from '../../../policy/plan/requests.js';
 import { schedule } from '../../../policy/plan/schedule.js';
-import { RESOURCE, SIMULATED, type SimulatedFleet } from './fleet.js';
+import type { SimulatedFleet } from './fleet.js';
+import { RESOURCE, SIMULATED } from './ledger.js';
 import { isIdle, type Order } from './workload.js';
 
 interface Placement {

@@ -1,4 +1,4 @@
-import { type Order, type Period } from '../workload.js';
+import { MAX_REPLICAS, type Order, type Period } from '../workload.js';
 import { type DateOrder, dateOrderOf, readDate } from '../../csv/dates.js';
 import { type DecimalMark, likelyMark, readNumber } from '../../csv/numbers.js';
 import { type Layout, readCell, readSheet, type Row, type Sheet } from '../../csv/sheet.js';
@@ -9,6 +9,8 @@ export interface CsvHints {
   readonly timeUnit?: string | undefined;
   readonly decimal?: DecimalMark | undefined;
   readonly dateOrder?: DateOrder | undefined;
+  /** Whether its orders will wait. Then it may have groups, and its times need a unit. */
+  readonly wait?: boolean | undefined;
 }
 
 const MAX_CLASSES = 100;
@@ -16,7 +18,7 @@ const MAX_CLASSES = 100;
 const MAX_ROWS = 200_000;
 const MAX_PERIODS = 200_000;
 
-type ColumnName = 'arrival' | 'start' | 'duration' | 'end' | 'count' | 'class' | 'idle';
+type ColumnName = 'arrival' | 'start' | 'duration' | 'end' | 'count' | 'class' | 'idle' | 'replicas';
 
 const HEADING =
   /^#?\s*(?:gpu[\s_-]*)?(arrival|duration|count|class|idle)(?:[\s_-]*(?:time|periods?|name))?(?:[\s_([]+([a-z]+)[)\]]?)?$/;
@@ -37,9 +39,16 @@ const LAYOUT: Layout<ColumnName> = {
   },
 };
 
+const WITH_REPLICAS: Layout<ColumnName> = {
+  ...LAYOUT,
+  optional: [...LAYOUT.optional, 'replicas'],
+  headingOf: (cell) =>
+    /^#?\s*replica(?:s|[\s_-]*count)?$/.test(cell) ? { name: 'replicas' } : LAYOUT.headingOf(cell),
+};
+
 /** Reads a workload. An error names the line, the value and the fix. */
 export function parseOrders(text: string, hints: CsvHints = {}): Order[] {
-  const sheet = readSheet(text, LAYOUT);
+  const sheet = readSheet(text, hints.wait ? WITH_REPLICAS : LAYOUT);
   if (sheet.rows.length === 0) throw new Error('there are no orders below the header');
   const reader = new OrderReader(sheet, hints);
   return sheet.rows.map((row) => reader.read(row));
@@ -79,13 +88,15 @@ class OrderReader {
     const duration = columns.includes('end')
       ? cell('end', (text) => this.#lengthUntil(text, arrival))
       : cell('duration', (text) => this.#span(text, 'duration'));
-    return {
+    const order = {
       arrival,
       duration,
       count: cell('count', (text) => this.#count(text)),
       className: cell('class', (text) => this.#className(text)),
       idle: cell('idle', (text) => this.#periods(text, duration)),
     };
+    if (!columns.includes('replicas')) return order;
+    return Object.assign(order, { replicas: cell('replicas', (text) => this.#replicas(text)) });
   }
 
   /** A hold that still runs has no end. */
@@ -129,10 +140,11 @@ class OrderReader {
   }
 
   #noteUnit(known: boolean): void {
-    if ((this.#unitless ??= !known) === !known) return;
+    const isNeeded = !known && this.hints.wait === true;
+    if (!isNeeded && (this.#unitless ??= !known) === !known) return;
     const clash = known
       ? 'has a unit, but a number before it has none'
-      : 'has no unit, but other times have one';
+      : `has no unit, ${isNeeded ? 'which --wait needs' : 'but other times have one'}`;
     throw new Error(`${clash}; pass --time-unit, or name it in the header, as in "duration (h)"`);
   }
 
@@ -141,6 +153,13 @@ class OrderReader {
     if (!Number.isSafeInteger(count) || count < 1)
       throw new Error('must be a whole number of GPUs, at least 1');
     return count;
+  }
+
+  #replicas(text: string): number {
+    const replicas = text === '' ? 1 : (readNumber(text, this.#mark) ?? 0);
+    if (!Number.isInteger(replicas) || replicas < 1 || replicas > MAX_REPLICAS)
+      throw new Error(`must be a whole number from 1 to ${MAX_REPLICAS}, or empty for a single claim`);
+    return replicas;
   }
 
   #className(text: string): string {
