@@ -138,8 +138,8 @@ const WAITING: Mode = {
     if (output === 'svg') throw new UsageError('--wait draws no chart; use -o table or -o json');
     if (isGiven('fill')) throw new UsageError('--fill does not go with --wait; use --demand');
     if (isGiven('large')) throw new UsageError('--large does not go with --wait, which reports every size');
-    if (isGiven('idle') && claims === 'template')
-      throw new UsageError('--idle needs --claims dated or standing: a template claim is never idle');
+    if (isGiven('idle') && claims !== 'standing')
+      throw new UsageError('--idle needs --claims standing: the others are in use until they end');
     if (orders > WAIT_LIMITS.orders)
       throw new UsageError(`--orders is at most ${WAIT_LIMITS.orders} with --wait`);
   },
@@ -155,7 +155,7 @@ const WAITING: Mode = {
       throw new UsageError(`--mix has groups of ${sizeOf(tooLarge)}, but ${flag} is ${domain}`);
     }
     const orders = isGiven('orders') ? flags.orders : WAIT_ORDERS;
-    const idleShare = flags.claims === 'template' ? 0 : flags.idle / 100;
+    const idleShare = flags.claims === 'standing' ? flags.idle / 100 : 0;
     return generateArrivals({ seed, orders, mix, idleShare }, (nodes * gpusPerNode * flags.demand) / 100);
   },
   report(workload, fleetOf, { output, claims, nodesPerDomain, reserveAfter = durations(RESERVE_AFTER) }) {

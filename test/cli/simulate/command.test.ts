@@ -54,6 +54,22 @@ test('a class’s name stays text in a table and in a chart', async () => {
   expect((await withCsv(csv, '-o', 'svg')).stdout).toContain('>&#60;b&#62;&#38;\\u001b[2j: 1 order');
 });
 
+test('--wait gives the waits of each size, without earmarks and with them', async () => {
+  const csv =
+    'arrival,duration,count,replicas,class\n0,3h,1,,\u001b\n0,1h,8,2,\u001b\n2h,3d,1,,\u001b\n2h,1h,9,,\u001b';
+  const { stdout } = await withCsv(csv, '--wait', '--nodes', '2', '--reserve-after', '90m');
+  expect(stdout).toMatch(/^\\u001b: 4 orders as template claims on 2 nodes of 8 GPUs; demand is/);
+  expect(stdout).toMatch(/Without earmarks: 6.3% of the fleet is held\n[^]*\n2x8 +1 +3.1d +3.1d +3.1d +1\n/);
+  expect(stdout).toMatch(/With reserveAfter 1h30m: [^]*\n2x8 +1 +3.0h [^]*1 order of 9 never found room/);
+});
+
+test('--wait generates orders at the demand that it is given', async () => {
+  const flags = '--wait --orders 300 --nodes 4 --demand 70 --mix 1=9,2x8=1 --reserve-after 1h,2h -o json';
+  const [result] = JSON.parse((await simulate(...flags.split(' '))).stdout).classes;
+  expect(result).toMatchObject({ orders: 300, demandPercent: 70, claims: 'template' });
+  expect(result.runs.map(({ reserveAfterSeconds }) => reserveAfterSeconds)).toEqual([null, 3600, 7200]);
+});
+
 test('a wrong file is named with its line', async () => {
   expect(await withCsv('arrival,duration,count\n0,1,many')).toEqual({
     code: 1,
@@ -69,6 +85,13 @@ test.each([
   '--gpus-per-node 4',
   '--fleet h100=2x8',
   '--csv orders.csv --seed 2',
+  '--reserve-after 1h',
+  '--mix 4x8=1',
+  '--fill 90 --wait',
+  '--idle 10 --wait',
+  '--demand 1.1 --wait',
+  '--wait -o svg',
+  '--nodes-per-domain 2 --wait --mix 4x8=1',
 ])('%s is refused in one line that names the flag', async (flags) => {
   const { code, stderr } = await simulate(...flags.split(' '));
   expect([code, stderr.trim().split('\n')]).toEqual([2, [expect.stringContaining(flags.split(' ')[0]!)]]);

@@ -9,7 +9,7 @@ import { moveOffEarmark } from '../../../../policy/queue/clear.js';
 import { NO_EARMARKING, nextEarmarks } from '../../../../policy/queue/earmarks.js';
 import { lineOf, requestOf, type Waiter } from '../../../../policy/queue/line.js';
 import type { Ledger } from '../../../ledger/ledger.js';
-import { emptyFleet, RESOURCE, type Setup } from '../ledger.js';
+import { emptyFleet, RESOURCE, type Setup, SIMULATED } from '../ledger.js';
 import { granted, type Ordered, used } from './objects.js';
 
 export class QueueingFleet {
@@ -19,14 +19,15 @@ export class QueueingFleet {
   readonly #ledger: Ledger;
   readonly #class: GpuClass;
   #earmarking = NO_EARMARKING;
-  #earmarkEvents = 0;
+  /** The UIDs of those in line that have been tried since anything changed that could help them. */
+  readonly #tried = new Set<string>();
   /** The keys of the idle holds. Without any, no search for room could find some. */
   readonly #idle = new Set<string>();
 
   constructor(setup: Setup) {
     const { ledger, cluster, gpuClass } = emptyFleet(setup, () => this.now);
     [this.#ledger, this.cluster, this.#class] = [ledger, cluster, gpuClass];
-    ledger.subscribe(({ of }) => (this.#earmarkEvents += Number(of === 'earmark')));
+    ledger.subscribe(({ of }) => of === 'earmark' && this.#tried.clear());
   }
 
   get free(): number {
@@ -44,6 +45,7 @@ export class QueueingFleet {
   }
 
   remove({ group, claims }: Ordered): void {
+    this.#tried.clear();
     for (const { key } of claims) {
       this.#idle.delete(key);
       this.#ledger.put('claims', key, undefined);
@@ -52,6 +54,7 @@ export class QueueingFleet {
   }
 
   setIdle({ claims }: Ordered, isIdle: boolean): void {
+    if (isIdle) this.#tried.clear();
     for (const { key } of claims) {
       if (isIdle) this.#idle.add(key);
       else this.#idle.delete(key);
@@ -61,18 +64,23 @@ export class QueueingFleet {
 
   /** Serves the line until nothing more fits. `onPlaced` gets the namespace of each order, and may add others. */
   settle(onPlaced: (namespace: string) => void): void {
-    for (let isChanging = true; isChanging;) {
-      const [moves, earmarkEvents] = [this.moves, this.#earmarkEvents];
-      const line = lineOf(this.cluster, this.#class);
-      const placed = line.find((waiter) => this.#place(waiter));
+    do {
+      const placed = lineOf(this.cluster, this.#class).find((waiter) => this.#place(waiter));
       if (placed) onPlaced(placed.object.namespace);
       this.#earmarking = nextEarmarks(this.cluster, this.#earmarking);
       this.#ledger.setEarmarks(this.#earmarking.earmarks);
-      isChanging = placed !== undefined || moves < this.moves || earmarkEvents < this.#earmarkEvents;
-    }
+    } while (this.#hasUntried());
+  }
+
+  #hasUntried(): boolean {
+    const { claims, groups } = this.cluster.objects;
+    const waiting = [...claims.by('waiting', SIMULATED), ...groups.values()];
+    return waiting.some(({ phase, uid }) => phase === 'Pending' && !this.#tried.has(uid));
   }
 
   #place(waiter: Waiter): boolean {
+    if (this.#tried.has(waiter.object.uid)) return false;
+    this.#tried.add(waiter.object.uid);
     return waiter.kind === 'group'
       ? this.#placeGroup(waiter.object)
       : this.#placeClaim(waiter.object as Claim);
@@ -117,7 +125,10 @@ export class QueueingFleet {
     for (const { node, claims, grants } of assignments) {
       for (const claim of claims) {
         const grant = grants?.get(claim.key);
-        if (claim.phase !== 'Pending') this.moves++;
+        if (claim.phase !== 'Pending') {
+          this.moves++;
+          this.#tried.clear();
+        }
         this.#put(grant ? granted(claim, node, grant) : { ...claim, node });
       }
       if ((this.cluster.node(node)?.free(RESOURCE) ?? 0) < 0)

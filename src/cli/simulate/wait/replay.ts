@@ -111,8 +111,7 @@ class Replay {
       if (!lane?.first || !order) throw new RangeError(`no order of ${size} was waiting`);
       lane.waits.push(this.fleet.now - order.arrival);
       this.#waiting--;
-      // A template claim goes with its consumer, so it is never idle.
-      const idle = this.scenario.claims === 'template' ? [] : order.idle;
+      const idle = this.scenario.claims === 'standing' ? order.idle : [];
       this.#run({ order: { ...order, arrival: this.fleet.now, idle }, objects: lane.first });
       this.#enterNext(lane);
     });
