@@ -28,7 +28,7 @@ function length(seconds: number | null): string | undefined {
 /** As a class's `reserveAfter` is written. */
 function exactly(seconds: number): string {
   const parts = { h: Math.floor(seconds / 3600), m: Math.floor(seconds / 60) % 60, s: seconds % 60 };
-  return Object.entries(parts).reduce((text, [unit, n]) => (n > 0 ? text + n + unit : text), '') || '0s';
+  return Object.entries(parts).reduce((text, [unit, n]) => (n > 0 ? `${text}${n}${unit}` : text), '') || '0s';
 }
 
 export function waitText(comparisons: readonly WaitComparison[], paint: Paint): string {
