@@ -19,7 +19,7 @@ import { inQueueOrder } from '../queue-order.js';
 import { lineOf, requestOf, type Waiter, waiterOf } from './line.js';
 import { expectedWait, mostMembersOn, shortestWait } from './shortest-wait.js';
 
-export const LONGEST_SPARE_MS = 3_600_000;
+const LONGEST_SPARE_MS = 3_600_000;
 /** An earmark that is this many times as old as `reserveAfter` is worth an alert. */
 export const OVERDUE_FACTOR = 10;
 /** Each of these looks at every node. One tenant's hopeless orders must not use up the others' turns. */

@@ -17,7 +17,7 @@ export type Waiter = { readonly rank: Rank } & (
 );
 
 /** A longer line would be rewritten whenever its first is served. */
-export const POSITIONS_SHOWN = 20;
+const POSITIONS_SHOWN = 20;
 
 export function waiterOf(cluster: Cluster, object: Claim | Group | Pod): Waiter {
   if ('replicas' in object) return { kind: 'group', object, rank: rankOf(cluster, object) };

@@ -18,7 +18,7 @@ const MOST_NODES_LOOKED_AT = 512;
 const MOST_NODES_SEARCHED = 20_000;
 
 /** Units that are expected to leave a node, at a time that no calendar knows. */
-export interface Leaver {
+interface Leaver {
   readonly units: number;
   readonly takesMs: number;
 }
@@ -28,7 +28,7 @@ interface Budget {
 }
 
 /** Raw pods, template claims, and idle holds that can move. The largest come first. */
-export function leaversOn(
+function leaversOn(
   { whole: cluster, request }: Demand,
   node: string,
   resource: string,
