@@ -20,6 +20,7 @@ import { about } from '../commit/journal.js';
 import type { Outcome } from '../commit/writer.js';
 import type { Timers } from '../queue/queue.js';
 import { timestamp } from '../runtime/clock.js';
+import { refusalGraceOf } from './recalls.js';
 
 const WANTED = 'Its GPUs were borrowed, and are needed by someone who has a right to them.';
 const IN_THE_WAY = 'Its GPUs were borrowed, and an owner cannot start on its node.';
@@ -31,7 +32,7 @@ export function reconcileBorrower(cluster: Cluster, timers: Timers, pod: Pod, no
   const hints = [ON.node(node), ...entitlementHints(cluster, pod)];
   if (!mayLend(cluster) || !borrowers.includes(pod)) return hints;
   const vacateAt = hasRefusedOwner(cluster, node)
-    ? timers.since('an owner is refused') + cluster.settings.refusalGrace
+    ? timers.since('an owner is refused') + refusalGraceOf(cluster)
     : Infinity;
   // One that we did not lend to is no loan of ours to call in.
   const off =

@@ -7,6 +7,7 @@ import type { Cluster } from '../../policy/model/cluster.js';
 import { heldOn } from '../../policy/model/objects.js';
 import type { Assignment, Request } from '../../policy/model/request.js';
 import { ON } from '../../policy/model/wait.js';
+import { UNTIL_RETRY_MS } from '../commit/assumed.js';
 import type { Effect } from '../commit/executor.js';
 import { backoff } from '../kube/backoff.js';
 
@@ -41,7 +42,7 @@ export class Recalls {
     const notices = Object.keys(cluster.objects.nodes.get(node)?.allocatable ?? {}).map(
       (resource) => (lendingOf(cluster, resource) ?? DEFAULT_LENDING).notice,
     );
-    return isBegun ? [] : [reserve(assignment, Math.max(...notices) + cluster.settings.refusalGrace)];
+    return isBegun ? [] : [reserve(assignment, Math.max(...notices) + refusalGraceOf(cluster))];
   }
 
   /** For a pod that fits, and that kube-scheduler has yet to bind. `begun` is what has been done about that. */
@@ -53,7 +54,7 @@ export class Recalls {
     const now = cluster.now();
     const isReserved =
       cluster.reservationOf(pod) !== undefined || begun.some((effect) => 'assignment' in effect);
-    const at = (recall.fitsSince ??= now) + cluster.settings.refusalGrace;
+    const at = (recall.fitsSince ??= now) + refusalGraceOf(cluster);
     if (now < at)
       return [{ at }, ...(isReserved || node !== recall.node ? [] : [reserve(assignment, at - now)])];
     this.#byPod.delete(pod.uid);
@@ -62,6 +63,11 @@ export class Recalls {
     this.#inVain.set(pod.namespace, { count: count + 1, until: now + backoff(count, () => 0, BACKOFF) });
     return [ON.node(node), { do: 'forget', holders: { claims: [], pod } }];
   }
+}
+
+/** Until kube-scheduler has sat out its back-off, its last refusal says nothing. */
+export function refusalGraceOf({ settings }: Cluster): number {
+  return Math.max(settings.refusalGrace, UNTIL_RETRY_MS);
 }
 
 function isOwner({ members }: Request): boolean {

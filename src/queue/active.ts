@@ -13,6 +13,9 @@ export interface Entry {
 export const heapOf = (entries: Entry[]): TinyQueue<Entry> =>
   new TinyQueue(entries, (a, b) => inQueueOrder(a.rank, b.rank));
 
+const FULL_SHARES = 2;
+const SMALLEST_PART = 10;
+
 export class ActiveKeys {
   readonly #keys = new Set<string>();
   /** The time that each namespace has used in this round. */
@@ -43,12 +46,17 @@ export class ActiveKeys {
     }
     const entry = this.#round.pop();
     if (!entry) return undefined;
-    if ((this.#used.get(entry.rank.namespace) ?? -1) >= this.shareMs) {
+    if ((this.#used.get(entry.rank.namespace) ?? -1) >= this.#share()) {
       this.#nextRound.push(entry);
       return undefined;
     }
     this.#keys.delete(entry.key);
     return entry;
+  }
+
+  /** It shrinks with the namespaces that take part, so that a round is short though twenty have a backlog. */
+  #share(): number {
+    return this.shareMs / Math.min(Math.max(1, this.#used.size / FULL_SHARES), SMALLEST_PART);
   }
 
   charge({ rank: { namespace } }: Entry, ms: number): void {

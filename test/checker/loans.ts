@@ -28,6 +28,8 @@ const classesOf = (decision: Decision, resource: string) =>
     states.some((state) => state?.spec.source.devicePlugin.resourceName === resource),
   ) ?? [];
 
+const isSurely = (states: Json[]) => states.length > 0 && states.every(Boolean);
+
 const isEntitled = (decision: Decision, pod: Json, test: 'some' | 'every') =>
   decision.history.believable('Namespace', pod.metadata.namespace, decision.horizon)[test](mayBorrow) &&
   read.resourcesOf(pod).every((resource) => classesOf(decision, resource)[test](lendingOf));
@@ -47,9 +49,7 @@ export function* judgeLoan(decision: Decision, wasKnown: (uid: string) => boolea
   const { history, at, key, before, after } = decision;
   const node = after?.spec.nodeName;
   if (!node || before?.spec.nodeName || !read.isBorrower(after)) return;
-  const resources = read
-    .resourcesOf(after)
-    .filter((resource) => classesOf(decision, resource).every(Boolean));
+  const resources = read.resourcesOf(after).filter((resource) => isSurely(classesOf(decision, resource)));
   if (resources.length > 0 && !isEntitled(decision, after, 'some'))
     yield ['P14', `pod ${key} may not borrow, and was bound`];
   for (const resource of resources) {

@@ -94,12 +94,17 @@ export class Overdue {
     const claims = read.setOf(consumer).map((key) => this.#history.get('GPUClaim', key));
     if (claims.length > 0 && !this.#mayUse(consumer, claims)) return undefined;
     if (this.#hasAccessEnd(pod) || claims.some((claim) => this.#isAhead(claim))) return undefined;
+    const lends = (resource: string) =>
+      this.#history
+        .all('GPUClass')
+        .some(({ spec }) => spec.lending && spec.source.devicePlugin.resourceName === resource);
+    const mayEvict = !read.isBorrower(pod) && (claims.length > 0 || read.resourcesOf(pod).some(lends));
     return this.#nodes.find((node) => {
       const others = this.#history
         .all('Pod')
         .filter((other) => other !== pod && this.#placeOf(other) === keyOf(node))
         // A borrower would be evicted for it, unless that has outstayed its grace.
-        .filter((other) => read.isBorrower(pod) || !read.isBorrower(other) || isDeleting(other));
+        .filter((other) => !mayEvict || !read.isBorrower(other) || isDeleting(other));
       if (objection(this.world.server, pod, node) ?? shortage(pod, node, others)) return false;
       if (read.inMaintenance(node, this.#now)) return false;
       return read.isBorrower(pod) ? this.#couldLend(node, pod) : this.#hasRoom(node, claims, pod);
