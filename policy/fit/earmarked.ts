@@ -49,9 +49,10 @@ function keepsAPromise(cluster: Cluster, { cause }: Request, members: readonly R
 
 /** Whether the units that it would newly take of a node are kept for someone else. */
 export function takesEarmarked(demand: Demand, node: NodeInfo): boolean {
-  // Others have been evicted for it there.
-  if (demand.request.pod?.nominated === node.name) return false;
-  const earmarked = demand.earmarked.get(node.name);
+  const [earmarked, { pod }] = [demand.earmarked.get(node.name), demand.request];
+  // Others have been evicted for it there, or it was given the room before the earmark was made.
+  if (pod && (pod.nominated === node.name || demand.whole.reservationOf(pod)?.node === node.name))
+    return false;
   for (const resource in earmarked) {
     const [wanted, kept] = [demand.units[resource] ?? 0, earmarked[resource] ?? 0];
     const has = demand.members

@@ -69,12 +69,17 @@ function hasAnotherNode(cluster: Cluster, set: Request, from: string, budget: Bu
   return false;
 }
 
-/** How many times a node would take the demand, were it empty. */
+/** How many times a node would take the demand, were it cleared. */
 export function mostMembersOn(demand: Demand, node: NodeInfo): number {
   let most = Infinity;
   for (const resource in demand.units)
     most = Math.min(most, Math.floor(node.allocatable(resource) / (demand.units[resource] ?? 1)));
-  if (most === 0 || !fits(demand, node, OF_ROOM) || !demand.isFeasible(node)) return 0;
+  // Pods without GPUs are not expected to leave.
+  for (const resource in demand.host) {
+    const left = node.allocatable(resource) - demand.whole.account(node.name, resource).ordinary;
+    most = Math.min(most, Math.floor(left / (demand.host[resource] ?? 1)));
+  }
+  if (most <= 0 || !fits(demand, node, OF_ROOM) || !demand.isFeasible(node)) return 0;
   const { pod } = demand.request;
   return !pod || node.node.taints.every((taint) => tolerates(pod.tolerations, taint)) ? most : 0;
 }

@@ -3,7 +3,7 @@ import { takesEarmarked } from '../../../policy/fit/earmarked.js';
 import { ANNOTATION } from '../../../src/api/keys.js';
 import { pod, rawPod } from '../../cases/consumers.js';
 import { claim, namespace, node } from '../../cases/things.js';
-import { earmarking, given, nominatedFor } from '../given.js';
+import { assumed, earmarking, given, nominatedFor } from '../given.js';
 import { demandOf, idle, order, start } from '../requests.js';
 
 const elsewhere = claim('a', 2).on('n2');
@@ -19,6 +19,7 @@ test.each([
   ],
   ['a raw pod', [rawPod('p', 2)], start('p'), true],
   ['one for which others have been evicted', [rawPod('p', 2).set(nominatedFor('n1'))], start('p'), false],
+  ['one that had the room before', [rawPod('p', 2), assumed('n1', [], 'p')], start('p'), false],
   ['its holder', [claim('holder', 2)], idle('holder'), false],
   ['a Lost claim', [claim('a', 2).lostOn('n2')], idle('a'), false],
   ['a hold that only had better move', [elsewhere], idle('a'), true],

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { ALONE } from '../../../policy/plan/domains.js';
 import { shortestWait } from '../../../policy/queue/shortest-wait.js';
 import { pod, rawPod } from '../../cases/consumers.js';
-import { claim, HOUR, MINUTE, node, stayClass } from '../../cases/things.js';
+import { claim, gpuClass, HOUR, MINUTE, node, stayClass } from '../../cases/things.js';
 import { given } from '../given.js';
 import { demandOf, order } from '../requests.js';
 
@@ -34,6 +34,16 @@ test.each([
   [
     'no idle hold that fits no other node',
     [claim('a').on('n1').selecting({ 'kubernetes.io/hostname': 'n1' }), raw('n2', 1, 1)],
+    'n2',
+  ],
+  [
+    'no node whose CPU is taken by pods without GPUs',
+    [
+      gpuClass('l40s', { perUnit: { cpu: '32' } }),
+      raw('n1', 1),
+      pod('hog').needing({ cpu: '100' }).runningOn('n1'),
+      raw('n2', 1, 1),
+    ],
     'n2',
   ],
   ['nothing, if no node can be cleared', [stayClass(), claim('a').on('n1'), claim('b').on('n2')], undefined],
