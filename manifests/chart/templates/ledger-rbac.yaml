@@ -18,7 +18,7 @@ rules:
   - { apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get, list, watch] }
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get, list, watch] }
-  # Holds, finalizers and template claims.
+  # Holds, grants, finalizers, template claims and groups' members.
   - { apiGroups: [gpu.cozystack.io], resources: [gpuclaims], verbs: [create, patch, delete] }
   - { apiGroups: [gpu.cozystack.io], resources: [gpuclaims/status, gpuclaimgroups/status, gpuclasses, gpuclasses/status], verbs: [patch] }
   # Nudges, pins and binds.

@@ -7,9 +7,9 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: 'true'
     {{- with $labels.admin }}{{ toYaml . | nindent 4 }}{{ end }}
 rules:
-  # Not gpuclaims/status: the status is the hold.
+  # Not their status: that is the hold, or the grant.
   - apiGroups: [gpu.cozystack.io]
-    resources: [gpuclaims]
+    resources: [gpuclaims, gpuclaimgroups]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -19,7 +19,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: 'true'
     {{- with $labels.view }}{{ toYaml . | nindent 4 }}{{ end }}
 rules:
-  - { apiGroups: [gpu.cozystack.io], resources: [gpuclaims], verbs: [get, list, watch] }
+  - { apiGroups: [gpu.cozystack.io], resources: [gpuclaims, gpuclaimgroups], verbs: [get, list, watch] }
   {{- if .Values.crds.usage }}
   - { apiGroups: [cozystack.io], resources: [workloads, workloadmonitors], verbs: [get, list, watch] }
   {{- end }}

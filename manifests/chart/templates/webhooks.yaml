@@ -50,12 +50,15 @@ kind: ValidatingWebhookConfiguration
 metadata:
   {{- include "gpu-ledger.webhookMetadata" . | nindent 2 }}
 webhooks:
-  - {{ include "gpu-ledger.webhook" (list . "claims") | indent 4 | trim }}
+  {{- range $path, $resource := dict "claims" "gpuclaims" "groups" "gpuclaimgroups" }}
+  - {{ include "gpu-ledger.webhook" (list $ $path) | indent 4 | trim }}
     # It only ever warns.
     failurePolicy: Ignore
-    timeoutSeconds: {{ min 3 .Values.admission.timeoutSeconds }}
+    timeoutSeconds: {{ min 3 $.Values.admission.timeoutSeconds }}
     rules:
-      - { apiGroups: [gpu.cozystack.io], apiVersions: [v1alpha1], resources: [gpuclaims], operations: [CREATE] }
+      - { apiGroups: [gpu.cozystack.io], apiVersions: [v1alpha1], resources: [{{ $resource }}], operations: [CREATE] }
+    # Template claims and groups' members are no orders of their own.
     matchConditions:
-      - name: not-a-template-claim
-        expression: {{ print "!" (include "gpu-ledger.cel.byUs" .) | quote }}
+      - name: not-us
+        expression: {{ print "!" (include "gpu-ledger.cel.byUs" $) | quote }}
+  {{- end }}
