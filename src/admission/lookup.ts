@@ -5,6 +5,9 @@ export type Offer = Pick<
   'name' | 'resource' | 'mode' | 'maxCount' | 'tolerations' | 'perUnit' | 'priorityClassName' | 'booking'
 >;
 
+export type NamedClaim = Pick<Claim, 'className' | 'count'> &
+  Partial<Pick<Claim, 'phase' | 'share' | 'asked' | 'until'>>;
+
 /** What a review may ask about the cluster, from the namespace of the object under review. */
 export interface Lookup {
   readonly namespace: string;
@@ -13,11 +16,8 @@ export interface Lookup {
   readonly entitled: boolean;
   /** When the namespace's access to GPUs ends. */
   readonly accessUntil: number | undefined;
-  claim(
-    name: string,
-  ):
-    | (Pick<Claim, 'className' | 'count'> & Partial<Pick<Claim, 'phase' | 'share' | 'asked' | 'until'>>)
-    | undefined;
+  /** Also a member that its group has yet to make. */
+  claim(name: string): NamedClaim | undefined;
   priorityClass(name: string): PriorityClass | undefined;
   /** Whether KubeVirt lets a VMI have this resource. */
   permits(resource: string): boolean;

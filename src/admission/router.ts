@@ -59,6 +59,7 @@ export function admissionRouter({ api, log, core, settings, flags, read }: Admis
     .post('/vmis', answer(judges.vmi))
     .post('/vm-claims', answer(judges.vmClaims))
     .post('/claims', answer(judges.claim))
+    .post('/groups', answer(judges.group))
     .use(fail);
   return Router().use('/admission', hooks);
 }

@@ -4,17 +4,22 @@ import express from 'express';
 import { judgesOf } from '../../src/admission/judges.js';
 import { rulesOf } from '../../src/admission/rules.js';
 import { admissionRouter } from '../../src/admission/router.js';
-import { GPU_CLAIMS } from '../../src/api/kinds.js';
-import { classView } from '../../src/api/views/claim.js';
+import { LABEL } from '../../src/api/keys.js';
+import { GPU_CLAIM_GROUPS, GPU_CLAIMS } from '../../src/api/kinds.js';
+import { memberClaim } from '../../src/api/member-claim.js';
+import { claimView, classView } from '../../src/api/views/claim.js';
+import { groupView } from '../../src/api/views/group.js';
+import { nodeView } from '../../src/api/views/node.js';
 import { ApiError } from '../../src/kube/api.js';
 import { silentLog } from '../../src/runtime/runtime.js';
-import { claim, gpuClass, template, vmi } from '../../src/sandbox/builders.js';
+import { claim, gpuClass, group, node, pod, template, vmi } from '../../src/sandbox/builders.js';
 import { createAll } from '../../src/sandbox/create.js';
 import { reviewReader } from '../../src/server/bodies.js';
 import { DEFAULT_SETTINGS as settings } from '../../policy/model/settings.js';
 import { ApiServer } from '../support/api/server.js';
 import { VirtualClock } from '../support/clock.js';
 import { emptyCluster } from '../support/cluster.js';
+import { patched } from './given.js';
 
 let listener;
 afterEach(() => void listener.close().closeAllConnections());
@@ -39,7 +44,7 @@ async function given({ isTrusted = true, reachable = true } = {}) {
     post(path, JSON.stringify({ request: { uid: 'u', namespace: 'default', object } }));
   const review = async (path, object) => (await (await ask(path, object)).json()).response;
   const cacheClass = () => ledger.put('classes', 'l40s', classView(gpuClass(), 0));
-  return { api, post, ask, review, cacheClass };
+  return { api, ledger, post, ask, review, cacheClass };
 }
 
 test('a VMI whose claim the ledger has yet to see is admitted', async () => {
@@ -75,6 +80,54 @@ test('an adoption is not told that there is no room', async () => {
   const annotations = { 'gpu.cozystack.io/adopt': 'vmi/vm' };
   expect((await review('claims', claim('a'))).warnings).toEqual([expect.stringContaining('Capacity')]);
   expect((await review('claims', claim('a', 1, { annotations }))).warnings).toEqual([]);
+});
+
+test.each([
+  ['fits', group('a', 2, 4), []],
+  ['is larger than the fleet', group('a', 3, 4), [/^this group will wait \(Capacity\): It is larger/]],
+  ['has a key that no node has', group('a', 1, 1, { topologyKey: 'rack' }), [/has the label rack/]],
+  ["needs another claim's name", group('taken', 2), [/\(NameTaken\): GPUClaim taken-1 /]],
+  ['has ended', group('a', 1, 1, { endsAt: '1970-01-01T00:00:01Z' }), [/will hold nothing/]],
+  ['has more members than the CRD allows', group('a', 2 ** 31), []],
+])('the warnings for a group that %s', async (_name, object, expected) => {
+  const { ledger, review, cacheClass } = await given();
+  cacheClass();
+  ledger.put('nodes', 'n1', nodeView(node('n1', 8)));
+  ledger.put('claims', 'default/taken-1', claimView(claim('taken-1', 9), 0));
+  expect((await review('groups', object)).warnings).toEqual(expected.map(expect.stringMatching));
+});
+
+test('a member is not judged as an order of its own', async () => {
+  const { review } = await given({ reachable: false });
+  expect((await review('claims', memberClaim(groupView(group('a', 2), 0), 'a-0'))).warnings).toEqual([]);
+});
+
+const ENDING = { duration: '1h' };
+
+test.each([
+  ['a member of a group with no end', {}, 'a-0', ['member', 'group'], undefined],
+  ['a member of a group with an end', ENDING, 'a-0', ['member', 'group'], '300'],
+  ['one that the ledger has seen before its group', ENDING, 'a-0', ['member'], '300'],
+  ['one that the ledger has yet to see', ENDING, 'a-0', [], '300'],
+  ['one that has yet to be made', ENDING, 'a-1', ['group'], '300'],
+  ['one that has yet to be made, of a group that the ledger has yet to see', ENDING, 'a-1', [], '300'],
+  ["a claim that only has a member's name", ENDING, 'a-2', ['group'], undefined],
+  ['a claim beyond the last member', ENDING, 'a-3', ['group'], undefined],
+])('the longest grace of a pod that names %s', async (_name, dates, name, seen, expected) => {
+  const { api, ledger, review, cacheClass } = await given();
+  cacheClass();
+  const stored = groupView(await api.create(GPU_CLAIM_GROUPS, group('a', 3, 1, dates)), 0);
+  const member = await api.create(GPU_CLAIMS, memberClaim(stored, 'a-0'));
+  await createAll(api, gpuClass(), claim('a-2'));
+  ledger.put('claims', 'default/a-2', claimView(claim('a-2'), 0));
+  if (seen.includes('group')) ledger.put('groups', stored.key, stored);
+  if (seen.includes('member')) ledger.put('claims', 'default/a-0', claimView(member, 0));
+
+  const consumer = pod('p', { gpus: 1, claims: [name] });
+  const { patch = btoa('[]'), warnings } = await review('pods', consumer);
+  const { labels } = patched(consumer, { patch: JSON.parse(atob(patch)) }).metadata;
+  expect(labels?.[LABEL.maxGrace]).toBe(expected);
+  expect(warnings).toHaveLength(name === 'a-3' ? 1 : 0);
 });
 
 test.each([
