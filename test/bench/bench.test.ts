@@ -28,6 +28,7 @@ test('a tiny run of the benchmark measures everything', async () => {
     'SIGKILL',
     'longest block',
     'earliest start',
+    'made by moves',
     'Heap',
     'in PostgreSQL',
     'VMs',

@@ -10,6 +10,7 @@ import { calendar } from './calendar.js';
 import { crowd } from './crowd.js';
 import { failover } from './failover.js';
 import { markdown, type Row } from './figures.js';
+import { groups } from './groups.js';
 import { growth } from './growth.js';
 import { heap } from './heap.js';
 import { history } from './history.js';
@@ -31,6 +32,7 @@ const SECTIONS = {
   packing,
   growth,
   calendar,
+  groups,
   stalls,
   crowd,
   polling,

@@ -1,4 +1,4 @@
-// The built core in a process of its own, so that its blocks and its CPU are its own. stalls.ts asks it questions.
+// The built core in a process of its own, so that its blocks and its CPU are its own. trial.ts asks it questions.
 import { readFileSync } from 'node:fs';
 import { startCore } from '../../dist/src/core/core.js';
 import { connect } from '../../dist/src/kube/connect.js';
@@ -33,6 +33,7 @@ const answers = {
   },
   cpu,
   deciding: () => times.deciding !== undefined,
+  earmarked: () => core.cluster.earmarks().map(({ holder }) => holder.name),
   filter: (pod, nodes) => core.verbs.filter(pod, nodes).passed ?? [],
   bind: (request) => core.verbs.bind(request),
 };
