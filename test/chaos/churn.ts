@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { quotaKey, SCHEDULING_GATE } from '../../src/api/keys.js';
-import { NAMESPACES, NODES, PODS, RESOURCE_QUOTAS } from '../../src/api/kinds.js';
+import { GPU_CLASSES, NAMESPACES, NODES, PODS, RESOURCE_QUOTAS } from '../../src/api/kinds.js';
 import { hasStatus, type KubeApi, unlessMissing } from '../../src/kube/api.js';
 import * as build from '../../src/sandbox/builders.js';
 import { createAll, kindOf } from '../../src/sandbox/create.js';
@@ -15,14 +15,20 @@ const [OPEN, CAPPED] = ['open', 'capped'];
 const MOST_JOBS = 26;
 const STEP_MS = 120;
 
-/** Standing claims and their one consumer, or a raw pod. */
+const RACK = 'example.com/rack';
+
+/** Standing claims and their one consumer, a group and a pod for each member, or a raw pod. */
 interface Job {
   readonly claims: readonly Json[];
-  readonly consumer: Json;
+  readonly consumers: readonly Json[];
   running: boolean;
 }
 
-/** Tenants who order, start, stop, delete and leave, and an operator who cordons, removes and budgets. */
+/** The nodes of a list take turns between two racks. */
+const nodeInRack = (name: string, index: number) =>
+  build.node(name, 8, { labels: { [RACK]: `rack-${index % 2}` } });
+
+/** Tenants who order, start, stop, delete and leave, and an operator who cordons, removes, budgets and earmarks. */
 export class Churn {
   steps = 0;
   #serial = 0;
@@ -37,11 +43,11 @@ export class Churn {
   ) {}
 
   async setUp(): Promise<void> {
-    const nodes = NODE_NAMES.map((name) => build.node(name, 8));
+    const nodes = NODE_NAMES.map(nodeInRack);
     const tenants = [OPEN, CAPPED, this.#passing].map((name) => build.namespace(name));
     await createAll(
       this.api,
-      build.gpuClass(),
+      build.gpuClass(build.DEFAULT_CLASS, { reserveAfter: '2s' }),
       ...nodes,
       ...tenants,
       build.quota(CAPPED, { [quotaKey('total')]: '12' }),
@@ -60,22 +66,24 @@ export class Churn {
         [3, () => this.#restoreNodes()],
         [1, () => this.#leave()],
         [2, () => this.#budget(this.dice.between(4, 20))],
+        [1, () => this.#reserveAfter(this.dice.pick(['1s', '5s', null]))],
       ]);
       await Promise.all([step(), pause(STEP_MS)]);
       this.steps++;
     }
   }
 
-  /** Leaves the cluster whole, and about full. */
+  /** Leaves the cluster whole, and about full. No pod ends after this, so an earmark would keep GPUs empty for good. */
   async mend(): Promise<void> {
+    await this.#reserveAfter(null);
     await this.#restoreNodes();
     for (const name of NODE_NAMES) await this.#cordon(name, false);
   }
 
-  /** After this everything fits: no job needs more than one node. */
+  /** After this everything fits: no job needs more than one node, or two of a rack. */
   async makeRoomForAll(): Promise<void> {
     await this.#budget(1000);
-    await createAll(this.api, ...this.#jobs.map((_job, i) => build.node(`spare-${i}`, 8)));
+    await createAll(this.api, ...this.#jobs.map((_job, i) => nodeInRack(`spare-${i}`, i)));
   }
 
   async endAll(): Promise<void> {
@@ -97,11 +105,12 @@ export class Churn {
       [30, CAPPED],
       [25, this.#passing],
     ]);
-    const shape = dice.pick(['raw', 'pod', 'pod', 'vm', 'vm'] as const);
+    const shape = dice.pick(['raw', 'pod', 'pod', 'vm', 'vm', 'group'] as const);
+    if (shape === 'group') return this.#newGroup(namespace);
     if (shape === 'raw') {
       return {
         claims: [],
-        consumer: build.pod(`raw-${this.#serial++}`, { namespace, gpus: dice.between(1, 3) }),
+        consumers: [build.pod(`raw-${this.#serial++}`, { namespace, gpus: dice.between(1, 3) })],
         running: false,
       };
     }
@@ -122,7 +131,19 @@ export class Churn {
     const spec = gated ? { schedulingGates: [{ name: SCHEDULING_GATE }] } : {};
     return {
       claims,
-      consumer: shape === 'vm' ? build.vm(name, options) : build.pod(name, { ...options, spec }),
+      consumers: [shape === 'vm' ? build.vm(name, options) : build.pod(name, { ...options, spec })],
+      running: false,
+    };
+  }
+
+  #newGroup(namespace: string): Job {
+    const { dice } = this;
+    const [name, replicas, gpus] = [`group-${this.#serial++}`, dice.between(2, 3), dice.between(1, 3)];
+    const topologyKey = dice.chance(0.7) ? RACK : undefined;
+    const members = Array.from({ length: replicas }, (_, index) => `${name}-${index}`);
+    return {
+      claims: [build.group(name, replicas, gpus, { namespace, topologyKey })],
+      consumers: members.map((member) => build.pod(member, { namespace, gpus, claims: [member] })),
       running: false,
     };
   }
@@ -130,14 +151,14 @@ export class Churn {
   async #endJob(): Promise<void> {
     const [job] = this.#jobs.splice(this.dice.between(0, this.#jobs.length - 1), 1);
     if (!job) return;
-    const objects = [job.consumer, ...job.claims];
+    const objects = [...job.consumers, ...job.claims];
     for (const object of this.dice.chance(0.5) ? objects : objects.reverse()) await this.#delete(object);
   }
 
   /** Kubernetes' namespace controller ends its jobs. Another tenant takes its place. */
   async #leave(): Promise<void> {
     const name = this.#passing;
-    this.#jobs = this.#jobs.filter(({ consumer }) => consumer.metadata.namespace !== name);
+    this.#jobs = this.#jobs.filter(({ consumers }) => consumers[0].metadata.namespace !== name);
     this.#passing = `passing-${this.#serial++}`;
     await this.api.delete(NAMESPACES, { name });
     await createAll(this.api, build.namespace(this.#passing));
@@ -147,8 +168,8 @@ export class Churn {
   async #toggle(job: Job | undefined): Promise<void> {
     if (!job) return;
     job.running = !job.running;
-    if (!job.running) return this.#delete(job.consumer);
-    await this.#createUnlessThere(job.consumer);
+    for (const consumer of job.consumers)
+      await (job.running ? this.#createUnlessThere(consumer) : this.#delete(consumer));
   }
 
   async #cordon(name: string, unschedulable: boolean): Promise<void> {
@@ -163,7 +184,11 @@ export class Churn {
   }
 
   async #restoreNodes(): Promise<void> {
-    for (const name of NODE_NAMES) await this.#createUnlessThere(build.node(name, 8));
+    for (const node of NODE_NAMES.map(nodeInRack)) await this.#createUnlessThere(node);
+  }
+
+  #reserveAfter(reserveAfter: string | null): Promise<unknown> {
+    return this.api.patch(GPU_CLASSES, { name: build.DEFAULT_CLASS }, { spec: { reserveAfter } });
   }
 
   #budget(units: number): Promise<unknown> {

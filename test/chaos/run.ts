@@ -49,6 +49,8 @@ export interface Outcome {
   readonly steps: number;
   readonly changes: number;
   readonly bindings: number;
+  /** Groups that were granted. */
+  readonly groups: number;
   /** Holds that ended because their namespace was deleted. */
   readonly departures: number;
   readonly problems: readonly string[];
@@ -105,12 +107,14 @@ class Run {
       ...rig.replicas.flatMap((replica) => replica.unexpectedErrors()),
       ...failure,
     ];
-    const bound = observer.changes.filter(({ object }) => object.kind === 'Pod' && object.spec.nodeName);
+    const everWere = (isOne: (object: Json) => unknown) =>
+      new Set(observer.changes.flatMap(({ object }) => (isOne(object) ? object.metadata.uid : []))).size;
     return {
       gaps: this.#gaps,
       steps: this.#churn.steps,
       changes: observer.changes.length,
-      bindings: new Set(bound.map(({ object }) => object.metadata.uid)).size,
+      bindings: everWere(({ kind, spec }) => kind === 'Pod' && spec.nodeName),
+      groups: everWere(({ kind, status }) => kind === 'GPUClaimGroup' && status?.members),
       departures: heldInDeletedNamespaces(observer),
       problems,
       evidence: problems.length > 0 ? this.#saveEvidence() : undefined,

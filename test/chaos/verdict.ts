@@ -1,6 +1,7 @@
 // What must be true once the faults have stopped. Each function lists what is not.
 import { isDeepStrictEqual } from 'node:util';
-import { GPU_CLAIMS, NAMESPACES, NODES, PODS } from '../../src/api/kinds.js';
+import { LABEL } from '../../src/api/keys.js';
+import { GPU_CLAIM_GROUPS, GPU_CLAIMS, NAMESPACES, NODES, PODS } from '../../src/api/kinds.js';
 import { WORKLOADS } from '../../src/usage/kinds.js';
 import * as read from '../checker/accounts.js';
 import { check, type Checker } from '../checker/checker.js';
@@ -32,6 +33,21 @@ function isStranded(pod: Json, claims: readonly Json[]): boolean {
   );
 }
 
+const isMember = (claim: Json) => claim?.metadata.labels?.[LABEL.group] !== undefined;
+
+/** Whether a group that waits fits a domain whole, or a member that lacks a node fits its group's. */
+function hasRoom(checker: Checker, group: Json): boolean {
+  const { count, replicas, topologyKey } = group.spec;
+  const seats = new Map<string | undefined, number>();
+  for (const { metadata } of checker.history.all('Node')) {
+    const domain = metadata.labels[topologyKey];
+    const fitting = Math.floor(checker.recount(metadata.name, RESOURCE).free / count);
+    if (!topologyKey || domain) seats.set(domain, (seats.get(domain) ?? 0) + fitting);
+  }
+  if (group.status?.phase === 'Degraded') return seats.get(group.status.domain)! > 0;
+  return waitingReason(group) !== 'Budget' && Math.max(...seats.values()) >= replicas;
+}
+
 /** What waits, though it fits a node as things are. */
 export function leftWaiting(checker: Checker): string[] {
   const { history } = checker;
@@ -47,21 +63,28 @@ export function leftWaiting(checker: Checker): string[] {
       claims.length > 0 &&
       claims.every((claim) => read.holds(claim) && claim.status.nodeName === claims[0].status.nodeName);
     const lacksBudget = claims.some((claim) => claim && waitingReason(claim) === 'Budget');
-    return isWhole || (!lacksBudget && read.unitsOf(pod, RESOURCE) <= room);
+    return isWhole || (!lacksBudget && !claims.some(isMember) && read.unitsOf(pod, RESOURCE) <= room);
   });
   const orders = history.all('GPUClaim').filter((claim) => {
-    if (read.holds(claim) || waitingReason(claim) === 'Budget') return false;
+    if (read.holds(claim) || isMember(claim) || waitingReason(claim) === 'Budget') return false;
     const sets = read
       .namersOf(history, claim)
       .map((namer) => read.setOf(namer).map((key) => history.get('GPUClaim', key)));
     return Math.max(claim.spec.count, ...sets.map((set) => read.countOf(set.filter(Boolean)))) <= room;
   });
-  return [...pods, ...orders].map((object) => `P7: ${object.kind} ${keyOf(object)} fits, and still waits`);
+  const groups = history
+    .all('GPUClaimGroup')
+    .filter((group) => group.status?.readyReplicas !== group.spec.replicas && hasRoom(checker, group));
+  return [...pods, ...orders, ...groups].map(
+    (object) => `P7: ${object.kind} ${keyOf(object)} fits, and still waits`,
+  );
 }
 
 export function overBudgetStill(observer: Observer): string[] {
-  const refused = observer.all(GPU_CLAIMS).filter((claim) => waitingReason(claim) === 'Budget');
-  return refused.map((claim) => `P7: GPUClaim ${keyOf(claim)} still waits for a budget that was raised`);
+  const refused = [GPU_CLAIMS, GPU_CLAIM_GROUPS]
+    .flatMap(observer.all)
+    .filter((order) => waitingReason(order) === 'Budget');
+  return refused.map((order) => `P7: ${order.kind} ${keyOf(order)} still waits for a budget that was raised`);
 }
 
 export async function movedIntervals(postgres: Postgres): Promise<Json[]> {
@@ -98,7 +121,7 @@ export function heldInDeletedNamespaces({ changes }: Observer): number {
 }
 
 export function leftOver(observer: Observer): string[] {
-  return [PODS, GPU_CLAIMS, WORKLOADS]
+  return [PODS, GPU_CLAIMS, GPU_CLAIM_GROUPS, WORKLOADS]
     .flatMap((kind) => observer.all(kind))
     .map((object) => `${object.kind} ${keyOf(object)} is left over`);
 }
