@@ -75,7 +75,8 @@ test("a tenant's ServiceAccount and admins may order, and its viewers only look"
   const order = claim('any', 1, { namespace: ACME });
   for (const token of ['robot', 'admin'])
     await eventually(async () => (await outcome(order, token)) === 'admitted');
-  await eventually(() => listAll(cluster.apiFor('viewer'), GPU_CLAIMS, { namespace: ACME }));
+  for (const kind of [GPU_CLAIMS, kinds.GPU_CLAIM_GROUPS])
+    await eventually(() => listAll(cluster.apiFor('viewer'), kind, { namespace: ACME }));
   expect(await outcome(order, 'viewer')).toContain('forbidden');
 });
 

@@ -1,8 +1,8 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { GPU_CLAIMS, GPU_CLASSES, GPU_NODES, PODS } from '../../src/api/kinds.js';
+import { GPU_CLAIM_GROUPS, GPU_CLAIMS, GPU_CLASSES, GPU_NODES, PODS } from '../../src/api/kinds.js';
 import { lastRunPatch, lastRunView } from '../../src/api/last-run.js';
 import { hasStatus } from '../../src/kube/api.js';
-import { claim, gpuClass, pod } from '../../src/sandbox/builders.js';
+import { claim, gpuClass, group, pod } from '../../src/sandbox/builders.js';
 import { parseCrds } from '../../src/sandbox/crds.js';
 import { eventually, useCluster } from './support/cluster.js';
 import { gpuLedger } from './support/run.js';
@@ -23,24 +23,26 @@ function verdict(request: Promise<unknown>) {
 beforeAll(async () => {
   const { stdout } = await gpuLedger(['crds', '--usage']);
   expect(await cluster.kubectl(['apply', '-f', '-'], stdout)).toMatchObject({ code: 0 });
-  for (const kind of [GPU_CLAIMS, GPU_CLASSES, GPU_NODES]) await eventually(() => cluster.api.list(kind));
+  for (const kind of [GPU_CLAIMS, GPU_CLAIM_GROUPS, GPU_CLASSES, GPU_NODES])
+    await eventually(() => cluster.api.list(kind));
 });
 
-test('`crds` prints four CRDs that Helm keeps, and `--usage` adds two', async () => {
+test('`crds` prints five CRDs that Helm keeps, and `--usage` adds two', async () => {
   const kinds = async (...flags) =>
     parseCrds([(await gpuLedger(['crds', ...flags])).stdout])
       .map(({ spec }) => spec.names.kind)
       .sort();
-  expect(await kinds()).toEqual(['GPUClaim', 'GPUClass', 'GPUHistory', 'GPUNode']);
+  expect(await kinds()).toEqual(['GPUClaim', 'GPUClaimGroup', 'GPUClass', 'GPUHistory', 'GPUNode']);
   expect(await kinds('--usage')).toEqual([
     'GPUClaim',
+    'GPUClaimGroup',
     'GPUClass',
     'GPUHistory',
     'GPUNode',
     'Workload',
     'WorkloadMonitor',
   ]);
-  expect((await gpuLedger(['crds'])).stdout.match(/helm.sh\/resource-policy: keep/g)).toHaveLength(4);
+  expect((await gpuLedger(['crds'])).stdout.match(/helm.sh\/resource-policy: keep/g)).toHaveLength(5);
 });
 
 describe('GPUClass', () => {
@@ -85,6 +87,8 @@ describe('GPUClass', () => {
     ['booking rules', { booking: { maxAdvance: '720h', maxDuration: '336h', turnaround: '2s' } }, OK],
     ['no turnaround at all', { booking: { turnaround: '0s' } }, /must be positive/],
     ['a longest term in days', { booking: { maxDuration: '14d' } }, /spec.booking.maxDuration/],
+    ['a wait before an earmark', { reserveAfter: '10m' }, OK],
+    ['that wait in days', { reserveAfter: '1d' }, /spec.reserveAfter/],
     ['no source', { source: undefined }, /spec.source: Required/],
     ['an empty source', { source: {} }, /devicePlugin: Required/],
     ['a native resource', source('cpu'), /resourceName/],
@@ -279,6 +283,51 @@ describe('GPUClaim', () => {
     expect(stdout).toMatch(
       new RegExp(`^NAME .*\\n${ref.name} +l40s +1 +Attached +n1 +trainer +Capacity +${later} +\\w+\\n$`),
     );
+  });
+});
+
+describe('GPUClaimGroup', () => {
+  const [startsAt, endsAt] = ['2030-01-07T09:00:00Z', '2030-01-08T09:00:00Z'];
+  const create = (name, spec) => {
+    const object = group(name, 2);
+    return cluster.api.create(GPU_CLAIM_GROUPS, { ...object, spec: { ...object.spec, ...spec } });
+  };
+
+  test.each([
+    [63, OK],
+    [64, /metadata.name/],
+  ])('a name of %d characters', async (length, expected) => {
+    expect(await verdict(create('g'.repeat(length), {}))).toMatch(expected);
+  });
+
+  test.each<[object, RegExp]>([
+    [{ replicas: 256, topologyKey: 'example.com/rack', startsAt, endsAt }, OK],
+    [{ replicas: 257 }, /spec.replicas/],
+    [{ replicas: 0 }, /spec.replicas/],
+    [{ replicas: undefined }, /spec.replicas: Required/],
+    [{ count: 0 }, /spec.count/],
+    [{ topologyKey: '' }, /spec.topologyKey/],
+    [{ topologyKey: 'rack=a' }, /spec.topologyKey/],
+    [{ endsAt, duration: '1h' }, /not both/],
+    [{ startsAt: endsAt, endsAt: startsAt }, /must be after startsAt/],
+    [{ duration: '0s' }, /must be positive/],
+  ])('created with %j', async (spec, expected) => {
+    expect(await verdict(create(fresh(), spec))).toMatch(expected);
+  });
+
+  test.each<[object, RegExp]>([
+    [{ duration: '2h' }, OK],
+    [{ duration: null, endsAt }, OK],
+    [{ className: 'h100' }, /className is immutable/],
+    [{ count: 2 }, /count is immutable/],
+    [{ replicas: 3 }, /replicas is immutable/],
+    [{ topologyKey: 'zone' }, /topologyKey is immutable/],
+    [{ topologyKey: null }, /topologyKey is immutable/],
+    [{ nodeSelector: { a: 'b' } }, /nodeSelector is immutable/],
+    [{ startsAt }, /startsAt is immutable/],
+  ])('edited with %j', async (spec, expected) => {
+    const { metadata } = await create(fresh(), { topologyKey: 'rack', duration: '1h' });
+    expect(await verdict(cluster.api.patch(GPU_CLAIM_GROUPS, metadata, { spec }))).toMatch(expected);
   });
 });
 

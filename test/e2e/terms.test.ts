@@ -55,19 +55,6 @@ async function open(gpus: number) {
   return scene;
 }
 
-/** Every version that the scene's objects of a kind have from now on. */
-async function versionsOf(scene: Scene, kind) {
-  const { namespace } = scene;
-  const { resourceVersion } = await cluster.api.list(kind, { namespace });
-  const versions = [];
-  cluster.api
-    .watch(kind, { namespace, resourceVersion, signal: cluster.signal }, ({ object }) =>
-      versions.push(object),
-    )
-    .catch(() => undefined);
-  return (name) => versions.filter(({ metadata }) => metadata.name === name);
-}
-
 beforeAll(async () => {
   const runtime = systemRuntime(silentLog, cluster.signal);
   startKubeletStandIn(cluster.api, runtime);
@@ -129,7 +116,7 @@ test('a VM grows from 2 to 4 across a stop, on a nearly full fleet, and is never
   await scene.addNode('n2', 4);
   await scene.hold('small', 'n2');
   await scene.addNode('n3', 1);
-  const versions = await versionsOf(scene, GPU_CLAIMS);
+  const versions = await scene.versionsOf(GPU_CLAIMS);
   const devices = async () => (await scene.vmi('trainer')).spec.domain.devices.gpus;
 
   await edit(scene, 'train', { count: 4 });
@@ -235,7 +222,7 @@ describe('a trial', () => {
 
   test('ends a VM that is always to run', async () => {
     const { name, uid } = (await scene.pod('trainer')).object.metadata;
-    const versions = await versionsOf(scene, PODS);
+    const versions = await scene.versionsOf(PODS);
     await accessUntil(cluster.api, after(2));
     await scene.claimBecomes('train', { phase: 'Expired' });
     const next = await scene.podBecomes('trainer', { refusal: expect.stringContaining('has expired') });

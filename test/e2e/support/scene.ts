@@ -1,5 +1,14 @@
 import { expect } from '@jest/globals';
-import { GPU_CLAIMS, GPU_CLASSES, namespacedKind, NODES, PODS, VMIS, VMS } from '../../../src/api/kinds.js';
+import {
+  GPU_CLAIM_GROUPS,
+  GPU_CLAIMS,
+  GPU_CLASSES,
+  namespacedKind,
+  NODES,
+  PODS,
+  VMIS,
+  VMS,
+} from '../../../src/api/kinds.js';
 import type { GpuClassObject, Pod } from '../../../src/api/objects.js';
 import { listAll, unlessMissing } from '../../../src/kube/api.js';
 import type { KubeObject } from '../../../src/kube/objects.js';
@@ -105,6 +114,33 @@ export class Scene {
     await this.claimBecomes(name, { phase: 'Bound', node });
   }
 
+  /** Of `l40s`, and not created. */
+  newGroup(name: string, replicas: number, count: number, options: Parameters<typeof build.group>[3] = {}) {
+    return build.group(name, replicas, count, {
+      namespace: this.namespace,
+      className: this.full('l40s'),
+      ...options,
+    });
+  }
+
+  async groups() {
+    const groups = await listAll(this.cluster.api, GPU_CLAIM_GROUPS, { namespace: this.namespace });
+    return groups.map(({ metadata = {}, status = {} }) => ({
+      ...metadata,
+      ...status,
+      nodes: status.members?.map(({ nodeName }) => this.short(nodeName)),
+      waiting: status.conditions?.find(({ type }) => type === 'Waiting')?.reason,
+    }));
+  }
+
+  groupBecomes(name: string, expected: Record<string, unknown>) {
+    return eventually(async () => {
+      const group = (await this.groups()).find((each) => each.name === name);
+      expect(group).toMatchObject(expected);
+      return group;
+    });
+  }
+
   addPod(name: string, { gpus, ...options }: Consumer<typeof build.pod>) {
     return this.cluster.create(
       build.pod(name, { ...options, namespace: this.namespace, gpus: this.#gpus(gpus) }),
@@ -173,6 +209,20 @@ export class Scene {
   vmi = (name: string) => unlessMissing(this.cluster.api.get(VMIS, this.ref(name)));
   record = (claim: string) => unlessMissing(this.cluster.api.get(WORKLOADS, this.ref(`gpu-${claim}`)));
   gpuClass = (name: ClassName = 'l40s') => this.cluster.api.get(GPU_CLASSES, { name: this.full(name) });
+
+  /** Every version that the scene's objects of a kind have from now on: those of one name, or all. */
+  async versionsOf(kind) {
+    const { api, signal } = this.cluster;
+    const { namespace } = this;
+    const { resourceVersion } = await api.list(kind, { namespace });
+    const versions = [];
+    api
+      .watch(kind, { namespace, resourceVersion, signal }, ({ type, object }) => {
+        if (type !== 'BOOKMARK') versions.push(object);
+      })
+      .catch(() => undefined);
+    return (name?: string) => versions.filter(({ metadata }) => !name || metadata.name === name);
+  }
 
   /** The reasons of an object's events. */
   async events(uid: string | undefined) {
