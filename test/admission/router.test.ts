@@ -87,7 +87,7 @@ test.each([
   ['is larger than the fleet', group('a', 3, 4), [/^this group will wait \(Capacity\): It is larger/]],
   ['has a key that no node has', group('a', 1, 1, { topologyKey: 'rack' }), [/has the label rack/]],
   ["needs another claim's name", group('taken', 2), [/\(NameTaken\): GPUClaim taken-1 /]],
-  ['has ended', group('a', 1, 1, { endsAt: '1970-01-01T00:00:01Z' }), [/will hold nothing/]],
+  ['has ended', group('a', 1, 1, { endsAt: '1970-01-01T00:00:00Z' }), [/will hold nothing/]],
   ['has more members than the CRD allows', group('a', 2 ** 31), []],
 ])('the warnings for a group that %s', async (_name, object, expected) => {
   const { ledger, review, cacheClass } = await given();

@@ -7,7 +7,7 @@ import { listAll, unlessMissing } from '../../src/kube/api.js';
 import { packagePath } from '../../src/runtime/package.js';
 import { systemRuntime } from '../../src/runtime/process.js';
 import { silentLog } from '../../src/runtime/runtime.js';
-import { claim, gpuClass, namespace, node, pod, quota, vmi } from '../../src/sandbox/builders.js';
+import { claim, gpuClass, group, namespace, node, pod, quota, vmi } from '../../src/sandbox/builders.js';
 import { startKubeletStandIn } from '../../src/sandbox/stand-ins/kubelet.js';
 import { startKubeVirtStandIn } from '../../src/sandbox/stand-ins/kubevirt.js';
 import { WORKLOADS } from '../../src/usage/kinds.js';
@@ -72,12 +72,15 @@ beforeAll(async () => {
 });
 
 test("a tenant's ServiceAccount and admins may order, and its viewers only look", async () => {
-  const order = claim('any', 1, { namespace: ACME });
-  for (const token of ['robot', 'admin'])
-    await eventually(async () => (await outcome(order, token)) === 'admitted');
-  for (const kind of [GPU_CLAIMS, kinds.GPU_CLAIM_GROUPS])
+  for (const [kind, order] of [
+    [GPU_CLAIMS, claim('any', 1, { namespace: ACME })],
+    [kinds.GPU_CLAIM_GROUPS, group('any', 2, 1, { namespace: ACME })],
+  ]) {
+    for (const token of ['robot', 'admin'])
+      await eventually(async () => (await outcome(order, token)) === 'admitted');
     await eventually(() => listAll(cluster.apiFor('viewer'), kind, { namespace: ACME }));
-  expect(await outcome(order, 'viewer')).toContain('forbidden');
+    expect(await outcome(order, 'viewer')).toContain('forbidden');
+  }
 });
 
 test("a tenant's quota, in the `requests.` form, allows orders up to its limit", async () => {

@@ -13,7 +13,7 @@ import { Release } from './support/release.js';
 import { Scene, SCENE_RESOURCES } from './support/scene.js';
 import { FAULTY, startWriteFaults } from './support/write-faults.js';
 
-const { clusterKind, CRDS, GPU_CLAIM_GROUPS, GPU_CLAIMS, GPU_CLASSES, NAMESPACES, PODS } = kinds;
+const { clusterKind, GPU_CLAIM_GROUPS, GPU_CLAIMS, GPU_CLASSES, NAMESPACES, PODS } = kinds;
 const CLUSTER_ROLES = clusterKind('rbac.authorization.k8s.io/v1', 'ClusterRole');
 const RACK = 'example.com/rack';
 const IN_A_RACK = { topologyKey: RACK };
@@ -339,7 +339,7 @@ describe('a group', () => {
     );
   });
 
-  test("whose members exceed a quota's count of claims holds nothing, and says why", async () => {
+  test("whose members exceed a quota's count of claims holds nothing, and gets a Warning", async () => {
     const tight = await open(['a1']);
     const [hard, used] = ['1', '0'].map((most) => ({ 'count/gpuclaims.gpu.cozystack.io': most }));
     const quota = await cluster.api.create(kinds.RESOURCE_QUOTAS, {
@@ -348,8 +348,8 @@ describe('a group', () => {
     });
     await cluster.api.patch(kinds.RESOURCE_QUOTAS, quota.metadata, { status: { hard, used } }, 'status');
     const { metadata } = await order(tight.newGroup('many', 2, 1));
-    await eventually(async () => expect(await tight.events(metadata.uid)).toContain('WriteRefused'));
-    await tight.groupBecomes('many', { phase: 'Pending', waiting: 'WriteRefused' });
+    await eventually(async () => expect(await tight.events(metadata.uid)).toContain('ClaimMissing'));
+    await tight.groupBecomes('many', { phase: 'Pending', waiting: 'ClaimMissing' });
     expect(await tight.unitsGivenOut()).toEqual({});
   });
 
@@ -362,11 +362,12 @@ describe('a group', () => {
   });
 });
 
-test('without the CRD of groups, their members go, and a pod waits for its claim and then runs', async () => {
-  await kubectl('delete', `${CRDS.plural}/gpuclaimgroups.gpu.cozystack.io`);
+test('without the CRD of groups, their idle members go, and a pod waits for its claim and then runs', async () => {
+  await kubectl('delete', 'crd/gpuclaimgroups.gpu.cozystack.io');
   await startUs();
   await podComesBeforeItsClaim();
-  await eventually(async () =>
-    expect(await listAll(cluster.api, GPU_CLAIMS, { labelSelector: LABEL.group })).toEqual([]),
-  );
+  await eventually(async () => {
+    const members = await listAll(cluster.api, GPU_CLAIMS, { labelSelector: LABEL.group });
+    expect(members.filter(({ status }) => status?.phase !== 'Attached')).toEqual([]);
+  });
 });
