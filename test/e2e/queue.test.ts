@@ -362,12 +362,12 @@ describe('a group', () => {
   });
 });
 
-test('without the CRD of groups, their idle members go, and a pod waits for its claim and then runs', async () => {
+test('without the CRD of groups, their members are deleted, and a pod waits for its claim and then runs', async () => {
   await kubectl('delete', 'crd/gpuclaimgroups.gpu.cozystack.io');
   await startUs();
   await podComesBeforeItsClaim();
   await eventually(async () => {
     const members = await listAll(cluster.api, GPU_CLAIMS, { labelSelector: LABEL.group });
-    expect(members.filter(({ status }) => status?.phase !== 'Attached')).toEqual([]);
+    expect(members.filter(({ metadata }) => !metadata.deletionTimestamp)).toEqual([]);
   });
 });
