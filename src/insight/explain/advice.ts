@@ -10,7 +10,7 @@ import { claimsOf } from '../../../policy/model/request.js';
 import type { WaitReason } from '../../../policy/model/wait.js';
 import { LABEL } from '../../api/keys.js';
 import { timestamp } from '../../runtime/clock.js';
-import { collect, type Steps } from '../steps.js';
+import { collect, each, type Steps } from '../steps.js';
 import { amount } from '../text/amounts.js';
 import { counted, some } from '../text/layout.js';
 import { nearestNode } from './nearest.js';
@@ -55,12 +55,31 @@ const BY_CAUSE: Readonly<Record<string, string>> = {
   NotServed: "Restore the node's GPU resource, and the labels that the class selects.",
 };
 
-export function adviceFor(reason: WaitReason): string[] {
-  return [BY_REASON[reason]];
+/** A stored reason may be one of a later release. */
+export function adviceFor(reason: string): string[] {
+  return Object.hasOwn(BY_REASON, reason) ? [BY_REASON[reason as WaitReason]] : [];
 }
 
 export function* adviceToPlace(reason: WaitReason, demand: Demand | undefined): Steps<string[]> {
-  return [...(yield* specific(demand)), ...adviceFor(reason)];
+  // Whatever came free would go to the holder of the earmark, and who that is is not this tenant's business.
+  if (reason === 'Earmarked') return adviceFor(reason);
+  const split = reason === 'Capacity' && demand ? yield* asGroup(demand) : undefined;
+  return split ?? [...(yield* specific(demand)), ...adviceFor(reason)];
+}
+
+/** For an order that is larger than every node. */
+function* asGroup({ whole, units }: Demand): Steps<string[] | undefined> {
+  for (const [resource, wanted] of Object.entries(units)) {
+    let largest = 0;
+    yield* each(whole.nodes(), (node) => (largest = Math.max(largest, node.allocatable(resource))));
+    if (largest === 0 || wanted <= largest) continue;
+    const replicas = Math.ceil(wanted / largest);
+    return [
+      `Order a GPUClaimGroup, with a pod for each member; try explain --count ${Math.ceil(wanted / replicas)} --replicas ${replicas}.`,
+      `Ask for at most ${counted(largest, 'GPU')}, or add a larger node.`,
+    ];
+  }
+  return undefined;
 }
 
 export function* adviceToStart(reason: string, demand: Demand): Steps<string[]> {
