@@ -21,7 +21,14 @@ export function lackOf(cluster: Cluster, group: Group): { wait: Wait; missing?: 
     const message = `GPUClaim ${taken.name} exists already, and a member needs that name. Delete it, or rename the group.`;
     return { wait: wait('NameTaken', message), ...(group.grant && missing !== undefined && { missing }) };
   }
-  if (missing !== undefined) return { wait: wait('ClaimMissing', 'Its members are being created.'), missing };
+  if (missing !== undefined)
+    return {
+      wait: wait(
+        'ClaimMissing',
+        'Its members have yet to be created. If that lasts, its ClaimMissing event says why.',
+      ),
+      missing,
+    };
   const going = claims.find(({ claim }) => claim && (claim.deleting || isStray(cluster, claim)));
   return (
     going && { wait: wait('ClaimInUse', `GPUClaim ${going.name} is made again once its consumer is done.`) }

@@ -103,6 +103,7 @@ export function demandOf(cluster: Cluster, request: Request): Demand | Wait {
     held,
     rules: rulesOf(cluster, request, [...held.keys()]),
     rejected,
+    // What a pod asks beyond its claims was never promised.
     earmarked: earmarkedAgainst(cluster, request, members, !isEmpty(beyond(units, claimed))),
     isUnique: view.isOwn || rejected.size > 0 || !isAlike || earmarkOf(cluster, request) !== undefined,
     mindsBorrowers: false,

@@ -17,17 +17,17 @@ export function earmarkOf(cluster: Cluster, { members, pod }: Request): Earmark 
     );
 }
 
-/** By node, the GPUs that it must leave free. `takesRaw` if its pod asks for more than its claims have. */
+/** By node, the GPUs that it must leave free. `isOptional` if no promise to it depends on them. */
 export function earmarkedAgainst(
   cluster: Cluster,
   request: Request,
   members: readonly ResolvedMember[],
-  takesRaw: boolean,
+  isOptional: boolean,
 ): ReadonlyMap<string, Units> {
   if (
     cluster.earmarks().length === 0 ||
     request.pod?.borrows ||
-    (!takesRaw && keepsAPromise(cluster, request, members))
+    (!isOptional && keepsAPromise(cluster, request, members))
   )
     return NO_EARMARKS;
   const [own, rank] = [earmarkOf(cluster, request), rankOfRequest(cluster, request)];

@@ -34,7 +34,7 @@ const FILTERS: readonly Filter[] = [
 ];
 
 /** The filters that an empty node, kept for nobody, would pass. */
-export const OF_ROOM: readonly Filter[] = [hasRoom, hasHostRoom, isNotEarmarked];
+export const OF_ROOM: readonly Filter[] = [hasRoom, hasHostRoom, isNotEarmarked, isNotLent];
 
 /** The status of the first filter that refuses the node. */
 export function filterStatus(

@@ -1,4 +1,5 @@
 // What a node's pods take of it, as kube-scheduler counts. Only this shows whether borrowers are in a pod's way.
+import { waitingConsumerOf } from '../claim/sets.js';
 import type { Demand } from '../fit/demand.js';
 import { type Cluster, podByUid, unitsOf } from '../model/cluster.js';
 import type { Pod } from '../model/objects.js';
@@ -34,10 +35,12 @@ export function isFor({ pod, members }: Request, reservation: Reservation): bool
 
 /** The reservations on a node for pods that are about to start there, or wait for borrowers to leave. */
 export function startingOn(cluster: Cluster, node: string): Reservation[] {
-  return cluster.reservationsOn(node).filter(({ pod, cause }) => {
+  return cluster.reservationsOn(node).filter(({ pod, claims, cause }) => {
     const now = pod && (podByUid(cluster, pod.uid) ?? pod);
-    if (!now) return cause === 'reclaim';
-    return cause !== 'room' && !now.borrows && (now.node ?? now.pin) === undefined;
+    const claim = cluster.objects.claims.get(claims[0] ?? '');
+    if (!now)
+      return cause === 'reclaim' && claim !== undefined && waitingConsumerOf(cluster, claim) !== undefined;
+    return cause !== 'room' && !now.borrows && !now.deleting && (now.node ?? now.pin) === undefined;
   });
 }
 

@@ -67,7 +67,7 @@ export function forBorrowers(base: Cluster): Cluster {
     *nodes() {
       for (const info of base.nodes()) yield seen(info);
     },
-    // It has no index.
+    // It has no index. `loanCandidates` stops long before it has seen them all.
     withRoom: (resource, units, onlyOpen) =>
       [...cluster.nodes()]
         .filter((info) => info.allocatable(resource) >= units && (!onlyOpen || isOpen(info.node)))
@@ -76,6 +76,32 @@ export function forBorrowers(base: Cluster): Cluster {
     with: (changes) => whatIf(cluster, changes),
   };
   return cluster;
+}
+
+/** The feasible nodes that may have enough to lend: first those whose units nobody holds. */
+export function* loanCandidates(demand: Demand): Generator<NodeInfo> {
+  const { whole, cluster, units, request } = demand;
+  const [resource = '', wanted = 0] = Object.entries(units)[0] ?? [];
+  const own = request.pod && whole.reservationOf(request.pod)?.node;
+  const unused = (name: string): number => {
+    const { allocatable, raw, borrowed } = whole.account(name, resource);
+    return allocatable - raw - (name === own ? 0 : borrowed);
+  };
+  const isUnheld = (info: NodeInfo): boolean =>
+    info.free(resource) -
+      info.allocatable(resource) +
+      whole.account(info.name, resource).raw +
+      unused(info.name) >=
+    wanted;
+  for (const first of [true, false])
+    for (const info of first ? whole.withRoom(resource, wanted) : whole.nodes()) {
+      const node =
+        unused(info.name) >= wanted &&
+        isUnheld(info) === first &&
+        demand.isFeasible(info) &&
+        cluster.node(info.name);
+      if (node) yield node;
+    }
 }
 
 /**

@@ -5,6 +5,7 @@ import { tolerates } from '../fit/taints.js';
 import type { Cluster, NodeInfo } from '../model/cluster.js';
 import { claimsOf, type Request } from '../model/request.js';
 import { candidates } from '../plan/best-fit.js';
+import { isLentOut } from './in-use.js';
 import { victimsFor } from './victims.js';
 
 const MOST_NODES_TRIED = 64;
@@ -26,17 +27,16 @@ export function mayReclaim(demand: Demand, node: NodeInfo | undefined): node is 
   return isTolerated && victimsFor(demand, node.name) !== undefined;
 }
 
-/** Where it has begun; else where its set holds; else where the fewest must leave, and those of the lowest priority. */
+/** Where its set holds; else where the fewest must leave, and those of the lowest priority. */
 export function nodeToReclaim(demand: Demand): NodeInfo | undefined {
-  const { cluster, whole, request, held } = demand;
-  for (const name of [reclaimingOn(whole, request) ?? '', ...held.keys()]) {
-    const node = cluster.node(name);
-    if (mayReclaim(demand, node)) return node;
-  }
+  const { cluster, request, held } = demand;
+  const isWorthIt = (node: NodeInfo): boolean => isLentOut(demand, node.name) && mayReclaim(demand, node);
+  const home = [...held.keys()].flatMap((name) => cluster.node(name) ?? []).find(isWorthIt);
+  if (home) return home;
   let best: { node: NodeInfo; count: number; priority: number } | undefined;
   let tried = 0;
   for (const node of candidates(demand)) {
-    if (!mayReclaim(demand, node)) continue;
+    if (request.triedInVain?.includes(node.name) || !isWorthIt(node)) continue;
     const victims = victimsFor(demand, node.name) ?? [];
     const [count, priority] = [victims.length, Math.max(...victims.map((pod) => pod.priority))];
     if (!best || (count - best.count || priority - best.priority) < 0) best = { node, count, priority };

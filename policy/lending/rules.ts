@@ -23,6 +23,10 @@ export function lendingOf({ objects }: HasObjects, resource: string, node?: Node
     .find((gpuClass) => gpuClass.lending && (!node || serves(node, gpuClass)))?.lending;
 }
 
+export function lendsAnything({ objects }: HasObjects): boolean {
+  return [...objects.classes.values()].some(({ lending }) => lending);
+}
+
 /** The longest that a borrower gets to stop. */
 export function noticeOf(cluster: HasObjects, pod: Pod): number {
   const node = cluster.objects.nodes.get(pod.node ?? '');
@@ -38,7 +42,13 @@ export function whyNotEntitled(cluster: Cluster, pod: Pod): Wait | undefined {
   const refuse = (message: string): Wait => wait('NotEntitled', message, entitlementHints(cluster, pod));
   if (cluster.objects.namespaces.get(pod.namespace)?.mayBorrow !== true)
     return refuse(`Borrowing GPUs needs the label ${MAY_BORROW_LABEL}=true on namespace ${pod.namespace}.`);
-  const unlent = resources.find((resource) => !lendingOf(cluster, resource));
+  const node = cluster.objects.nodes.get(pod.node ?? '');
+  // A label that blinks ends no loan.
+  const isServed = (resource: string): boolean =>
+    cluster.objects.classes.by('resource', resource).some((gpuClass) => node && serves(node, gpuClass));
+  const unlent = resources.find(
+    (resource) => !lendingOf(cluster, resource, isServed(resource) ? node : undefined),
+  );
   if (unlent !== undefined)
     return refuse(`No GPUClass lends ${unlent}. An operator can set its spec.lending.`);
   if (pod.keepsOthersOut)

@@ -1,7 +1,7 @@
 // Which borrowers must leave a node. It follows from the present state, so a new leader finds the same.
 import { coveredPod } from '../claim/lifecycle.js';
 import type { Demand } from '../fit/demand.js';
-import { type Cluster, isGpu, unitsOf } from '../model/cluster.js';
+import { type Cluster, isGpu, resourcesOf, unitsOf } from '../model/cluster.js';
 import { heldOn, olderFirst, placeOf, type Pod } from '../model/objects.js';
 import type { Reservation } from '../model/request.js';
 import { beyond, isEmpty, NO_UNITS, plus, type Units } from '../model/units.js';
@@ -71,7 +71,7 @@ function keptEmptyOn(cluster: Cluster, node: string, starting: readonly Reservat
   const booked = Object.keys(cluster.objects.nodes.get(node)?.allocatable ?? NO_UNITS)
     .filter((resource) => isGpu(cluster, resource))
     .map((resource) => [resource, bookedSoon(cluster, node, resource, [...used, ...empty])] as const);
-  return plus(unitsOf(cluster, empty), Object.fromEntries(booked.filter(([, units]) => units > 0)));
+  return plus(resourcesOf(cluster, empty), Object.fromEntries(booked.filter(([, units]) => units > 0)));
 }
 
 /** What would be missing once those that have had notice have left, and who could be given it. */

@@ -411,8 +411,13 @@ export function waitReasonOf({ conditions }: Pick<Claim, 'conditions'>): string 
   return conditions.find(({ type }) => type === 'Waiting')?.reason;
 }
 
+/** All but the first say only that the nodes with room would not do, so room on another might. */
+export function isAboutRoom(reason: string | undefined): boolean {
+  return ['Capacity', 'Earmarked', 'HostResources', 'NodeAffinity', 'NodeRejected'].includes(reason ?? '');
+}
+
 export function waitsForRoom(object: Pick<Claim, 'conditions'>): boolean {
-  return ['Capacity', 'Earmarked', 'HostResources'].includes(waitReasonOf(object) ?? '');
+  return isAboutRoom(waitReasonOf(object));
 }
 
 /** Whether a pod still wants a node. */

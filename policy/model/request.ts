@@ -57,8 +57,10 @@ export interface Request {
   readonly beside?: readonly Claim[];
   /** Claims to think of as gone. */
   readonly without?: readonly Claim[];
-  /** Set to evict borrowers from its own node, though another seems to have room. */
+  /** Set to evict borrowers though some node seems to have room, since kube-scheduler will not have that. */
   readonly despiteOtherNodes?: boolean;
+  /** The nodes that borrowers have left for it in vain. */
+  readonly triedInVain?: readonly string[] | undefined;
   /** Set to try the nodes again on which kubelet has failed its pods. */
   readonly despiteKubelet?: boolean;
   /** Set if idle holds may be moved out of its way. */
@@ -72,7 +74,7 @@ export interface MakeRoom {
   /** The only nodes to look at. */
   readonly among?: readonly string[];
   /** Nodes that no hold may be moved to. */
-  readonly keepClear?: readonly string[];
+  readonly keepClear?: ReadonlySet<string>;
   mayClear?(node: NodeInfo): boolean;
   mayMove?(claim: Claim): boolean;
 }

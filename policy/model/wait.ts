@@ -90,6 +90,8 @@ export const ON = {
   /** Less counts against the namespace's budgets. */
   refund: event('refund'),
   tenants: { on: 'tenants' },
+  /** Some borrower has been bound. */
+  lent: { on: 'lent' },
   /** We have been given the right to evict, or have lost it. */
   permissions: { on: 'permissions' },
   /** By key: a claim has come or gone, or has another phase, node or end. */

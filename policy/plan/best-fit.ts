@@ -5,14 +5,16 @@ import type { Demand } from '../fit/demand.js';
 import { fits } from '../fit/filters.js';
 import { leftover } from '../fit/room.js';
 import { tolerates } from '../fit/taints.js';
-import { riskOfRecall } from '../lending/lendable.js';
+import { loanCandidates, riskOfRecall } from '../lending/lendable.js';
 import type { NodeInfo } from '../model/cluster.js';
 
 /** More units than any node has. */
 const AVOIDED = 2 ** 40;
+/** What a node can lend is in no index, and takes a look at each of its claims. */
+const MOST_LOANS_COMPARED = 16;
 
 export function bestFit(demand: Demand): NodeInfo | undefined {
-  if (demand.request.pod?.borrows) return cheapest(demand, riskOfRecall);
+  if (demand.request.pod?.borrows) return cheapest(demand, riskOfRecall, MOST_LOANS_COMPARED);
   return demand.span.from === undefined ? tightest(demand) : cheapest(demand, obstruction);
 }
 
@@ -39,11 +41,14 @@ function tightest(demand: Demand): NodeInfo | undefined {
 function cheapest(
   demand: Demand,
   costsOn: (demand: Demand, node: NodeInfo) => number[],
+  most = Infinity,
 ): NodeInfo | undefined {
   let best: { node: NodeInfo; costs: number[] } | undefined;
-  for (const node of candidates(demand)) {
+  let compared = 0;
+  for (const node of demand.request.pod?.borrows ? loanCandidates(demand) : candidates(demand)) {
     const left = leftover(demand, node);
     if (left === undefined) continue;
+    if (best && ++compared > most) break;
     const costs = [Number(isAvoided(demand, node)), ...costsOn(demand, node), left];
     const order = costs.map((cost, index) => cost - (best?.costs[index] ?? Infinity)).find(Boolean);
     const isBetter = order === undefined ? node.name < (best?.node.name ?? '') : order < 0;
@@ -63,6 +68,7 @@ export function isAvoided({ request: { pod }, members }: Demand, { node }: NodeI
 
 /** The feasible nodes that may have room. */
 export function candidates(demand: Demand): NodeInfo[] {
+  if (demand.request.pod?.borrows) return [...loanCandidates(demand)];
   return namedNodes(demand) ?? [...indexedNodes(demand)].filter((node) => demand.isFeasible(node));
 }
 

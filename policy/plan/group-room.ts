@@ -64,30 +64,37 @@ function clear(
   const nodes = [...fitting];
   const changes: Change[] = nodes.map((node) => ({ node, takes }));
   const moves: Assignment[] = [];
-  while (nodes.length < replicas) {
-    const moved = moves.flatMap(({ claims }) => claims);
+  const without = (request.without ?? []).filter(({ uid }) => whole.chargesOf(uid).length > 0);
+  // Each target is cleared for as many members as it will take, and then the next.
+  for (let index = 0; nodes.length < replicas;) {
+    const target = targets[index];
+    if (target === undefined || moves.length > MOST_MOVES) return undefined;
+    const moved = moves
+      .filter((move) => move.claims.some(({ node }) => node === target))
+      .flatMap(({ claims }) => claims);
     const cluster = whole.with(changes);
     const next = demandOf(cluster, {
       ...request,
-      without: [...(request.without ?? []), ...moved],
+      without: [...without, ...moved],
       makeRoom: {
-        among: targets,
+        among: [target],
         // The tightest place for a hold is often the very node that the next member needs.
-        keepClear: targets
-          .filter((name) => !nodes.slice(fitting.length).includes(name))
-          .slice(0, replicas - nodes.length),
+        keepClear: new Set(targets.slice(index, index + replicas - nodes.length)),
         mayMove: (claim) => !moved.includes(claim) && request.makeRoom?.mayMove?.(claim) !== false,
       },
     });
-    if ('reason' in next) return undefined;
-    const free = targets.flatMap((name) => next.cluster.node(name) ?? []).find((node) => fits(next, node));
-    const room = free ? { node: free, moves: [] } : makeRoom(cluster, next);
-    if (!room || moves.push(...room.moves) > MOST_MOVES) return undefined;
-    nodes.push(room.node.name);
-    changes.push(
-      { node: room.node.name, takes },
-      ...room.moves.map(({ node, claims }) => ({ node, takes: resourcesOf(whole, claims) })),
-    );
+    const node = 'reason' in next ? undefined : next.cluster.node(target);
+    if ('reason' in next || !node) return undefined;
+    const more = fits(next, node) ? [] : makeRoom(cluster, next)?.moves;
+    if (!more) index++;
+    else {
+      nodes.push(target);
+      moves.push(...more);
+      changes.push(
+        { node: target, takes },
+        ...more.map((move) => ({ node: move.node, takes: resourcesOf(whole, move.claims) })),
+      );
+    }
   }
   return { domain, nodes, moves };
 }

@@ -125,13 +125,13 @@ function clear(
     return { missing: shortfall(then, node), isClear: fits(then, node) };
   };
   let moves: Assignment[] = [];
-  const closed = [name, ...(demand.request.makeRoom?.keepClear ?? [])];
-  const changes: Change[] = closed.map((node) => ({ node, removed: true }));
+  const changes: Change[] = [{ node: name, removed: true }];
+  const feasible = (node: NodeInfo): boolean => demand.request.makeRoom?.keepClear?.has(node.name) !== true;
   let state = after(moves);
   while (!isEmpty(state.missing)) {
     const set = takeMostHelpful(sets, state.missing);
     if (!set || moves.length === MOST_MOVES || budget.searches <= 0) return undefined;
-    const own = preFilter(cluster.with(changes), set.request);
+    const own = preFilter(cluster.with(changes), { ...set.request, feasible });
     const to = 'reason' in own ? undefined : bestFit(own);
     if (!to) budget.searches--;
     if ('reason' in own || !to) continue;

@@ -19,7 +19,9 @@ export function helpfulEvictions(cluster: Cluster, request: Request, victims: Vi
     const chosen = (home ?? node) === node ? victimsOn(cluster, request, node, [...new Set(sent)]) : [];
     if (chosen.length > 0) kept.set(node, chosen);
   }
-  return kept;
+  // We saw room elsewhere, which kube-scheduler will not have. No other pod goes if borrowers would do.
+  const ofBorrowers = [...kept].filter(([, uids]) => uids.every((uid) => podByUid(cluster, uid)?.borrows));
+  return ofBorrowers.length > 0 ? new Map(ofBorrowers) : kept;
 }
 
 /** kube-scheduler would evict the pod of the lowest priority, which need not be a borrower. */
@@ -33,7 +35,12 @@ function reclaimingWouldDo(cluster: Cluster, request: Request): boolean {
     makeRoom: undefined,
     despiteOtherNodes: members.length > 0,
   });
-  return !result.plan && result.reclaim !== undefined;
+  if (result.plan || !result.reclaim) return false;
+  // An owner has its own node taken back at once, even if another seems to have room.
+  return (
+    result.demand?.held.has(result.reclaim.node) === true ||
+    !schedule(cluster, { ...anywhere, makeRoom: undefined }).plan
+  );
 }
 
 function victimsOn(cluster: Cluster, request: Request, node: string, sent: string[]): string[] {

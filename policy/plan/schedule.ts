@@ -1,19 +1,16 @@
 // The scheduling cycle. The verbs, the controllers, `explain`, admission and `simulate` all call it.
-import { reclaimsOn } from '../claim/reclaim.js';
 import { isKubeletRefusal, rejectionsOfRequest } from '../claim/rejections.js';
 import { type Demand, grows, preFilter } from '../fit/demand.js';
 import { serves } from '../fit/eligibility.js';
 import { type FilterStatus, filterStatus, fits, isEligible, nearestMiss } from '../fit/filters.js';
 import { assign } from '../fit/room.js';
-import { borrowersOn, isLentOut } from '../lending/in-use.js';
-import { mayReclaim, nodeToReclaim, reclaimingOn } from '../lending/reclaim.js';
-import { overstaysAt } from '../lending/victims.js';
 import type { Cluster, NodeInfo } from '../model/cluster.js';
 import type { Assignment, Plan, Request } from '../model/request.js';
-import { type Hint, LOANS, NODES, ON, type Wait, wait } from '../model/wait.js';
+import { type Hint, NODES, type Wait, wait } from '../model/wait.js';
 import { whyUnresolvable } from '../fit/unresolvable.js';
 import { bestFit, candidates } from './best-fit.js';
 import { demandHints, requestHints } from './hints.js';
+import { pastBorrowers } from './borrowers.js';
 import { makeRoom } from './make-room.js';
 
 export interface Scheduled {
@@ -38,7 +35,7 @@ export function schedule(cluster: Cluster, request: Request): Scheduled | Unsche
   const result = asIfNothingWereLent(cluster, request);
   // Only a pod that is to start can find borrowers in its way.
   return request.cause === 'start' && !request.pod?.borrows && result.demand
-    ? pastBorrowers({ ...result.demand, mindsBorrowers: true }, result)
+    ? pastBorrowers(result.demand, result)
     : result;
 }
 
@@ -80,37 +77,6 @@ function asIfNothingWereLent(cluster: Cluster, request: Request): Scheduled | Un
   const misses = [nearestMiss(demand, candidates(demand)), home && statusIfUncordoned(demand, home)];
   return unschedulable(demand, misses);
 }
-
-/** It starts at once on another node if it can. Otherwise it waits, while borrowers are evicted. */
-function pastBorrowers(demand: Demand, result: Scheduled | Unschedulable): Scheduled | Unschedulable {
-  const { whole, request } = demand;
-  // An owner that must take its share back from other pods needs its GPUs first, or kube-scheduler evicts nobody.
-  const name = result.plan?.assignment.node ?? reclaimsOn(whole, request);
-  if (name === undefined || result.plan?.moves.length || !isLentOut(demand, name))
-    return { ...result, demand };
-  const isAsked = typeof request.feasible === 'object';
-  const begun = demand.cluster.node(reclaimingOn(whole, request) ?? '');
-  const isBegun = !isAsked && mayReclaim(demand, begun) && isLentOut(demand, begun.name);
-  const isTied = !result.plan || result.how === 'cordoned';
-  const other = isTied || isBegun || request.despiteOtherNodes ? undefined : bestFit(demand);
-  if (other) return scheduled(demand, other, 'gather');
-  const node = isAsked ? undefined : isTied ? name : nodeToReclaim(demand)?.name;
-  const overstays = borrowersOn(whole, node ?? name).map(overstaysAt);
-  const retryOn = [
-    ...demandHints({ ...demand, isUnique: true }),
-    { room: [LOANS], signature: undefined },
-    ON.node(node ?? name),
-    ...overstays.filter((at) => at > demand.now && at < Infinity).map((at) => ({ at })),
-  ];
-  return {
-    demand,
-    wait: RECLAIMING,
-    retryOn,
-    reclaim: node === undefined ? undefined : assign(demand, node),
-  };
-}
-
-const RECLAIMING = wait('Reclaiming', 'Its GPUs were lent while they were idle, and are being taken back.');
 
 function takes(demand: Demand, node: NodeInfo): boolean {
   return demand.isFeasible(node) && fits(demand, node);

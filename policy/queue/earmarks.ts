@@ -7,7 +7,7 @@ import { startOf } from '../claim/terms.js';
 import { type Demand, demandOf } from '../fit/demand.js';
 import type { Cluster } from '../model/cluster.js';
 import type { Earmark } from '../model/earmark.js';
-import { type Claim, type GpuClass, isWaiting, waitReasonOf } from '../model/objects.js';
+import { type Claim, type GpuClass, isAboutRoom, isWaiting } from '../model/objects.js';
 import { claimsOf, memberOf, type Request } from '../model/request.js';
 import type { Units } from '../model/units.js';
 import { whatIf } from '../model/what-if.js';
@@ -22,33 +22,42 @@ import { expectedWait, mostMembersOn, shortestWait } from './shortest-wait.js';
 const LONGEST_SPARE_MS = 3_600_000;
 /** An earmark that is this many times as old as `reserveAfter` is worth an alert. */
 export const OVERDUE_FACTOR = 10;
-/** Each of these looks at every node. One tenant's hopeless orders must not use up the others' turns. */
+/** In one round. Each of these looks at every node, and one tenant's hopeless orders must not use up the others' turns. */
 const MOST_SEARCHES = 8;
 const MOST_SEARCHES_OF_A_NAMESPACE = 2;
 
+/** After a holder has had its room and left it unused, as when kube-scheduler refuses the pod. */
+const UNUSED_MS = 600_000;
+
+interface PassedOver {
+  readonly until: number;
+  /** For one that no node could be cleared for: that lasts for as long as nothing changes. */
+  readonly revision?: number;
+}
+
 export interface Earmarking {
   readonly earmarks: readonly Earmark[];
-  /** The UIDs of holders that had their room and left it unused, as when kube-scheduler refuses the pod. */
-  readonly passedOver: ReadonlySet<string>;
+  /** By UID: those that are passed over for a while, so that the next in line has its turn. */
+  readonly passedOver: ReadonlyMap<string, PassedOver>;
   /** When they would change with no object changing. */
   readonly changesAt: number;
 }
 
-export const NO_EARMARKING: Earmarking = { earmarks: [], passedOver: new Set(), changesAt: Infinity };
+export const NO_EARMARKING: Earmarking = { earmarks: [], passedOver: new Map(), changesAt: Infinity };
 
 interface Round {
   readonly base: Cluster;
   readonly previous: Earmarking;
   readonly earmarks: Earmark[];
-  readonly passedOver: Set<string>;
+  readonly passedOver: Map<string, PassedOver>;
   readonly deadlines: number[];
 }
 
 export function nextEarmarks(base: Cluster, previous: Earmarking): Earmarking {
-  const { claims, pods, classes } = base.objects;
-  const isThere = (uid: string): boolean =>
-    isWaiting(pods.by('uid', uid)[0]) || claims.by('uid', uid)[0]?.phase === 'Pending';
-  const passedOver = new Set([...previous.passedOver].filter(isThere));
+  const { classes } = base.objects;
+  const lasts = ({ until, revision }: PassedOver): boolean =>
+    base.now() < until || revision === base.revision();
+  const passedOver = new Map([...previous.passedOver].filter(([, entry]) => lasts(entry)));
   const round: Round = { base, previous, earmarks: [], passedOver, deadlines: [] };
   const reserving = [...classes.values()].filter(({ reserveAfter }) => reserveAfter !== undefined);
   for (const gpuClass of reserving) keepSpares(round, gpuClass);
@@ -161,9 +170,7 @@ function mayEarmark(cluster: Cluster, waiter: Waiter): boolean {
 
 /** The line, and the last holder, which leaves the line when it fits and has yet to take its room. */
 function candidates({ base, previous }: Round, gpuClass: GpuClass): Waiter[] {
-  const line = lineOf(base, gpuClass).filter(
-    ({ kind, object }) => kind === 'pod' || waitReasonOf(object) !== 'HostResources',
-  );
+  const line = lineOf(base, gpuClass);
   const { holder } = previous.earmarks.find((one) => one.className === gpuClass.name && !one.isSpare) ?? {};
   const last = holder && base.objects[`${holder.kind}s`].get(holder.key);
   if (!last || last.uid !== holder.uid || line.some(({ object }) => object === last)) return line;
@@ -171,45 +178,29 @@ function candidates({ base, previous }: Round, gpuClass: GpuClass): Waiter[] {
 }
 
 function earmarkForFirst(round: Round, gpuClass: GpuClass): void {
-  const { base } = round;
+  const { base, passedOver, deadlines } = round;
   const searches: string[] = [];
-  const tried = new Set<string>();
   for (const waiter of candidates(round, gpuClass)) {
     const { uid, namespace } = waiter.object;
     const startsAt = waiter.kind === 'pod' ? 0 : (waiter.object.asked.startsAt ?? 0);
     const due = Math.max(waiter.rank.createdAt + (gpuClass.reserveAfter ?? Infinity), startsAt);
-    if (due > base.now()) round.deadlines.push(due);
-    if (due > base.now() || !mayEarmark(base, waiter) || round.passedOver.has(uid) || hasEarmark(round, uid))
+    const passed = passedOver.get(uid);
+    if (due > base.now()) deadlines.push(due);
+    if (passed && passed.revision !== base.revision()) deadlines.push(passed.until);
+    if (due > base.now() || passed || !mayEarmark(base, waiter) || hasEarmark(round, uid)) continue;
+    const isSpent =
+      searches.length >= MOST_SEARCHES ||
+      searches.filter((other) => other === namespace).length >= MOST_SEARCHES_OF_A_NAMESPACE;
+    if (isSpent && !earlier(round, waiter, false)) {
+      deadlines.push(base.now());
       continue;
-    if (!earlier(round, waiter, false)) {
-      const isSpent =
-        searches.length >= MOST_SEARCHES ||
-        searches.filter((other) => other === namespace).length >= MOST_SEARCHES_OF_A_NAMESPACE;
-      if (isSpent || tried.has(likeness(waiter)) || isOversize(base, gpuClass, waiter)) continue;
-      tried.add(likeness(waiter));
-      searches.push(namespace);
     }
+    searches.push(namespace);
     if (earmarkFor(round, gpuClass.name, waiter)) return;
+    // Long enough for all the others to be looked at before it is again.
+    const until = base.now() + 1000 + 250 * passedOver.size;
+    if (!passedOver.has(uid)) passedOver.set(uid, { until, revision: base.revision() });
   }
-}
-
-/** Equal for those that would, as a rule, get the same answer. */
-function likeness({ kind, object }: Waiter): string {
-  if (kind === 'pod') return JSON.stringify([object.namespace, object.units, object.rules.selector]);
-  const shape = kind === 'group' && [object.replicas, object.topologyKey];
-  return JSON.stringify([object.namespace, object.asked.count, object.selector, shape]);
-}
-
-const largest = new WeakMap<GpuClass, { readonly revision: number; readonly units: number }>();
-
-function isOversize(cluster: Cluster, gpuClass: GpuClass, { kind, object }: Waiter): boolean {
-  let known = largest.get(gpuClass);
-  if (known?.revision !== cluster.revision()) {
-    let units = 0;
-    for (const node of cluster.nodes()) units = Math.max(units, node.allocatable(gpuClass.resource));
-    largest.set(gpuClass, (known = { revision: cluster.revision(), units }));
-  }
-  return (kind === 'pod' ? (object.units[gpuClass.resource] ?? 0) : object.asked.count) > known.units;
 }
 
 function scheduleOf(
@@ -228,12 +219,17 @@ function earmarkFor(round: Round, className: string, waiter: Waiter): boolean {
   const cluster = viewOf(round);
   const { request, shape, result } = scheduleOf(cluster, waiter);
   const last = earlier(round, waiter, false);
-  if (!result.demand || (result.plan ? !last : result.wait.reason !== 'Capacity')) return false;
+  // It keeps its earmark while borrowers leave, and until it has taken the room.
+  const hasRoom = result.plan !== undefined || result.wait.reason === 'Reclaiming';
+  if (!result.demand || (hasRoom ? !last : !isAboutRoom(result.wait.reason))) return false;
   const fitsSince = result.plan && (last?.fitsSince ?? cluster.now());
   if (fitsSince !== undefined) {
     const end = fitsSince + cluster.settings.refusalGrace;
-    if (cluster.now() >= end) return !round.passedOver.add(waiter.object.uid);
-    round.deadlines.push(end);
+    round.deadlines.push(cluster.now() < end ? end : end + UNUSED_MS);
+    if (cluster.now() >= end) {
+      round.passedOver.set(waiter.object.uid, { until: end + UNUSED_MS });
+      return false;
+    }
   }
   const nodes = stillGood(result.demand, shape, last) ?? shortestWait(result.demand, shape);
   if (nodes) add(round, waiter, request, { className, isSpare: false, nodes, fitsSince });

@@ -69,6 +69,14 @@ function hasAnotherNode(cluster: Cluster, set: Request, from: string, budget: Bu
   return false;
 }
 
+/** The holds that are in use and have no end. */
+function stayingOn({ whole, members }: Demand, { name }: NodeInfo): Claim[] {
+  return whole.objects.claims
+    .by('node', name)
+    .filter((one) => one.phase === 'Attached' && !one.isTemplate && one.until === undefined)
+    .filter((one) => !members.some(({ claim }) => claim === one));
+}
+
 /** How many times a node would take the demand, were it cleared. */
 export function mostMembersOn(demand: Demand, node: NodeInfo): number {
   let most = Infinity;
@@ -76,7 +84,8 @@ export function mostMembersOn(demand: Demand, node: NodeInfo): number {
     most = Math.min(most, Math.floor(node.allocatable(resource) / (demand.units[resource] ?? 1)));
   // Pods without GPUs are not expected to leave.
   for (const resource in demand.host) {
-    const left = node.allocatable(resource) - demand.whole.account(node.name, resource).ordinary;
+    const shares = stayingOn(demand, node).reduce((sum, { share }) => sum + (share[resource] ?? 0), 0);
+    const left = node.allocatable(resource) - demand.whole.account(node.name, resource).ordinary - shares;
     most = Math.min(most, Math.floor(left / (demand.host[resource] ?? 1)));
   }
   if (most <= 0 || !fits(demand, node, OF_ROOM) || !demand.isFeasible(node)) return 0;
@@ -141,14 +150,11 @@ export function shortestWait(demand: Demand, shape: Shape): Map<string, Units> |
   return best && new Map(best.seats.map(({ node, members }) => [node.name, times(demand.units, members)]));
 }
 
-/** Each costs the units that the node lacks for it. Holds that are in use and have no end will stay. */
+/** Each costs the units that the node lacks for it. */
 function seatsOn(demand: Demand, node: NodeInfo, most: number): Seat[] {
   const seats: Seat[] = [];
   const fitting = Math.min(most, mostMembersOn(demand, node));
-  const claims = fitting > 0 ? demand.whole.objects.claims.by('node', node.name) : [];
-  const staying = claims.filter(
-    (one) => one.phase === 'Attached' && !one.isTemplate && one.until === undefined,
-  );
+  const staying = fitting > 0 ? stayingOn(demand, node) : [];
   for (let members = 1; members <= fitting; members++) {
     let cost = 0;
     for (const resource in demand.units) {
@@ -157,7 +163,7 @@ function seatsOn(demand: Demand, node: NodeInfo, most: number): Seat[] {
         (units, claim) => units + (resourceOf(demand.whole, claim) === resource ? claim.count : 0),
         0,
       );
-      if (wanted > node.allocatable(resource) - stays && !demand.held.has(node.name)) return seats;
+      if (wanted > node.allocatable(resource) - stays) return seats;
       cost += lacks(node, resource, wanted);
     }
     seats.push({ node, members, cost });

@@ -4,7 +4,6 @@ import { currentPod, hasStarted } from '../../policy/claim/consumers.js';
 import { mustMove, reasonToMove } from '../../policy/claim/health.js';
 import { inUse } from '../../policy/claim/lifecycle.js';
 import { isUnderWay } from '../../policy/claim/sets.js';
-import { isLentOut } from '../../policy/lending/in-use.js';
 import type { NodeInfo } from '../../policy/model/cluster.js';
 import {
   type Claim,
@@ -27,7 +26,7 @@ import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
 import { enqueueClaimAlone, enqueueForMovable } from './enqueue.js';
 import { reconcilePinned } from './pinned-pods.js';
-import { type Attempt, attempt } from './place.js';
+import { type Attempt, attempt, recallElsewhere } from './place.js';
 import { updateOrMarkLost, updateStatus } from './status.js';
 import { createMissing, recreateMissing } from './template-claims.js';
 import { warn } from './warnings.js';
@@ -95,19 +94,10 @@ function start(context: Controllers, timers: Timers, request: Request, isUnheld:
     };
   if (!pod) return { fits, effects: requestHints(request) };
   const handed = handOver(context, timers, request, pod, fits);
-  // kube-scheduler will not have the other node on which it was to start at once.
-  const mayBeLent = [...demand.held.keys()].some(
-    (node) => node !== plan.assignment.node && isLentOut(demand, node),
-  );
-  const atHome =
-    handed.wait?.reason === 'Scheduler' && mayBeLent
-      ? attempt(context, timers, { ...request, despiteOtherNodes: true }, false)
-      : undefined;
-  if (atHome?.reclaim) return recall(context, request, atHome, false);
-  return {
-    ...handed,
-    effects: [...handed.effects, ...context.recalls.fits(plan.assignment, handed.effects)],
-  };
+  const effects = [...handed.effects, ...context.recalls.fits(plan.assignment, handed.effects)];
+  const elsewhere =
+    handed.wait?.reason === 'Scheduler' ? recallElsewhere(context, timers, request) : undefined;
+  return elsewhere?.wait ? elsewhere : { ...handed, effects: [...effects, ...(elsewhere?.effects ?? [])] };
 }
 
 /** An order is bound as if nothing were lent, and a hold does not wait on a node that has failed. */

@@ -207,12 +207,16 @@ function onPod(context: Controllers, update: Update<o.Pod>): void {
     enqueueConsumer(context, { kind: 'vmi', key }, [cluster.objects.vmis.get(key)]);
   }
   if (pod) context.reclaims.update(pod.uid);
+  if (pod && !o.isWaiting(next)) context.recalls.end(pod);
   if (o.placeOf(next) !== o.placeOf(previous) || previous?.requests !== next?.requests)
     enqueueIfOverbooked(context, o.placeOf(next) ?? o.placeOf(previous));
   enqueueBorrowersOn(context, o.placeOf(next) ?? o.placeOf(previous));
   if (pod?.node === undefined) return;
   // An owner that was starting may now find it in its way.
-  if (pod.borrows && previous?.node === undefined) enqueueClaimsOn(context, pod.node);
+  if (pod.borrows && previous?.node === undefined) {
+    enqueueClaimsOn(context, pod.node);
+    queue.notify(ON.lent);
+  }
   activations.forget(pod.uid);
   if (pod.deleting) queue.notify(ON.node(pod.node));
   if (next?.notAdmitted !== undefined && previous?.notAdmitted === undefined)

@@ -1,11 +1,12 @@
 // Schedules a set that a controller looks after.
 import { isWorthClearing } from '../../policy/activation.js';
+import { lendsAnything } from '../../policy/lending/rules.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import { type Assignment, claimsOf, type MakeRoom, type Request } from '../../policy/model/request.js';
-import type { Wait } from '../../policy/model/wait.js';
+import { ON, type Wait } from '../../policy/model/wait.js';
 import { schedule, type Scheduled } from '../../policy/plan/schedule.js';
 import { moveOffEarmark } from '../../policy/queue/clear.js';
-import { holdersOf } from '../commit/assumed.js';
+import { holdersOf, UNTIL_RETRY_MS } from '../commit/assumed.js';
 import type { Effect } from '../commit/executor.js';
 import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
@@ -39,7 +40,11 @@ export function attempt(
     mayClear: (node) => isWorthClearing(activations.stateOf(pod), node, request.members.length === 0),
     maySearch: () => maySearch(cluster, timers, effects),
   };
-  const result = schedule(cluster, { ...request, makeRoom: mayMakeRoom ? makeRoom : undefined });
+  const result = schedule(cluster, {
+    ...request,
+    triedInVain: context.recalls.triedInVain(pod),
+    makeRoom: mayMakeRoom ? makeRoom : undefined,
+  });
   if (result.plan?.moves.length === 0) return { effects, fits: result as Scheduled };
   const isSecondLook = request.feasible !== undefined && request.members.length > 0;
   if (pod && !pod.gated && !isSecondLook) activations.record(pod, { is: 'fitsNowhere' });
@@ -69,4 +74,28 @@ export function maySearch(cluster: Cluster, timers: Timers, effects: Effect[]): 
 export function clearEarmark(cluster: Cluster, request: Request): Effect[] {
   const assignment = moveOffEarmark(cluster, request);
   return assignment ? [{ do: 'commit', plan: { assignment, moves: [] } }] : [];
+}
+
+/**
+ * For a pod that fits, and that kube-scheduler refuses all the same: a node that borrowers have filled may suit it
+ * better. An owner's own node is taken back at once, and any other once kube-scheduler has had time to think again.
+ */
+export function recallElsewhere(context: Controllers, timers: Timers, request: Request): Attempt {
+  const { cluster, recalls } = context;
+  const { pod } = request;
+  if (!pod || !lendsAnything(cluster) || recalls.isUnderWay(pod)) return { effects: [] };
+  const at = timers.since('refused though it fits') + UNTIL_RETRY_MS;
+  const result = schedule(cluster, {
+    ...request,
+    despiteOtherNodes: true,
+    triedInVain: recalls.triedInVain(pod),
+  });
+  const reclaim = result.plan ? undefined : result.reclaim;
+  const later = [ON.lent, ...(cluster.now() < at ? [{ at }] : [])];
+  if (result.plan || !reclaim || (cluster.now() < at && !result.demand?.held.has(reclaim.node)))
+    return { effects: later };
+  const begun = recalls.begin(request, reclaim);
+  if (!begun.some((effect) => 'do' in effect)) return { effects: [...later, ...begun] };
+  context.activations.record(pod, { is: 'fitsNowhere' });
+  return { effects: [...result.retryOn, ...begun], wait: result.wait };
 }

@@ -1,6 +1,6 @@
 // Pods that are no consumer's: one that we refused is activated when it fits, and one with our gate is let through.
 import { earmarkOf } from '../../policy/fit/earmarked.js';
-import { lendingOf } from '../../policy/lending/rules.js';
+import { lendsAnything } from '../../policy/lending/rules.js';
 import { isWaiting, type Pod } from '../../policy/model/objects.js';
 import { ON } from '../../policy/model/wait.js';
 import { podRequest, rawRequest } from '../../policy/plan/requests.js';
@@ -9,7 +9,7 @@ import type { Effect } from '../commit/executor.js';
 import { patchWholePod } from '../commit/writes.js';
 import type { Timers } from '../queue/queue.js';
 import type { Controllers } from './context.js';
-import { attempt } from './place.js';
+import { attempt, recallElsewhere } from './place.js';
 
 export function reconcileRawPod(context: Controllers, timers: Timers, pod: Pod): Effect[] {
   const { cluster, activations, recalls } = context;
@@ -27,7 +27,8 @@ export function reconcileRawPod(context: Controllers, timers: Timers, pod: Pod):
     .map(({ name }) => ON.class(name));
   const isRefused = pod.unschedulable !== undefined && !pod.borrows;
   // kube-scheduler does not ask us about a node that borrowers have filled.
-  const mayRecall = isRefused && Object.keys(pod.units).some((resource) => lendingOf(cluster, resource));
+  const mayRecall = isRefused && lendsAnything(cluster);
+  if (asked.is === 'unaccounted' && !activations.knows(pod)) return [];
   if (!activations.knows(pod) && !mayRecall && !earmarkOf(cluster, rawRequest(pod)))
     return isRefused ? hints : [];
   if (asked.is === 'unaccounted') {
@@ -41,12 +42,14 @@ export function reconcileRawPod(context: Controllers, timers: Timers, pod: Pod):
   if (!fits) return [...hints, ...effects, ...(reclaim && isRefused ? recalls.begin(request, reclaim) : [])];
   const { assignment } = fits.plan;
   const activated = activations.activate(timers, pod, fits).effects;
+  const isActivated = activated.some((effect) => 'do' in effect) || cluster.reservationOf(pod) !== undefined;
   return [
     ...hints,
     ...effects,
     ...activated,
     ...recalls.fits(assignment, activated),
     ...(mayRecall ? [ON.node(assignment.node)] : []),
+    ...(mayRecall && !isActivated ? recallElsewhere(context, timers, request).effects : []),
   ];
 }
 

@@ -3,46 +3,59 @@
 import { LRUCache } from 'lru-cache';
 import { reclaimingOn } from '../../policy/lending/reclaim.js';
 import { DEFAULT_LENDING, lendingOf } from '../../policy/lending/rules.js';
-import type { Cluster } from '../../policy/model/cluster.js';
-import { heldOn } from '../../policy/model/objects.js';
+import { type Cluster, isGpu } from '../../policy/model/cluster.js';
+import { heldOn, type Pod } from '../../policy/model/objects.js';
 import type { Assignment, Request } from '../../policy/model/request.js';
-import { ON } from '../../policy/model/wait.js';
 import { UNTIL_RETRY_MS } from '../commit/assumed.js';
 import type { Effect } from '../commit/executor.js';
 import { backoff } from '../kube/backoff.js';
 
 const BACKOFF = { firstMs: 60_000, maxMs: 3_600_000 };
 
-/** An owner needs no back-off: it evicts only from what it holds, and nobody is lent that while it waits. */
+interface Recall {
+  readonly namespace: string;
+  /** Where borrowers have left for it, until it has had its chance there. */
+  node: string | undefined;
+  /** Since when it has had the room. */
+  fitsSince: number | undefined;
+  readonly triedInVain: string[];
+}
+
+/** An owner needs no back-off for what it holds: nobody is lent that while it waits. */
 export class Recalls {
-  /** By the UID of a pod that is no owner's: where borrowers left for it, and since when it has had the room. */
-  readonly #byPod = new LRUCache<string, { readonly node: string; fitsSince?: number }>({ max: 8192 });
+  /** By the UID of a pod that has had borrowers evicted from more than its own holds. */
+  readonly #byPod = new LRUCache<string, Recall>({ max: 8192 });
   /** By namespace: how often borrowers have left in vain, and until when no more do. */
   readonly #inVain = new LRUCache<string, { readonly count: number; readonly until: number }>({ max: 4096 });
 
   constructor(private readonly cluster: Cluster) {}
 
-  /** Until when no borrower is evicted for a request; undefined if one may be now. */
-  backsOffUntil(request: Request): number | undefined {
-    const until = isOwner(request) ? 0 : (this.#inVain.get(request.namespace)?.until ?? 0);
-    return until > this.cluster.now() && reclaimingOn(this.cluster, request) === undefined
-      ? until
-      : undefined;
+  /** No more borrowers are evicted for it there. */
+  triedInVain(pod: Pod | undefined): readonly string[] | undefined {
+    return this.#byPod.get(pod?.uid ?? '')?.triedInVain;
   }
 
   begin(request: Request, assignment: Assignment): Effect[] {
     const { cluster } = this;
-    const { pod } = request;
+    const { pod, namespace } = request;
     const { node } = assignment;
-    const at = this.backsOffUntil(request);
-    if (at !== undefined) return [{ at }];
-    if (pod && !isOwner(request)) this.#byPod.set(pod.uid, { node });
-    const isBegun =
-      reclaimingOn(cluster, request) === node && (!pod || cluster.reservationOf(pod) !== undefined);
+    const isBegun = reclaimingOn(cluster, request) === node;
+    if (!isOwn(cluster, assignment)) {
+      const at = this.#inVain.get(namespace)?.until ?? 0;
+      if (!pod || (at > cluster.now() && !isBegun)) return pod ? [{ at }] : [];
+      const triedInVain = this.#byPod.get(pod.uid)?.triedInVain ?? [];
+      this.#byPod.set(pod.uid, { namespace, node, fitsSince: undefined, triedInVain });
+    }
+    if (isBegun && (!pod || cluster.reservationOf(pod) !== undefined)) return [];
     const notices = Object.keys(cluster.objects.nodes.get(node)?.allocatable ?? {}).map(
       (resource) => (lendingOf(cluster, resource) ?? DEFAULT_LENDING).notice,
     );
-    return isBegun ? [] : [reserve(assignment, Math.max(...notices) + refusalGraceOf(cluster))];
+    return [reserve(assignment, Math.max(...notices) + refusalGraceOf(cluster))];
+  }
+
+  /** Whether borrowers have left for a pod, which has yet to have its chance. */
+  isUnderWay(pod: Pod): boolean {
+    return this.#byPod.get(pod.uid)?.node !== undefined;
   }
 
   /** For a pod that fits, and that kube-scheduler has yet to bind. `begun` is what has been done about that. */
@@ -50,18 +63,31 @@ export class Recalls {
     const { cluster } = this;
     const { pod, node } = assignment;
     const recall = pod && this.#byPod.get(pod.uid);
-    if (!pod || !recall) return [];
+    if (!pod || recall?.node === undefined) return [];
     const now = cluster.now();
     const isReserved =
       cluster.reservationOf(pod) !== undefined || begun.some((effect) => 'assignment' in effect);
     const at = (recall.fitsSince ??= now) + refusalGraceOf(cluster);
     if (now < at)
       return [{ at }, ...(isReserved || node !== recall.node ? [] : [reserve(assignment, at - now)])];
-    this.#byPod.delete(pod.uid);
-    const last = this.#inVain.get(pod.namespace);
+    recall.triedInVain.push(recall.node);
+    return [{ at: this.#backOff(recall) }, { do: 'forget', holders: { claims: [], pod } }];
+  }
+
+  /** For a pod that no longer waits. */
+  end({ uid, node }: Pod): void {
+    const recall = this.#byPod.get(uid);
+    this.#byPod.delete(uid);
+    if (recall?.node !== undefined && node === undefined) this.#backOff(recall);
+  }
+
+  #backOff(recall: Recall): number {
+    const [now, last] = [this.cluster.now(), this.#inVain.get(recall.namespace)];
     const count = last && now < last.until + BACKOFF.maxMs ? last.count : 0;
-    this.#inVain.set(pod.namespace, { count: count + 1, until: now + backoff(count, () => 0, BACKOFF) });
-    return [ON.node(node), { do: 'forget', holders: { claims: [], pod } }];
+    const until = now + backoff(count, () => 0, BACKOFF);
+    this.#inVain.set(recall.namespace, { count: count + 1, until });
+    recall.node = undefined;
+    return until;
   }
 }
 
@@ -70,8 +96,10 @@ export function refusalGraceOf({ settings }: Cluster): number {
   return Math.max(settings.refusalGrace, UNTIL_RETRY_MS);
 }
 
-function isOwner({ members }: Request): boolean {
-  return members.some(({ claim }) => heldOn(claim) !== undefined);
+function isOwn(cluster: Cluster, { node, claims, needs }: Assignment): boolean {
+  return (
+    claims.some((claim) => heldOn(claim) === node) && !Object.keys(needs).some((name) => isGpu(cluster, name))
+  );
 }
 
 function reserve(assignment: Assignment, ms: number): Effect {

@@ -2,9 +2,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { LABEL } from '../../src/api/keys.js';
 import { GPU_CLAIMS, GPU_CLASSES, NAMESPACES, PODS } from '../../src/api/kinds.js';
+import { ApiError } from '../../src/kube/api.js';
 import type { Json } from '../support/api/json.js';
 import { isOurs } from '../support/world.js';
-import { borrower, pod, rawPod, template, vm } from './consumers.js';
+import { borrower, pod, rawPod, template, vm, vmi } from './consumers.js';
 import { budget, claim, group, HOUR, lending, MINUTE, node } from './things.js';
 import { type Case, given, settings } from './world.js';
 
@@ -249,12 +250,77 @@ describe('reclaiming', () => {
     expect(world.stateOf('b')).toBe('gone');
   });
 
-  test('lends again after a raw pod that kube-scheduler still refuses, and backs off', async () => {
+  test('lends again after a raw pod that kube-scheduler still refuses, and evicts no more for it there', async () => {
     const world = await given(lending(), node('n1', 1));
     await world.start(vm('batch').asking(1).borrowing().of('batch'));
     await world.start(rawPod('p').needingNic());
     await world.pass(10 * MINUTE);
-    expect([world.stateOf('batch'), world.deletions().length]).toEqual(['on n1', 4]);
+    expect([world.stateOf('batch'), world.deletions().length]).toEqual(['on n1', 1]);
+  });
+
+  test.each([
+    ['a raw pod', [], rawPod('p')],
+    ['an owner', [idle()], pod('p').with('a')],
+  ])('finds the one node that kube-scheduler will have for %s', async (_, holds, consumer) => {
+    const running = [borrower('b').runningOn('n2'), borrower('c').runningOn('n3')];
+    const world = await given(
+      lending(),
+      node('n1', 1),
+      node('n2', 1),
+      node('n3', 1).withNic(),
+      holds,
+      running,
+    );
+    await world.start(consumer.needingNic());
+    await world.pass(3 * MINUTE);
+    expect(world.stateOf('p')).toBe('on n3');
+  });
+
+  test('backs off after pods that go before they start, and after an owner that wants more than it holds', async () => {
+    const world = await given(lending(), node('n1', 1), node('n2', 2), idle());
+    await world.start(vm('batch').asking(2).borrowing().of('batch'));
+    for (let round = 0; round < 3; round++) {
+      world.put(pod('p').with('a').asking(2).needingNic());
+      await world.clock.advance(2000);
+      await world.remove(pod('p'));
+    }
+    expect([world.stateOf('batch'), world.deletions()]).toEqual(['on n2', ['pod of batch']]);
+  });
+
+  test('deletes a borrower that cannot be marked', async () => {
+    const world = await given(lent());
+    world.api.always({ kind: PODS, name: 'b', verb: 'patch' }, new ApiError(422, 'Invalid', 'too large'));
+    await world.start(pod('p').with('a'));
+    expect(world.stateOf('p')).toBe('on n1');
+  });
+
+  test('ends with a VMI that goes before it has a pod', async () => {
+    const world = await given({ kubeVirt: false }, lent());
+    world.put(vmi('owner').with('a'));
+    await world.clock.advance(500);
+    world.drop(vmi('owner'));
+    await world.start(borrower('next'));
+    expect(world.stateOf('next')).toBe('on n1');
+  });
+
+  test('goes with an earmark, whose units are lent meanwhile, and which no owner takes to spare a borrower', async () => {
+    const reserving = lending({}, { reserveAfter: '5s' });
+    const world = await given(
+      reserving,
+      lent().slice(2),
+      node('n2', 3),
+      rawPod('old').runningOn('n2'),
+      rawPod('large', 3),
+    );
+    await world.start(borrower('c'), claim('small').of('b'));
+    await world.start(pod('p').with('a'));
+    expect([world.stateOf('c'), world.stateOf('p'), world.reasons()]).toEqual([
+      'on n2',
+      'on n1',
+      { small: 'Earmarked' },
+    ]);
+    await world.remove(rawPod('old'));
+    expect(world.stateOf('large')).toBe('on n2');
   });
 
   test('never forces a borrower that outstays its grace, and the owner moves when it can', async () => {

@@ -199,6 +199,12 @@ describe('an earmark', () => {
     expect(earmarked(await given(reserving(), full, first, claim('second', 2)))).toEqual(['second: n1']);
   });
 
+  test('is made though a node that the order cannot use is free, and behind any number of hopeless orders', async () => {
+    const hopeless = Array.from({ length: 12 }, (_, index) => group(`g${index}`, 9, 2).of(`t${index % 4}`));
+    const order = claim('large', 2).selecting({ 'kubernetes.io/hostname': 'n1' });
+    expect(earmarked(await given(reserving(), full, node('n3', 2), hopeless, order))).toEqual(['large: n1']);
+  });
+
   test('is not made where holds in use have no end', async () => {
     const world = await given(
       reserving(),

@@ -121,6 +121,7 @@ function isWanted(decision: Decision, node: string): boolean {
   return [...read.resourcesOf(decision.before), ...read.HOST].some((resource) => {
     const wanted =
       read.sum(pods.map((pod) => read.unitsOf(pod, resource))) +
+      read.shareOf(history, claims, resource) +
       read.countOf(claims.filter((claim) => read.resourceOf(history, claim) === resource));
     return history
       .believable('Node', node, horizon)

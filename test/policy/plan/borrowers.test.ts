@@ -1,0 +1,26 @@
+import { expect, test } from '@jest/globals';
+import { schedule } from '../../../policy/plan/schedule.js';
+import { borrower, pod } from '../../cases/consumers.js';
+import { claim, lending, node } from '../../cases/things.js';
+import { earmarking, given, reclaiming } from '../given.js';
+import { start } from '../requests.js';
+
+const spare = node('n2', 1);
+const lentToo = [spare, borrower('c').runningOn('n2')];
+
+test.each([
+  ['has its own node taken back', [], {}, 'reclaim n1'],
+  ['starts on another node', [spare], {}, 'start n2'],
+  ['prefers its own node to evicting elsewhere', lentToo, {}, 'reclaim n1'],
+  ['stays where borrowers are leaving for it', [spare, reclaiming('n1', ['a'], 'p')], {}, 'reclaim n1'],
+  ['takes no earmarked node to spare a borrower', [spare, earmarking('n2', 1)], {}, 'reclaim n1'],
+  ['is refused that node by filter too', [spare, earmarking('n2', 1)], { feasible: ['n2'] }, 'wait'],
+  ['gives up a node that kube-scheduler will not have', [spare], { despiteOtherNodes: true }, 'reclaim n1'],
+])('an owner whose hold is lent %s', (_, parts, more, expected) => {
+  const owner = [claim('a').on('n1'), pod('p').with('a')];
+  const world = given(lending(), node('n1', 1), borrower('b').runningOn('n1'), owner, parts);
+  const { plan, reclaim } = schedule(world.cluster, start('p', more)(world));
+  expect(plan ? `start ${plan.assignment.node}` : reclaim ? `reclaim ${reclaim.node}` : 'wait').toBe(
+    expected,
+  );
+});
