@@ -20,39 +20,54 @@ interface Why {
  * grace, but at most `longestMs`. That is never 0, which would take the pod away while its GPUs are in use.
  */
 export function evict(pod: Pod, why: Why, longestMs: number): Write {
-  const marks = { failed: 0 };
+  let [object, failures]: [PodObject, number] = [{}, 0];
+  const read = async (store: Store): Promise<void> => {
+    object = (await store.read('pods', pod)) ?? {};
+    if (object.metadata?.uid !== pod.uid) throw new ApiError(404, 'NotFound', 'it is gone');
+  };
+  // A tenant that keeps its pod from being changed does not keep it running by that: it only goes without the mark.
+  const markIfPossible = async (store: Store): Promise<void> => {
+    while (failures < MOST_FAILURES) {
+      try {
+        return await mark(store, pod, object, why);
+      } catch (error) {
+        failures++;
+        // The writer repeats it after a pause.
+        if (isTransient(error)) throw error;
+        await read(store);
+      }
+    }
+  };
   const send = async (store: Store): Promise<void> => {
-    const { spec } = await marked(store, pod, why, marks);
-    const own = spec?.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS;
+    await markIfPossible(store);
+    const own = object.spec?.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS;
     const gracePeriodSeconds = Math.max(1, Math.min(own, Math.floor(longestMs / 1000)));
     const ref = { namespace: pod.namespace, name: pod.name };
     await store.api.delete(PODS, ref, { preconditions: { uid: pod.uid }, gracePeriodSeconds });
     await store.read('pods', pod);
   };
-  return { verb: 'delete', table: 'pods', object: pod, change: 'evict', unconditional: true, send };
+  return {
+    verb: 'delete',
+    table: 'pods',
+    object: pod,
+    change: 'evict',
+    unconditional: true,
+    prepare: read,
+    send,
+  };
 }
 
-/** A tenant that keeps its pod from being changed does not keep it running by that: it only goes without the mark. */
-async function marked(store: Store, pod: Pod, why: Why, marks: { failed: number }): Promise<PodObject> {
-  for (;;) {
-    const object: PodObject = (await store.read('pods', pod)) ?? {};
-    if (object.metadata?.uid !== pod.uid) throw new ApiError(404, 'NotFound', 'it is gone');
-    const all = object.status?.conditions ?? [];
-    if (
-      marks.failed >= MOST_FAILURES ||
-      all.some(({ type, status }) => type === CONDITION && status === 'True')
-    )
-      return object;
-    const mark = { type: CONDITION, status: 'True', ...why };
-    const conditions = [...all.filter(({ type }) => type !== CONDITION), mark];
-    const current = { ...pod, version: object.metadata.resourceVersion ?? '' };
-    try {
-      await store.patch('pods', current, { status: { conditions } }, 'version');
-      return object;
-    } catch (error) {
-      marks.failed++;
-      // The writer repeats it after a pause.
-      if (isTransient(error)) throw error;
-    }
-  }
+async function mark(store: Store, pod: Pod, { metadata, status }: PodObject, why: Why): Promise<void> {
+  const all = status?.conditions ?? [];
+  if (all.some((condition) => condition.type === CONDITION && condition.status === 'True')) return;
+  const conditions = [
+    ...all.filter(({ type }) => type !== CONDITION),
+    { type: CONDITION, status: 'True', ...why },
+  ];
+  await store.patch(
+    'pods',
+    { ...pod, version: metadata?.resourceVersion ?? '' },
+    { status: { conditions } },
+    'version',
+  );
 }

@@ -9,8 +9,9 @@ import {
   whyNotEntitled,
 } from '../../policy/lending/rules.js';
 import { hasNotice, overstaysAt, victimsOn } from '../../policy/lending/victims.js';
-import type { Cluster } from '../../policy/model/cluster.js';
+import { type Cluster, gpuUnits } from '../../policy/model/cluster.js';
 import type { Pod } from '../../policy/model/objects.js';
+import { isEmpty } from '../../policy/model/units.js';
 import { ON } from '../../policy/model/wait.js';
 import { PODS } from '../api/kinds.js';
 import { targetOf } from '../api/targets.js';
@@ -36,7 +37,9 @@ export function reconcileBorrower(cluster: Cluster, timers: Timers, pod: Pod, no
     : Infinity;
   // One that we did not lend to is no loan of ours to call in.
   const off =
-    pod.boundByUs && cluster.objects.namespaces.get(pod.namespace) ? whyNotEntitled(cluster, pod) : undefined;
+    pod.boundByUs && !isEmpty(gpuUnits(cluster, pod)) && cluster.objects.namespaces.get(pod.namespace)
+      ? whyNotEntitled(cluster, pod)
+      : undefined;
   const message = victimsOn(cluster, node).includes(pod)
     ? WANTED
     : now >= vacateAt

@@ -165,7 +165,7 @@ export class Checker {
     return this.#due.has(claim?.metadata.uid);
   }
 
-  /** An announced move, a grant and a pin cannot be taken back, so what follows from one is judged as of then. */
+  /** An announced move, a grant, a pin and the mark of an eviction cannot be taken back, so what follows from one is judged as of then. */
   #horizonOf({ object, at, horizon: given }: Change, before: Json, after: Json): Horizon {
     const known = given
       ? 0
@@ -176,6 +176,7 @@ export class Checker {
     if (announces) for (const { uid } of move.members) this.#committed.set(uid, own);
     if (read.annotation(after, 'pinned-to') && !read.annotation(before, 'pinned-to'))
       this.#committed.set(object.metadata.uid, own);
+    if (isMarked(after) && !isMarked(before)) this.#committed.set(object.metadata.uid, own);
     const isExtension =
       object.kind === 'GPUClaimGroup' && endOf(after) > endOf(before) && after?.status?.members;
     if (isGrant(before, after) || isExtension)
@@ -234,6 +235,9 @@ function wasClassed({ history, horizon, after }: Decision, resource: string): bo
     history.keys('GPUClass').some((key) => history.believable('GPUClass', key, horizon).every(names))
   );
 }
+
+const isMarked = (pod: Json) =>
+  pod?.status?.conditions?.some(({ type }: Json) => type === 'DisruptionTarget');
 
 function isBinding(before: Json, after: Json): boolean {
   return after?.kind === 'Pod' && Boolean(after.spec.nodeName) && !before?.spec.nodeName;
