@@ -1,7 +1,17 @@
 // The address is the page's whole state: filters and paging change it, and a refresh reads it.
 import { fill, h } from './dom.js';
 import { earmarks, groups } from './queue.js';
-import { cards, claims, decisions, hosts, rawPods, tenants, unstartable, waiting } from './tables.js';
+import {
+  borrowers,
+  cards,
+  claims,
+  decisions,
+  hosts,
+  rawPods,
+  tenants,
+  unstartable,
+  waiting,
+} from './tables.js';
 import { timelines } from './timeline.js';
 import { classes, nodes, NODES_A_PAGE } from './units.js';
 import { refreshUsage } from './usage.js';
@@ -38,6 +48,7 @@ function render(report, query) {
   fill('hosts', hosts(report));
   fill('claims', claims(report));
   fill('raw', rawPods(report));
+  fill('borrowers', borrowers(report));
   fill('tenants', tenants(report));
   fill('decisions', decisions(report));
   const names = (rows, field = 'name') => rows.map((row) => row[field]);

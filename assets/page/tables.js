@@ -54,9 +54,10 @@ export function unstartable(report) {
 
 export function hosts(report) {
   const rows = report.nodes.flatMap((node) =>
-    Object.entries(node.host).map(([resource, { booked = 0, free, ...counts }]) => ({
+    Object.entries(node.host).map(([resource, { booked = 0, borrowed = 0, free, ...counts }]) => ({
       ...counts,
       booked,
+      borrowed,
       free: free - booked,
       resource,
       nodeName: node.name,
@@ -76,6 +77,7 @@ export function hosts(report) {
     ...(rows.some((row) => row.reserved > 0) ? [['Reserved', figure('reserved'), 'number']] : []),
     ...(rows.some((row) => row.booked > 0) ? [['Booked', figure('booked'), 'number']] : []),
     ['Free', figure('free'), 'number'],
+    ...(rows.some((row) => row.borrowed > 0) ? [['Borrowed', figure('borrowed'), 'number']] : []),
   ];
   const title = 'CPU and memory';
   const paged = report.nodes.length < report.totals.nodes;
@@ -138,16 +140,25 @@ export function claims(report) {
   return [heading('Claims', shown(report, 'claims')), table('Claims', columns, report.claims)];
 }
 
+const POD_COLUMNS = [
+  NAMESPACE,
+  ['Pod', (row) => row.name],
+  ['Resource', (row) => row.resourceName],
+  GPUS,
+  NODE,
+];
+
 export function rawPods(report) {
   if (report.rawPods.length === 0) return [];
-  const columns = [
-    NAMESPACE,
-    ['Pod', (row) => row.name],
-    ['Resource', (row) => row.resourceName],
-    GPUS,
-    NODE,
-  ];
-  return [heading('Raw pods', shown(report, 'rawPods')), table('Raw pods', columns, report.rawPods)];
+  return [heading('Raw pods', shown(report, 'rawPods')), table('Raw pods', POD_COLUMNS, report.rawPods)];
+}
+
+export function borrowers(report) {
+  if (report.borrowers.length === 0) return [];
+  const state = ({ stopsBy, overdue }) =>
+    overdue ? tag('past its grace', 'fault') : stopsBy ? tag('stopping', 'warning') : 'running';
+  const columns = [...POD_COLUMNS, ['State', state]];
+  return [heading('Borrowers', shown(report, 'borrowers')), table('Borrowers', columns, report.borrowers)];
 }
 
 function budget({ source, key, used, limit }) {
@@ -173,6 +184,9 @@ export function tenants(report) {
     ['Raw', (row) => count(row.raw), 'number'],
     ...(report.tenants.some((row) => row.booked)
       ? [['Booked', (row) => count(row.booked ?? 0), 'number']]
+      : []),
+    ...(report.tenants.some((row) => row.borrowed)
+      ? [['Borrowed', (row) => count(row.borrowed ?? 0), 'number']]
       : []),
     ...(lost ? [['Lost', (row) => count(row.lost), 'number']] : []),
     [

@@ -12,16 +12,34 @@ const STATES = {
   overbooked: 'overbooked',
 };
 
+/** The ledger counts loans and names no card, so they are drawn on the units that are lent first. */
+const LENT_FIRST = ['free', 'unavailable', 'booked', 'reserved', 'idle', 'inUse', 'raw', 'overbooked'];
+
 /** A node can list thousands of units of a shared GPU; beyond this many it gets a bar. */
 const MOST_CELLS = 32;
 
 export const NODES_A_PAGE = 120;
 
-const swatch = (state) => h('i', { class: `unit ${state}` });
+const swatch = (state, isLent) => h('i', { class: `unit ${state}${isLent ? ' lent' : ''}` });
 
 function inWords(units) {
   const parts = Object.keys(STATES).filter((state) => units[state] > 0);
-  return parts.map((state) => `${number(units[state])} ${STATES[state]}`).join('; ') || 'no units';
+  const words = parts.map((state) => `${number(units[state])} ${STATES[state]}`).join('; ') || 'no units';
+  return units.borrowed > 0 ? `${words}; ${number(units.borrowed)} of these borrowed` : words;
+}
+
+function lentOf(units) {
+  let left = units.borrowed;
+  const lent = {};
+  for (const state of LENT_FIRST) {
+    lent[state] = Math.min(left, units[state]);
+    left -= lent[state];
+  }
+  return lent;
+}
+
+function borrowedKey(count) {
+  return count > 0 && h('li', {}, swatch('free', true), h('b', {}, number(count)), 'of these borrowed');
 }
 
 function bar(units) {
@@ -57,6 +75,7 @@ function classCard(row) {
       'ul',
       { class: 'legend' },
       states.map((state) => h('li', {}, swatch(state), h('b', {}, number(row.units[state])), STATES[state])),
+      borrowedKey(row.borrowed),
       row.nodes === 0 && h('li', {}, tag('No node serves it', 'warning')),
       row.problems.map((problem) => h('li', {}, tag(problem, 'fault'))),
     ),
@@ -69,9 +88,9 @@ export function classes(report) {
 
 /** What a node gave out fills its units in order; whatever is left over is drawn as overbooked. */
 function unitsOf(node, resource) {
-  const { allocatable, held, raw, reserved, free, booked = 0 } = node.resources[resource];
+  const { allocatable, held, raw, reserved, free, booked = 0, borrowed } = node.resources[resource];
   const idle = node.idle[resource] ?? 0;
-  const units = { overbooked: Math.max(0, -free) };
+  const units = { overbooked: Math.max(0, -free), borrowed };
   let room = allocatable;
   for (const [state, count] of Object.entries({ inUse: held - idle, idle, raw, reserved, booked })) {
     units[state] = Math.min(count, room);
@@ -89,11 +108,15 @@ function cells(node, resource) {
   const words = `${resource}: ${inWords(units)}`;
   if (total === 0)
     return h('div', { class: 'cells muted', title: resource }, `no ${resource.split('/')[1]} allocatable`);
-  if (total > MOST_CELLS) return h('div', { title: words }, bar(units));
+  if (total > MOST_CELLS)
+    return h('div', { title: words }, bar(units), h('ul', { class: 'legend' }, borrowedKey(units.borrowed)));
+  const lent = lentOf(units);
   return h(
     'div',
     { class: 'cells', role: 'img', 'aria-label': words, title: words },
-    states.map((state) => Array.from({ length: units[state] }, () => swatch(state))),
+    states.map((state) =>
+      Array.from({ length: units[state] }, (_, index) => swatch(state, index < lent[state])),
+    ),
   );
 }
 
@@ -154,6 +177,8 @@ export function nodes(report, query) {
   const paged = report.nodes.length < total;
   const range = `${number(Math.min(offset + 1, total))}–${number(offset + report.nodes.length)} of `;
   const legend = Object.entries(STATES).map(([state, label]) => h('li', {}, swatch(state), label));
+  if (report.classes.some((row) => row.borrowed > 0))
+    legend.push(h('li', {}, swatch('free', true), 'borrowed'));
   const earmarked = new Set(report.earmarks.flatMap((row) => row.nodes.map(({ name }) => name)));
   return [
     heading(

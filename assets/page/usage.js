@@ -10,8 +10,18 @@ let shown = { search: undefined, until: 0 };
 const decimal = new Intl.NumberFormat('en', { minimumFractionDigits: 1, maximumFractionDigits: 1 });
 const hours = (seconds) => decimal.format(seconds / 3600);
 const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
-const added = (rows) => ({ all: sum(rows, 'gpuSeconds'), idle: sum(rows, 'idleGpuSeconds') });
-const words = ({ all, idle }) => `${hours(all - idle)} GPU-hours used, ${hours(idle)} idle`;
+const words = ({ used, idle, borrowed }) =>
+  `${hours(used)} GPU-hours used, ${hours(idle)} idle${borrowed > 0 ? `, ${hours(borrowed)} borrowed` : ''}`;
+
+function added(rows) {
+  const loans = rows.filter((row) => row.kind === 'borrowed');
+  const [all, idle, borrowed] = [
+    sum(rows, 'gpuSeconds'),
+    sum(rows, 'idleGpuSeconds'),
+    sum(loans, 'gpuSeconds'),
+  ];
+  return { all, idle, borrowed, used: all - idle - borrowed };
+}
 
 function daysOf({ from, to }) {
   const days = [];
@@ -30,7 +40,7 @@ function tenantsOf(rows, days) {
     .sort((a, b) => b.all - a.all);
 }
 
-/** A column for each day, with idle time on top of used time. All tenants share the scale. */
+/** A column for each day, with idle and borrowed time on top of used time. All tenants share the scale. */
 function columns({ namespace, days, ...total }, most) {
   const part = (name, seconds) =>
     seconds > 0 && h('span', { class: `unit ${name}`, style: { height: `${(100 * seconds) / most}%` } });
@@ -42,7 +52,8 @@ function columns({ namespace, days, ...total }, most) {
         'div',
         { title: `${day.day}: ${words(day)}` },
         part('idle', day.idle),
-        part('inUse', day.all - day.idle),
+        part('borrowed', day.borrowed),
+        part('inUse', day.used),
       ),
     ),
   );
@@ -66,8 +77,11 @@ function chart(bill, rows) {
       [
         ['Namespace', (tenant) => filterLink('namespace', tenant.namespace)],
         [axis, (tenant) => columns(tenant, most), 'chart'],
-        [key('inUse', 'Used'), ({ all, idle }) => hours(all - idle), 'number'],
+        [key('inUse', 'Used'), ({ used }) => hours(used), 'number'],
         [key('idle', 'Idle'), ({ idle }) => hours(idle), 'number'],
+        ...(tenants.some(({ borrowed }) => borrowed > 0)
+          ? [[key('borrowed', 'Borrowed'), ({ borrowed }) => hours(borrowed), 'number']]
+          : []),
         ['Total', ({ all }) => h('b', {}, hours(all)), 'number'],
       ],
       tenants.slice(0, MOST_TENANTS),

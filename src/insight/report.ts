@@ -14,12 +14,14 @@ export interface Counts {
   readonly free: number;
   /** Of the free units, those that bookings will need. Absent if none. */
   readonly booked?: number;
+  /** Of all the above, those that borrowers use. It is no part of their sum. */
+  readonly borrowed?: number;
 }
 
 /** Of `cpu` in thousandths of a core, and of `memory` and `hugepages-*` in bytes. Those up to `free` add up to the first. */
 export interface HostCounts {
   readonly allocatable: number;
-  /** By all pods on the node, less what their claims' shares cover. */
+  /** By all pods on the node but borrowers, less what their claims' shares cover. */
   readonly requested: number;
   /** As claims' shares, whether or not their consumers run. */
   readonly held: number;
@@ -28,6 +30,8 @@ export interface HostCounts {
   readonly free: number;
   /** Of what is free, what the shares of bookings will need. Absent if nothing. */
   readonly booked?: number;
+  /** Of what is free or held, what borrowers request. Absent if nothing. */
+  readonly borrowed?: number;
 }
 
 /** Why a node takes nothing new, or needs a look. */
@@ -129,6 +133,13 @@ export interface RawPodRow {
   readonly count: number;
 }
 
+export interface BorrowerRow extends RawPodRow {
+  /** When its grace ends, once it has been told to stop. */
+  readonly stopsBy?: string | undefined;
+  /** Whether it has outstayed that. */
+  readonly overdue: boolean;
+}
+
 export const UNIT_STATES = [
   'inUse',
   'idle',
@@ -166,6 +177,8 @@ export interface ClassRow {
   readonly nodes: number;
   readonly allocatable: number;
   readonly units: Readonly<Record<UnitState, number>>;
+  /** Of those units, the ones that borrowers use. Each is in one of the states too. */
+  readonly borrowed?: number;
   /** The largest order that fits on one node now, with no hold moved. */
   readonly largestOrder: number;
   /** The types of its conditions that are true. */
@@ -196,6 +209,8 @@ export interface TenantRow {
   readonly pending: number;
   /** Of its Booked claims. Absent if none. */
   readonly booked?: number;
+  /** By its pods, against no budget. Absent if none. */
+  readonly borrowed?: number;
   readonly budgets: readonly BudgetRow[];
 }
 
@@ -239,6 +254,7 @@ export interface Report {
   readonly groups?: readonly GroupRow[];
   readonly earmarks?: readonly EarmarkRow[];
   readonly rawPods: readonly RawPodRow[];
+  readonly borrowers?: readonly BorrowerRow[];
   readonly tenants: readonly TenantRow[];
   /** Oldest first. */
   readonly waiting: readonly WaitRow[];
@@ -248,7 +264,7 @@ export interface Report {
   readonly decisions: readonly DecisionRow[];
   /** The length of each list before `limit` and `offset` cut it. */
   readonly totals: Readonly<
-    Record<Listed, number> & { unstartable?: number; groups?: number; earmarks?: number }
+    Record<Listed, number> & { unstartable?: number; groups?: number; earmarks?: number; borrowers?: number }
   >;
 }
 

@@ -9,6 +9,7 @@ import type { Decision } from '../commit/journal.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { timestamp } from '../runtime/clock.js';
 import type { DecisionRow, Narrowing, RawPodRow, Report, WaitRow } from './report.js';
+import { borrowerRows, overdueBorrowers } from './rows/borrowers.js';
 import { datedClassRows } from './rows/classes.js';
 import { earmarkRow } from './rows/earmarks.js';
 import { groupRow } from './rows/groups.js';
@@ -46,15 +47,20 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
     rawPodRows(cluster, pod).filter(keeps.rawPod),
   );
   const rawPods = yield* sorted(ofPods.flat(), byName);
+  const loans = yield* collect(objects.pods.values(), (pod) =>
+    pod.borrows ? borrowerRows(cluster, pod).filter(keeps.rawPod) : undefined,
+  );
+  const borrowers = yield* sorted(loans.flat(), byName);
   const waiting = yield* kept(yield* waiters(cluster), keeps.waiter);
   const unstartable = yield* kept(claims, unstartableOf);
-  const holdings = yield* holdingsOf(claims, rawPods, budgeted(ledger, narrowing));
+  const holdings = yield* holdingsOf(claims, rawPods, borrowers, budgeted(ledger, narrowing));
   const tenants = yield* sorted([...holdings], ([a], [b]) => order(a, b));
 
   const gpuNodes = yield* gpuNodeNames(ledger);
   const flags = new Map(yield* collect(gpuNodes, (name) => [name, flagsOf(ledger, name, now)] as const));
   const used =
-    narrowing.namespace && new Set([...claims.map(grantedOn), ...rawPods.map((pod) => pod.nodeName)]);
+    narrowing.namespace &&
+    new Set([...claims.map(grantedOn), ...[...rawPods, ...borrowers].map((pod) => pod.nodeName)]);
   const isShown = (name: string): unknown =>
     keeps.node(name) && (!used || used.has(name)) && (!narrowing.flagged || flags.get(name)?.length);
   const nodes = yield* sorted(yield* kept(gpuNodes, isShown), order);
@@ -64,7 +70,7 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
     ...standing,
     mode: cluster.settings.mode,
     time: timestamp(now),
-    notices: noticesOf(core, flags),
+    notices: noticesOf(core, flags, yield* overdueBorrowers(cluster)),
     classes: yield* datedClassRows(cluster, classes.sort(byName)),
     nodes: yield* rows(nodes.slice(offset), (name) =>
       nodeRow(ledger, cluster, name, resourcesOn(ledger, name).filter(keeps.resource)),
@@ -73,6 +79,7 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
     groups: yield* rows(groups, groupRow),
     earmarks: yield* rows(earmarks, (earmark) => earmarkRow(cluster, earmark)),
     rawPods: rawPods.slice(0, limit),
+    borrowers: borrowers.slice(0, limit),
     tenants: yield* rows(tenants, ([namespace, held]) => ({
       namespace,
       ...held,
@@ -90,6 +97,7 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
       unstartable: unstartable.length,
       groups: groups.length,
       earmarks: earmarks.length,
+      borrowers: borrowers.length,
     },
   };
 }

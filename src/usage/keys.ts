@@ -10,6 +10,8 @@ export const USAGE_LABEL = {
   instanceType: `${RECORD_LABEL_PREFIX}kubevirt-vmi-instance-type`,
   instanceProfile: `${RECORD_LABEL_PREFIX}kubevirt-vmi-instance-profile`,
   bucketClass: `${RECORD_LABEL_PREFIX}bucket-class`,
+  /** `true` on the record of a pod whose GPUs are a loan. */
+  borrowedGpus: `${RECORD_LABEL_PREFIX}borrowed-gpus`,
   /** On a namespace: the namespace whose metrics store has its buckets' sizes. */
   monitoring: 'namespace.cozystack.io/monitoring',
   managedBy: 'app.kubernetes.io/managed-by',

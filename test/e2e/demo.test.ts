@@ -42,19 +42,22 @@ test('the demo tells its story and leaves nothing behind', async () => {
       .output()
       .match(/(?<=gpu-1 {3})\S( \S){7}/g)
       ?.map((row) => row.replaceAll(' ', '')),
-  ).toEqual([...'□■□□■■▲▲▲▲▲'].map((symbol) => symbol.repeat(8)));
+  ).toEqual([...'□■□□◆■■▲▲▲▲▲'].map((symbol) => symbol.repeat(8)));
   expect(child.output()).toMatch(
     /kube-scheduler: 0\/3 nodes are available.*the claim: .*gpu.cozystack.io\/l40s/s,
   );
   expect(child.output()).toMatch(
     /gpu-2 .*cordoned\n.*gpu-3 +□ □ · · +claim acme\/serve\n.*billed +2 GPUs to acme/,
   );
+  expect(child.output()).toMatch(
+    /◆ +claim acme\/train; lent to pod batch\/sweep\n.*\n.*\n.*billed +8 GPUs to acme/,
+  );
   expect(child.output()).toMatch(/gpu-3 +□ □ □ □ +claim acme\/serve\n.*billed +4 GPUs to acme/);
   expect(child.output()).toMatch(/gpu-3 +□ □ □ □ +claim lab\/tune\n.*billed +4 GPUs to lab[^;\n]*\n/);
   // At a euro a GPU-second, eight GPUs cost a multiple of eight.
   const cost = (name) => Number(new RegExp(` ${name} .* (\\d+)\\.00 EUR`).exec(child.output())?.[1]);
   expect([cost('render') % 8, cost('serve') % 2]).toEqual([0, 0]);
-  expect(child.output()).toMatch(/Total: [\d.]+ GPU-hours, \d+\.00 EUR/);
+  expect(child.output()).toMatch(/Total: [\d.]+ GPU-hours( \(.* borrowed\))?, \d+\.00 EUR/);
   expectNothingLeft();
 });
 

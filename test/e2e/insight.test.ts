@@ -40,7 +40,7 @@ beforeAll(async () => {
   await eventually(async () => {
     const { nodes, waiting } = await ledger();
     expect(Object.values(nodes[0].resources)).toEqual([
-      { allocatable: 8, held: 5, raw: 1, reserved: 0, free: 2 },
+      { allocatable: 8, held: 5, raw: 1, reserved: 0, free: 2, borrowed: 0 },
     ]);
     expect(waiting).toContainEqual(
       expect.objectContaining({ object: 'pod/hungry', reason: 'HostResources' }),

@@ -106,7 +106,7 @@ describe('the way in', () => {
     }
     expect(await placements()).toEqual(before);
     const { nodes } = JSON.parse((await ours('status', '-o', 'json')).stdout);
-    const full = { allocatable: 4, held: 4, raw: 0, reserved: 0, free: 0 };
+    const full = { allocatable: 4, held: 4, raw: 0, reserved: 0, free: 0, borrowed: 0 };
     expect(nodes.map(({ resources }) => resources[L40S])).toEqual([full, full]);
     expect((await ours('adopt')).stdout).toBe('# There is nothing to adopt.\n');
   });

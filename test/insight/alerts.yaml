@@ -22,6 +22,7 @@ tests:
       - { series: 'gpu_ledger_earmark_age_seconds{class="l40s"}', values: 0+60x9 0x50 }
       - { series: 'gpu_ledger_reserve_after_seconds{class="h100"}', values: 600x60 }
       - { series: 'gpu_ledger_earmark_age_seconds{class="h100"}', values: 0+60x60 }
+      - { series: gpu_ledger_overdue_borrowers, values: 0x30 1 0x28 }
       - { series: gpu_ledger_history_backlog_seconds, values: 1x60 }
       - { series: gpu_ledger_history_move_failing_seconds, values: 0x20 0+60x10 0x28 }
       - { series: gpu_ledger_history_intervals, values: 100000x60 }
@@ -49,6 +50,7 @@ tests:
       - { series: 'gpu_ledger_reserve_after_seconds{instance="b",class="l40s"}', values: 60x40 }
       - { series: 'gpu_ledger_earmark_age_seconds{instance="a",class="l40s"}', values: 0+60x40 }
       - { series: 'gpu_ledger_earmark_age_seconds{instance="b",class="l40s"}', values: 0x30 0+60x9 }
+      - { series: gpu_ledger_overdue_borrowers, values: 0x9 1x30 }
       - { series: gpu_ledger_mass_failure, values: 0x9 1x30 }
       - { series: gpu_ledger_failed_cards, values: 0x9 1x30 }
       - { series: 'gpu_ledger_binds_total{result="bound"}', values: 0+10x40 }
@@ -71,6 +73,7 @@ tests:
           - { labels: '{alertname="GPULedgerClaimUnstartable"}', value: 1 }
           - { labels: '{alertname="GPULedgerEarmarkOverdue"}', value: 1 }
           - { labels: '{alertname="GPULedgerGroupDegraded"}', value: 1 }
+          - { labels: '{alertname="GPULedgerBorrowerOverdue"}', value: 1 }
           - { labels: '{alertname="GPULedgerMassFailure"}', value: 1 }
           - { labels: '{alertname="GPULedgerCardFailed"}', value: 1 }
           - { labels: '{alertname="GPULedgerBindsRefused"}', value: 1 }

@@ -120,7 +120,9 @@ test('an overbooked node shows a negative count, and faults are announced', asyn
   const objects = [b.gpuClass(), b.node('n1', 2), held('a', 1, 'n1'), held('b', 1, 'gone'), bypass];
   const { core } = await running(objects, { mode: 'observe' });
   const { nodes, notices } = survey(core);
-  expect(nodes[0].resources).toEqual({ [L40S]: { allocatable: 2, held: 1, raw: 2, reserved: 0, free: -1 } });
+  expect(nodes[0].resources).toEqual({
+    [L40S]: { allocatable: 2, held: 1, raw: 2, reserved: 0, free: -1, borrowed: 0 },
+  });
   expect(notices.map(({ message }) => message)).toEqual([
     'More GPUs are given out than there are on n1.',
     'Lost, and waiting for a node: default/b.',

@@ -225,7 +225,9 @@ describe('the report', () => {
   test("has booked units as a part of a node's free ones, and as a state of its class", async () => {
     const report = survey((await fleet(...objects())).core);
     expect(report.nodes[0]).toMatchObject({
-      resources: { [L40S]: { allocatable: 8, held: 2, raw: 0, reserved: 0, free: 6, booked: 3 } },
+      resources: {
+        [L40S]: { allocatable: 8, held: 2, raw: 0, reserved: 0, free: 6, booked: 3, borrowed: 0 },
+      },
       orderable: { [L40S]: 3 },
     });
     const units = {

@@ -80,6 +80,13 @@ groups:
         annotations:
           summary: 'Groups with a member that has no GPUs: {{ $value }}.'
           description: The other members are still held and billed. `gpu-ledger explain group/NAME` says what is lacking.
+      - alert: GPULedgerBorrowerOverdue
+        expr: max(gpu_ledger_overdue_borrowers) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Borrowers that have outstayed their grace, and may keep an owner from starting: {{ $value }}.'
+          description: '`gpu-ledger status` names them. Check their finalizers and the kubelet of their nodes. They are never forced away.'
       - alert: GPULedgerCardFailed
         expr: max(gpu_ledger_failed_cards) > 0
         for: 5m

@@ -1,4 +1,5 @@
 // Works out the claims that would take over the GPUs of what runs now.
+import { asksToBorrow } from '../../api/borrower.js';
 import { hasLabels } from '../../../policy/fit/node-affinity.js';
 import { ANNOTATION, API_VERSION, LABEL } from '../../api/keys.js';
 import { GPU_CLAIMS, VMIS } from '../../api/kinds.js';
@@ -77,7 +78,8 @@ function findRunners(
 
     const owner = ownerReferences.find(({ controller }) => controller);
     const stays = `pod ${namespace}/${name} stays raw`;
-    if (!owner) runners.push({ namespace, kind: 'pod', name, shares });
+    if (asksToBorrow(pod.metadata)) notes.push(`pod ${namespace}/${name} gets no claim: it borrows its GPUs`);
+    else if (!owner) runners.push({ namespace, kind: 'pod', name, shares });
     else if (owner.kind !== VMIS.kind)
       notes.push(`${stays}: its ${owner.kind} would replace it with one that names no claim`);
     else if (runsIn(vmis.get(keyOf({ namespace, name: owner.name })), pod))

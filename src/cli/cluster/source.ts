@@ -14,7 +14,7 @@ const TIMEOUT_MS = 30_000;
 /** Fills a ledger of our own. It never leads, so it writes nothing. */
 export async function readLedger(api: KubeApi, runtime: Runtime, settings: Settings): Promise<Core> {
   const core = startCore(api, runtime, settings);
-  // Our permissions are not the server's. If it may not evict, the claims that this holds up say so.
+  // Our permissions are not the server's. If it may not evict, the claims that this holds up say so, as does a class that lends.
   core.setMayEvict(true);
   // A server must not decide on members whose groups it cannot read. A person is told so, and shown the rest.
   const awaited = (): Watch[] =>
@@ -34,6 +34,10 @@ export async function readLedger(api: KubeApi, runtime: Runtime, settings: Setti
   };
   await core.freshness.until(() => awaited().length === 0 || failure() !== undefined, runtime.signal);
   if (awaited().length > 0) throw failure() ?? new Error('interrupted');
+  const cannotLend = [...core.ledger.objects.classes.values()].some(({ status }) =>
+    status.conditions.some((it) => it.type === 'CannotLend' && it.status === 'True'),
+  );
+  if (cannotLend && settings.mode === 'enforce') core.setMayEvict(false);
   if (!core.ready()) core.ledger.outage.recallPast(runtime.clock.now());
   return core;
 }

@@ -8,8 +8,8 @@ import { readUsageQuestion, totalsFor } from '../../usage/billing/question.js';
 import { parsePrices } from '../usage/prices.js';
 import { billText } from '../usage/tables.js';
 
-export const BILL_HEADING = 'The bill, from `gpu-ledger usage`, at 1 EUR a GPU-second.';
-const PRICES = `class,price,currency\n${DEFAULT_CLASS},3600,EUR`;
+export const BILL_HEADING = 'The bill, from `gpu-ledger usage`, at 1 EUR a GPU-second, or 0.25 if lent.';
+const PRICES = `class,price,currency,kind\n${DEFAULT_CLASS},3600,EUR,\n${DEFAULT_CLASS},900,EUR,borrowed`;
 
 /** The lines of the story's bill, once its last holds have lasted a second. */
 export function demoBill(api: KubeApi, began: number, paint: Paint, signal: AbortSignal): Promise<string[]> {

@@ -1,3 +1,4 @@
+import { asksToBorrow } from '../../api/borrower.js';
 import { quotaKey } from '../../api/keys.js';
 import type { Node } from '../../api/objects.js';
 import { podUnits } from '../../api/pod-units.js';
@@ -12,6 +13,7 @@ const USES = {
   attached: { symbol: '■', tone: 'green', meaning: 'held, in use' },
   idle: { symbol: '□', tone: 'blue', meaning: 'held, idle' },
   raw: { symbol: '▲', tone: 'yellow', meaning: 'used without a claim' },
+  borrowed: { symbol: '◆', tone: 'yellow', meaning: 'lent' },
   free: { symbol: '·', tone: 'dim', meaning: 'free' },
 } as const;
 
@@ -37,6 +39,14 @@ function sharesOf(node: Node, { claims, pods }: Snapshot): Share[] {
     ({ status }) => status?.nodeName === name && /Bound|Attached/.test(status?.phase ?? ''),
   );
   const covered = new Set(held.map(({ status }) => status?.attachedTo?.podUID));
+  const unheld = pods
+    .filter(({ metadata, spec }) => spec?.nodeName === name && !covered.has(metadata?.uid))
+    .map(({ metadata = {}, spec }): Share => {
+      const [count, holder] = [podUnits(spec)[RESOURCE] ?? 0, `pod ${keyOf(metadata)}`];
+      return asksToBorrow(metadata)
+        ? { use: 'borrowed', count, holder: `lent to ${holder}` }
+        : { use: 'raw', count, holder };
+    });
   const taken = [
     ...held.map(({ metadata = {}, spec, status }): Share => {
       const vmi = status?.attachedTo?.vmi;
@@ -44,17 +54,26 @@ function sharesOf(node: Node, { claims, pods }: Snapshot): Share[] {
       const count = status?.allocation?.count ?? spec.count;
       return { use: status?.phase === 'Attached' ? 'attached' : 'idle', count, holder };
     }),
-    ...pods
-      .filter(({ metadata, spec }) => spec?.nodeName === name && !covered.has(metadata?.uid))
-      .map(({ metadata = {}, spec }): Share => ({
-        use: 'raw',
-        count: podUnits(spec)[RESOURCE] ?? 0,
-        holder: `pod ${keyOf(metadata)}`,
-      })),
+    ...unheld.filter(({ use }) => use === 'raw'),
   ];
   const free = taken.reduce((left, { count }) => left - count, sizeOf(node));
   if (free < 0) throw new Error(`${name ?? ''} is overbooked by ${-free}`);
-  return [...taken, { use: 'free', count: free }];
+  return withLoans(
+    [...taken, { use: 'free', count: free }],
+    unheld.filter(({ use }) => use === 'borrowed'),
+  );
+}
+
+/** Loans are drawn in the place of free GPUs, and then of idle ones. */
+function withLoans(shares: readonly Share[], loans: readonly Share[]): Share[] {
+  let left = loans.reduce((sum, { count }) => sum + count, 0);
+  const unlent = shares.toReversed().map((share) => {
+    const lent = share.use === 'free' || share.use === 'idle' ? Math.min(left, share.count) : 0;
+    left -= lent;
+    return { ...share, count: share.count - lent };
+  });
+  if (left > 0) throw new Error(`${left} GPUs are lent that are in use`);
+  return [...unlent.reverse(), ...loans];
 }
 
 function bookingsOn(node: Node, { claims }: Snapshot): string[] {

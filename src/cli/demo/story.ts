@@ -1,4 +1,4 @@
-import { quotaKey } from '../../api/keys.js';
+import { ANNOTATION, LABEL, quotaKey } from '../../api/keys.js';
 import { GPU_CLAIMS, NODES, VMS } from '../../api/kinds.js';
 import type { Condition } from '../../api/objects.js';
 import type { KubeApi } from '../../kube/api.js';
@@ -26,12 +26,17 @@ const serve = { ...acme, name: 'serve' };
 const TERM_MS = 6000;
 
 export const SETTING: readonly KubeObject[] = [
-  gpuClass(DEFAULT_CLASS, { memory: '48Gi', booking: { maxAdvance: '720h', turnaround: '1s' } }),
+  gpuClass(DEFAULT_CLASS, {
+    memory: '48Gi',
+    booking: { maxAdvance: '720h', turnaround: '1s' },
+    lending: { afterIdle: '1s' },
+  }),
   node('gpu-1', 8),
   node('gpu-2', 4),
   node('gpu-3', 4),
   namespace('acme'),
   namespace('lab'),
+  namespace('batch', { [LABEL.mayBorrow]: 'true' }),
   quota('acme', { [quotaKey(DEFAULT_CLASS)]: '8' }),
 ];
 
@@ -92,10 +97,22 @@ export const STORY: readonly Step[] = [
     quote: (now) => ['kube-scheduler', renderRefusal(now)],
   },
   {
+    action: 'A batch pod that may be interrupted asks to borrow eight GPUs.',
+    act: (api) =>
+      createAll(
+        api,
+        pod('sweep', { namespace: 'batch', gpus: 8, annotations: { [ANNOTATION.borrow]: 'true' } }),
+      ),
+    outcome: "It is lent acme's idle GPUs. acme still holds them.",
+    happened: (now) =>
+      named(now.pods, 'sweep')?.status?.phase === 'Running' && stands(now, 'train', 'Bound', 'gpu-1'),
+  },
+  {
     action: 'In the morning acme starts the VM again.',
     act: (api) => api.patch(VMS, trainer, { spec: { runStrategy: 'Always' } }),
-    outcome: 'Its GPUs are still there. The other pod keeps waiting.',
-    happened: (now) => trainerRuns(now) && !named(now.pods, 'render')?.spec?.nodeName,
+    outcome: 'The borrower is evicted, and the VM has its GPUs. The other pod waits on.',
+    happened: (now) =>
+      trainerRuns(now) && !named(now.pods, 'sweep') && !named(now.pods, 'render')?.spec?.nodeName,
   },
   {
     action: 'acme orders two more GPUs.',

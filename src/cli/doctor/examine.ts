@@ -10,6 +10,7 @@ import { checkShares } from './shares.js';
 import { findInstallation } from '../cluster/installation.js';
 import { checkHistory } from './history.js';
 import { checkLeader } from './leader.js';
+import { checkLending } from './lending.js';
 import { checkPermissions } from './permissions.js';
 import { checkGroups, checkPriorities } from './queue.js';
 import { checkRollback } from './rollback.js';
@@ -42,6 +43,7 @@ export async function examine(
     run('priorities', () => checkPriorities(api)),
     run('budgets', async () => checkBudgets(api, await installation)),
     run('terms', async () => checkTerms(api, await installation)),
+    run('lending', async () => checkLending(api, await installation)),
     run('schedulers', async () => checkSchedulers(api, await installation)),
     run('rollback', () => checkRollback(api)),
     run('scheduling', async () => checkBypass(api, await installation)),

@@ -71,6 +71,8 @@ async function denied(api: KubeApi, installation: Installation, needs: readonly 
   return [...new Set(answers.flat())];
 }
 
+export const ALLOW_EVICTIONS = 'Set the chart value evictions=true.';
+
 export async function mayEvict(api: KubeApi, installation: Installation): Promise<boolean> {
   return (await denied(api, installation, EVICTING)).length === 0;
 }

@@ -1,21 +1,24 @@
 // What is in use that release 0.1.0 would ignore, or never clean up.
 import type { Claim } from '../../../policy/model/objects.js';
 import { hasEnd } from '../../admission/grace.js';
+import { asksToBorrow } from '../../api/borrower.js';
 import { ANNOTATION, RECLAIMING_TAINT } from '../../api/keys.js';
 import { GPU_CLAIMS, GPU_CLASSES, NAMESPACES, NODES } from '../../api/kinds.js';
 import { claimView } from '../../api/views/claim.js';
 import { some } from '../../insight/text/layout.js';
 import { type KubeApi, listAll, unlessMissing } from '../../kube/api.js';
 import { keyOf, type KubeObject } from '../../kube/objects.js';
+import { listDevicePods } from '../cluster/lists.js';
 import type { Finding } from './finding.js';
 
 /** Using a feature is no fault, so this only informs. */
 export async function checkRollback(api: KubeApi): Promise<Finding[]> {
-  const [classes = [], claims = [], nodes, namespaces] = await Promise.all([
+  const [classes = [], claims = [], nodes, namespaces, pods] = await Promise.all([
     unlessMissing(listAll(api, GPU_CLASSES)),
     unlessMissing(listAll(api, GPU_CLAIMS)),
     listAll(api, NODES),
     listAll(api, NAMESPACES),
+    listDevicePods(api),
   ]);
   const claimsWhere = (test: (claim: Claim) => boolean): KubeObject[] =>
     claims.filter((object) => test(claimView(object, 0)));
@@ -52,6 +55,11 @@ export async function checkRollback(api: KubeApi): Promise<Finding[]> {
     [
       `ignore ${ANNOTATION.priority} on`,
       namespaces.filter(({ metadata }) => metadata?.annotations?.[ANNOTATION.priority]),
+    ],
+    ['ignore the lending of', classes.filter(({ spec }) => spec.lending)],
+    [
+      'never evict, and so leave on GPUs that owners hold, the borrowers',
+      pods.filter(({ metadata, spec }) => spec?.nodeName && asksToBorrow(metadata)),
     ],
     [
       `leave the taint ${RECLAIMING_TAINT.key} on`,

@@ -10,9 +10,7 @@ import { keyOf } from '../../kube/objects.js';
 import type { Installation } from '../cluster/installation.js';
 import { listDevicePods, listIfServed } from '../cluster/lists.js';
 import { fault, type Finding, skipped, unless, warning } from './finding.js';
-import { mayEvict } from './permissions.js';
-
-const ALLOW = 'Set the chart value evictions=true.';
+import { ALLOW_EVICTIONS, mayEvict } from './permissions.js';
 
 function about(names: readonly string[], make: (list: string) => Finding): Finding[] {
   return names.length > 0 ? [make(some(names))] : [];
@@ -45,9 +43,11 @@ export async function checkTerms(api: KubeApi, installation?: Installation): Pro
     const cannot = 'gpu-ledger may not evict pods, so it cannot';
     const keys = claims.map(({ key }) => key);
     problems.push(
-      ...about(keys, (list) => fault(`${cannot} end the claims ${list}`, ALLOW)),
-      ...about(trials, (list) => fault(`${cannot} end the access of the namespaces ${list}`, ALLOW)),
-      ...about(bookable, (list) => warning(`${cannot} grant an end in the classes ${list}`, ALLOW)),
+      ...about(keys, (list) => fault(`${cannot} end the claims ${list}`, ALLOW_EVICTIONS)),
+      ...about(trials, (list) =>
+        fault(`${cannot} end the access of the namespaces ${list}`, ALLOW_EVICTIONS),
+      ),
+      ...about(bookable, (list) => warning(`${cannot} grant an end in the classes ${list}`, ALLOW_EVICTIONS)),
     );
   }
   const covered = new Set(claims.flatMap(({ attachedTo }) => attachedTo?.podUid ?? []));

@@ -44,7 +44,7 @@ const BY_REASON: Readonly<Record<WaitReason, string>> = {
   Expired: "Order a new claim. If the namespace's access has ended, an operator must first extend it.",
   Earmarked: 'Wait: an order that is ahead in the queue gets these GPUs first.',
   Group: 'Its GPUClaimGroup is granted whole; explain group/NAME says what that waits for.',
-  Reclaiming: "Wait: the borrowers have been told to stop, and get no longer than the class's notice.",
+  Reclaiming: "Wait: an evicted borrower gets no longer than the class's notice to stop.",
   Scheduler: "The GPUs are not the cause: mend what the scheduler's message names.",
 };
 
@@ -153,8 +153,9 @@ function* whatToFree(demand: Demand): Steps<string | undefined> {
 }
 
 function* closedWithRoom(demand: Demand): Steps<string | undefined> {
+  const unlent = { ...demand, mindsBorrowers: false };
   const closed = yield* collect(demand.cluster.nodes(), (node) => {
-    const why = fits(demand, node, [isEligible]) ? filterStatus(demand, node)?.reason : undefined;
+    const why = fits(unlent, node, [isEligible]) ? filterStatus(demand, node)?.reason : undefined;
     return why === undefined || why === 'NotServed' || why === 'Evicted'
       ? undefined
       : `${node.name} (${why})`;

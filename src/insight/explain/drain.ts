@@ -12,6 +12,7 @@ import type { Assignment, Request } from '../../../policy/model/request.js';
 import { beyond, NO_UNITS } from '../../../policy/model/units.js';
 import { idleRequest } from '../../../policy/plan/requests.js';
 import { schedule, type Scheduled, type Unschedulable } from '../../../policy/plan/schedule.js';
+import { borrowerRows } from '../rows/borrowers.js';
 import { claimRow, rawPodRows } from '../rows/tenants.js';
 import { type Drain, type DrainRow, QuestionError } from './explanation.js';
 
@@ -47,13 +48,22 @@ export function drain(cluster: Cluster, name: string): Drain {
       ...fate,
     }));
   });
-  const raw = [...cluster.objects.pods.values()]
-    .filter(({ node }) => node === name)
-    .flatMap((pod) => rawPodRows(cluster, pod))
-    .map(({ namespace, name: pod, count }): DrainRow => {
-      return { namespace, object: `pod/${pod}`, count, fate: 'evict', why: 'no claim holds its GPUs' };
-    });
-  return { node: name, safe: holds.every(({ fate }) => fate !== 'lose'), rows: [...holds, ...raw] };
+  const pods = [...cluster.objects.pods.values()].filter(({ node }) => node === name);
+  const evicted = (rowsOf: typeof rawPodRows, why: string): DrainRow[] =>
+    pods
+      .flatMap((pod) => rowsOf(cluster, pod))
+      .map(({ namespace, name: pod, count }) => ({
+        namespace,
+        object: `pod/${pod}`,
+        count,
+        fate: 'evict',
+        why,
+      }));
+  const unheld = [
+    ...evicted(rawPodRows, 'no claim holds its GPUs'),
+    ...evicted(borrowerRows, 'it has borrowed its GPUs'),
+  ];
+  return { node: name, safe: holds.every(({ fate }) => fate !== 'lose'), rows: [...holds, ...unheld] };
 }
 
 /** The cluster without a node, and with the sets that have left it so far. Each takes room only for its term. */

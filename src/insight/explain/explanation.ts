@@ -110,7 +110,7 @@ export interface DrainRow {
   readonly usedBy?: string | undefined;
   /** The start of a claim that is Booked. */
   readonly bookedFrom?: string | undefined;
-  /** A raw pod is evicted, and has no hold to lose. */
+  /** A raw pod or a borrower is evicted, and has no hold to lose. */
   readonly fate: 'move' | 'keep' | 'lose' | 'evict';
   readonly to?: string | undefined;
   readonly why: string;

@@ -10,6 +10,7 @@ import { judge, judgeConsumer, type Judgement } from '../judge.js';
 import type { Steps } from '../steps.js';
 import { adviceToStart } from './advice.js';
 import { verdictOnOrder } from './earliest.js';
+import { delayOfStart } from './reclaiming.js';
 import { aboutStart } from './terms.js';
 import { granted, plainly, shortOfHost, type Verdict, verdictOf } from './verdict.js';
 
@@ -27,8 +28,19 @@ export function* aboutStoppedVm(cluster: Cluster, vm: Vm): Steps<Verdict> {
   } as const;
   const first = judgeConsumer(cluster, { ...vm, ...next, vm: vm.name, createdAt: Infinity });
   const judgement = first.demand ? judge(cluster, withTemplate(first.request, vm)) : first;
-  const verdict = (yield* unstartable(cluster, judgement)) ?? (yield* aboutStart(cluster, judgement));
+  const verdict = (yield* unstartable(cluster, judgement)) ?? (yield* aboutNextStart(cluster, judgement));
   return { ...verdict, message: `It is stopped. Were it started now: ${verdict.message}` };
+}
+
+/** Nothing is being taken back for an owner that has yet to come. */
+function* aboutNextStart(cluster: Cluster, judgement: Judgement): Steps<Verdict> {
+  const verdict = yield* aboutStart(cluster, judgement);
+  if (verdict.reason !== 'Reclaiming' || judgement.plan || !judgement.reclaim || !judgement.demand)
+    return verdict;
+  const { node } = judgement.reclaim;
+  const fits = judgement.demand.held.has(node) ? `Its GPUs are held on ${node}.` : `It fits on ${node}.`;
+  const message = fits + delayOfStart(judgement.demand, node);
+  return { ...verdict, verdict: 'Fits', reason: undefined, message, advice: [] };
 }
 
 /** For a claim that no consumer uses or waits for. */
@@ -40,7 +52,9 @@ export function* aboutIdleClaim(cluster: Cluster, claim: Claim): Steps<Verdict> 
   const judgement = judge(cluster, vm && node !== undefined ? withTemplate(request, vm) : request);
   if (node === undefined) return yield* verdictOnOrder(cluster, judgement);
   if (judgement.plan && judgement.how === 'stay')
-    return plainly('Placed', `${granted(claim)}, idle.`, node, [claim]);
+    return plainly('Placed', `${granted(claim)}, idle.${delayOfStart(judgement.demand, node)}`, node, [
+      claim,
+    ]);
   return (yield* unstartable(cluster, judgement)) ?? (yield* verdictOf(cluster, judgement));
 }
 

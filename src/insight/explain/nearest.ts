@@ -18,8 +18,10 @@ export function* nearestNode(demand: Demand): Steps<Miss | undefined> {
   const { cluster, units, held } = demand;
   const isAway = ({ node }: Miss): number => Number(!held.has(node.name));
   const worst = ({ host }: Miss): number => Math.max(0, ...host.map(({ lacks, wanted }) => lacks / wanted));
+  // Borrowers leave by themselves, so they make no node less near.
+  const unlent = { ...demand, mindsBorrowers: false };
   const misses = yield* collect(cluster.nodes(), (node) => {
-    if (!fits(demand, node, [hasRoom, hasHostRoom])) return undefined;
+    if (!fits(unlent, node, [hasRoom, hasHostRoom])) return undefined;
     if (Object.entries(units).some(([resource, count]) => node.allocatable(resource) < count))
       return undefined;
     const miss = missOn(demand, node);

@@ -8,6 +8,7 @@ import type { NodeGroup } from './explanation.js';
 /** In the order in which they are shown: the nearest miss first. Any other follows, in its filter's words. */
 const MEANINGS: Readonly<Record<string, string>> = {
   Fits: 'has room',
+  Reclaiming: 'has room once borrowers have left',
   Earmarked: 'has room, but that is earmarked for an order ahead in the queue',
   Rejected: 'has room, but refused the pod lately',
   HostResources: 'has the GPUs, but too little CPU, memory or huge pages',
@@ -29,6 +30,7 @@ export function* groupNodes(demand: Demand): Steps<NodeGroup[]> {
   const groups = new Map(
     Object.entries(MEANINGS).map(([reason, meaning]) => [reason, { meaning, nodes: [] as NodeInfo[] }]),
   );
+  if (demand.request.pod?.borrows) groups.set('Full', { meaning: 'has too few GPUs to lend', nodes: [] });
   yield* each(demand.cluster.nodes(), (info) => {
     const { reason, message = '' } = statusOn(demand, info);
     const group = groups.get(reason) ?? { meaning: message, nodes: [] };

@@ -23,6 +23,7 @@ import { judge, judgeConsumer } from '../judge.js';
 import { claimRow } from '../rows/tenants.js';
 import type { Steps } from '../steps.js';
 import { adviceFor } from './advice.js';
+import { aboutLoan } from './borrowers.js';
 import { aboutIdleClaim } from './idle.js';
 import { aboutBooking, aboutEdit, aboutExpired, aboutStart } from './terms.js';
 import { granted, plainly, type Verdict, verdictOf } from './verdict.js';
@@ -34,8 +35,9 @@ export function* aboutConsumer(cluster: Cluster, consumer: Consumer): Steps<Verd
   if (hasStarted(cluster, consumer)) {
     const raw = pod && cluster.chargesOf(pod.uid).some(({ resource = '' }) => isGpu(cluster, resource));
     const caveat = raw ? ' It has GPUs that no claim holds, and may not get them back after a stop.' : '';
+    const loan = pod && aboutLoan(cluster, pod);
     const runs = `It runs${pod?.node ? ` on ${pod.node}` : ''}.`;
-    return plainly('Placed', runs + (endOf(cluster, claims) ?? '') + caveat, pod?.node, claims);
+    return plainly('Placed', runs + (endOf(cluster, claims) ?? '') + (loan ?? caveat), pod?.node, claims);
   }
   if (isConsumer(consumer)) return yield* aboutStart(cluster, judgeConsumer(cluster, consumer));
   return pod

@@ -13,9 +13,11 @@ import { budgetRows, claimRow } from '../rows/tenants.js';
 import type { Steps } from '../steps.js';
 import { counted } from '../text/layout.js';
 import { adviceFor, adviceToPlace } from './advice.js';
+import { whyNoLoan } from './borrowers.js';
 import type { Explanation, NearestNode } from './explanation.js';
 import { nearestNode } from './nearest.js';
 import { groupNodes } from './node-groups.js';
+import { aboutReclaiming } from './reclaiming.js';
 
 export type Verdict = Omit<Explanation, 'object' | 'namespace'>;
 
@@ -62,7 +64,7 @@ export function* verdictOf(cluster: Cluster, judgement: Judgement): Steps<Verdic
   };
 }
 
-type Outcome = Pick<Verdict, 'verdict' | 'reason' | 'message' | 'nodeName' | 'advice'>;
+export type Outcome = Pick<Verdict, 'verdict' | 'reason' | 'message' | 'nodeName' | 'advice'>;
 
 function* outcomeOf(cluster: Cluster, judgement: Judgement, claims: readonly Claim[]): Steps<Outcome> {
   const waits = (reason: string, message: string, advice: string[]): Outcome => ({
@@ -72,8 +74,11 @@ function* outcomeOf(cluster: Cluster, judgement: Judgement, claims: readonly Cla
     advice,
   });
   if (!judgement.plan) {
-    const { reason, message } = judgement.wait;
-    return waits(reason, message, yield* adviceToPlace(reason, judgement.demand));
+    const { wait, demand } = judgement;
+    const { reason, message } = wait;
+    if (judgement.request.pod?.borrows) return yield* whyNoLoan(wait, demand);
+    if (reason === 'Reclaiming' && demand) return aboutReclaiming(judgement, demand);
+    return waits(reason, message, yield* adviceToPlace(reason, demand));
   }
   const { request, plan, how } = judgement;
   const nodeName = plan.assignment.node;

@@ -3,6 +3,7 @@ import type { Core } from '../../core/core.js';
 import { version } from '../../runtime/package.js';
 import { finish, type Steps } from '../steps.js';
 import { registerHistory } from './history.js';
+import { registerReclaiming } from './reclaiming.js';
 import { registerState } from './state.js';
 
 const VERBS = ['filter', 'prioritize', 'preempt', 'bind'] as const;
@@ -25,6 +26,7 @@ export function createMetrics(core: Core): Metrics {
   });
   const refresh = registerState(registry, core);
   registerHistory(registry, core);
+  registerReclaiming(registry, core);
   new Gauge(named('build_info', 'The version and the mode.', 'version', 'mode'))
     .labels(version, core.cluster.settings.mode)
     .set(1);

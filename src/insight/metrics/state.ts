@@ -6,6 +6,7 @@ import { unstartableOf } from '../../api/claim-status.js';
 import type { Core } from '../../core/core.js';
 import { allOf } from '../../core/watches.js';
 import { type ClassRow, UNIT_STATES } from '../report.js';
+import { overdueBorrowers } from '../rows/borrowers.js';
 import { classRows } from '../rows/classes.js';
 import { flagsOf } from '../rows/nodes.js';
 import { type Waiter, waiters } from '../rows/waits.js';
@@ -16,6 +17,7 @@ import { earmarkAges, earmarkedUnits, groupsByPhase, reserveAfterSeconds, type S
 interface State {
   readonly classes: readonly ClassRow[];
   readonly overbooked: number;
+  readonly overdue: number;
   readonly waiting: readonly Waiter[];
   readonly claims: readonly Claim[];
   readonly meters: readonly Readonly<Meter>[];
@@ -37,16 +39,22 @@ function unstartable(classes: readonly { name: string }[], claims: readonly Clai
   ];
 }
 
+/** That may take days, and is no fault. */
+function waitsForLoan({ borrows, reason }: Waiter): boolean {
+  return borrows === true && (reason === 'Capacity' || reason === 'HostResources');
+}
+
 /** Returns what must be run before each scrape. */
 export function registerState(registry: Registry, core: Core): () => Steps<void> {
   const { ledger, cluster, watches, audit } = core;
-  const gpuSeconds = new GpuSeconds(ledger, core.clock);
+  const gpuSeconds = new GpuSeconds(core);
   function* read(): Steps<State> {
     const isOverbooked = (name: string): boolean =>
       flagsOf(ledger, name, cluster.now()).includes('Overbooked');
     return {
       classes: yield* classRows(cluster, [...ledger.objects.classes.values()]),
       overbooked: (yield* kept(ledger.accounts.nodeNames(), isOverbooked)).length,
+      overdue: (yield* overdueBorrowers(cluster)).length,
       waiting: yield* waiters(cluster),
       claims: [...ledger.objects.claims.values()],
       meters: gpuSeconds.read(),
@@ -113,6 +121,15 @@ export function registerState(registry: Registry, core: Core): () => Steps<void>
       ),
     ],
   );
+  add(
+    'borrowed_units',
+    'GPUs that borrowers use. Each is in a state of gpu_ledger_units too.',
+    ['class'],
+    ({ classes }) => classes.map(({ name, borrowed = 0 }) => [[name], borrowed]),
+  );
+  add('overdue_borrowers', 'Borrowers that have outstayed their grace.', [], ({ overdue }) => [
+    [[], overdue],
+  ]);
   add('largest_order_units', 'The largest order that fits on one node.', ['class'], ({ classes }) =>
     classes.map(({ name, largestOrder }) => [[name], largestOrder]),
   );
@@ -140,7 +157,8 @@ export function registerState(registry: Registry, core: Core): () => Steps<void>
   );
   add('longest_wait_seconds', 'The age of the oldest wait, by reason.', ['reason'], ({ waiting }) =>
     WAIT_REASONS.map((reason) => {
-      const since = waiting.find((waiter) => waiter.reason === reason)?.since ?? cluster.now();
+      const since =
+        waiting.find((waiter) => waiter.reason === reason && !waitsForLoan(waiter))?.since ?? cluster.now();
       return [[reason], Math.max(0, cluster.now() - since) / 1000];
     }),
   );
@@ -149,6 +167,11 @@ export function registerState(registry: Registry, core: Core): () => Steps<void>
   );
   add('idle_gpu_seconds_total', 'GPU-seconds held with no consumer.', ['namespace', 'class'], ({ meters }) =>
     meters.map(({ namespace, className, idleSeconds }) => [[namespace, className], idleSeconds]),
+  );
+  add('borrowed_gpu_seconds_total', 'GPU-seconds borrowed by pods.', ['namespace', 'class'], ({ meters }) =>
+    meters
+      .filter(({ borrowed, borrowedSeconds }) => borrowed + borrowedSeconds > 0)
+      .map(({ namespace, className, borrowedSeconds }) => [[namespace, className], borrowedSeconds]),
   );
 
   return function* () {

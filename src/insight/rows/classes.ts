@@ -30,7 +30,7 @@ function* classRow(cluster: Cluster, gpuClass: GpuClass): Steps<ClassRow> {
   const { maxFreePerNode, problems: found } = yield* step(() => supplyOf(cluster, gpuClass));
   const claims = cluster.objects.claims.by('class', name);
   const units = { inUse: 0, idle: 0, raw: 0, reserved: 0, booked: 0, free: 0, unavailable: 0, overbooked: 0 };
-  let [nodes, allocatable] = [0, 0];
+  let [nodes, allocatable, borrowed] = [0, 0, 0];
   const one = demandOf(cluster, orderRequest('', name, 1));
   // Each node is counted in one step, so its free units are never also among the others.
   yield* each(cluster.nodes(), (info) => {
@@ -39,6 +39,7 @@ function* classRow(cluster: Cluster, gpuClass: GpuClass): Steps<ClassRow> {
     const free = 'reason' in one ? 0 : timesFitting(one, info);
     nodes++;
     allocatable += counts.allocatable;
+    borrowed += counts.borrowed ?? 0;
     units.free += free;
     units.booked += counts.booked ?? 0;
     units.unavailable += Math.max(0, counts.free) - (counts.booked ?? 0) - free;
@@ -71,6 +72,7 @@ function* classRow(cluster: Cluster, gpuClass: GpuClass): Steps<ClassRow> {
     nodes,
     allocatable,
     units,
+    borrowed,
     largestOrder,
     problems,
     perUnit: isEmpty(perUnit) ? undefined : perUnit,

@@ -42,10 +42,18 @@ export function flagsOf(ledger: Ledger, name: string, now: number): NodeFlag[] {
 }
 
 export function countsOf(account: Account): Counts {
-  const { allocatable, held, raw, reserved, assumed } = account;
+  const { allocatable, held, raw, reserved, assumed, borrowed } = account;
   const free = freeIn(account) + account.booked;
   const booked = Math.min(account.booked, free);
-  return { allocatable, held, raw, reserved: reserved + assumed, free, ...(booked > 0 && { booked }) };
+  return {
+    allocatable,
+    held,
+    raw,
+    reserved: reserved + assumed,
+    free,
+    ...(booked > 0 && { booked }),
+    borrowed,
+  };
 }
 
 export function hostOf(cluster: Cluster, name: string): Record<string, HostCounts> {
@@ -55,8 +63,11 @@ export function hostOf(cluster: Cluster, name: string): Record<string, HostCount
   return Object.fromEntries(
     [...new Set([...listed, ...shared])].sort().map((resource) => {
       const account = cluster.account(name, resource);
-      const { allocatable, raw, ...rest } = countsOf(account);
-      return [resource, { allocatable, requested: account.ordinary + raw, ...rest }];
+      const { allocatable, raw, borrowed = 0, ...rest } = countsOf(account);
+      return [
+        resource,
+        { allocatable, requested: account.ordinary + raw, ...rest, ...(borrowed > 0 && { borrowed }) },
+      ];
     }),
   );
 }

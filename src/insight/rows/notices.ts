@@ -1,10 +1,15 @@
+import type { Pod } from '../../../policy/model/objects.js';
 import type { Core } from '../../core/core.js';
 import { hasStatus } from '../../kube/api.js';
 import type { NodeFlag, Notice } from '../report.js';
 import { some } from '../text/layout.js';
 
 /** What is wrong with the whole fleet, whatever part of it is being looked at. */
-export function noticesOf(core: Core, flags: ReadonlyMap<string, readonly NodeFlag[]>): Notice[] {
+export function noticesOf(
+  core: Core,
+  flags: ReadonlyMap<string, readonly NodeFlag[]>,
+  overdue: readonly Pod[],
+): Notice[] {
   const { ledger, freshness, cluster, watches } = core;
   const notices: Notice[] = [];
   const note = (
@@ -46,6 +51,11 @@ export function noticesOf(core: Core, flags: ReadonlyMap<string, readonly NodeFl
     'fault',
     lost.map(({ key }) => key),
     (list) => `Lost, and waiting for a node: ${list}.`,
+  );
+  note(
+    'fault',
+    overdue.map(({ key }) => key),
+    (list) => `Past their grace, and still on borrowed GPUs: ${list}.`,
   );
   note('warning', flagged('FailedCard'), (list) => `A card has failed on ${list}.`);
   if (cluster.settings.mode === 'observe')

@@ -1,11 +1,11 @@
-import { type Cluster, isGpu } from '../../../policy/model/cluster.js';
+import { type Cluster, type Column, isGpu } from '../../../policy/model/cluster.js';
 import type { Budget, Claim, Pod } from '../../../policy/model/objects.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { budgetsOf, usageOf } from '../../../policy/quota/admit.js';
 import { TOTAL } from '../../../policy/quota/budgets.js';
 import { unstartableOf } from '../../api/claim-status.js';
 import { timestamp } from '../../runtime/clock.js';
-import type { AskedRow, BudgetRow, ClaimRow, RawPodRow, TenantRow } from '../report.js';
+import type { AskedRow, BorrowerRow, BudgetRow, ClaimRow, RawPodRow, TenantRow } from '../report.js';
 import { each, type Steps } from '../steps.js';
 
 export const timeOf = (ms: number | undefined): string | undefined => (ms === undefined ? ms : timestamp(ms));
@@ -48,11 +48,15 @@ export function claimRow(claim: Claim): ClaimRow {
   };
 }
 
-/** A row for each kind of GPU that the pod has beyond its claims. */
-export function rawPodRows(cluster: Cluster, { uid, namespace, name }: Pod): RawPodRow[] {
+/** A row for each kind of GPU that the pod has beyond its claims, and has not borrowed. */
+export function rawPodRows(cluster: Cluster, pod: Pod): RawPodRow[] {
+  return podRows(cluster, pod, 'raw');
+}
+
+export function podRows(cluster: Cluster, { uid, namespace, name }: Pod, wanted: Column): RawPodRow[] {
   const rows: RawPodRow[] = [];
   for (const { column, node, resource = '', units } of cluster.chargesOf(uid)) {
-    if (column === 'raw' && node !== undefined && isGpu(cluster, resource))
+    if (column === wanted && node !== undefined && isGpu(cluster, resource))
       rows.push({ namespace, name, nodeName: node, resourceName: resource, count: units });
   }
   return rows;
@@ -72,6 +76,7 @@ const COLUMN_OF = {
 export function* holdingsOf(
   claims: readonly Claim[],
   rawPods: readonly RawPodRow[],
+  borrowers: readonly BorrowerRow[],
   others: readonly string[],
 ): Steps<Map<string, Holdings>> {
   const all = new Map<string, Holdings>();
@@ -85,6 +90,10 @@ export function* holdingsOf(
     if (phase !== 'Expired') holdings[COLUMN_OF[phase]] = (holdings[COLUMN_OF[phase]] ?? 0) + count;
   });
   yield* each(rawPods, ({ namespace, count }) => (of(namespace).raw += count));
+  yield* each(borrowers, ({ namespace, count }) => {
+    const holdings = of(namespace);
+    holdings.borrowed = (holdings.borrowed ?? 0) + count;
+  });
   others.forEach(of);
   return all;
 }

@@ -20,6 +20,7 @@ export interface Waiter {
   readonly classes: readonly string[];
   readonly claims: readonly Claim[];
   readonly queuePosition?: number | undefined;
+  readonly borrows?: boolean;
 }
 
 type Cause = Pick<Waiter, 'reason' | 'message'> & { readonly since?: number };
@@ -128,13 +129,21 @@ function* waitingRawPods(cluster: Cluster, unbound: readonly Pod[]): Steps<Waite
   const verdicts = new Map<string, Wait | undefined>();
   const waiting: Waiter[] = [];
   for (const pod of unbound) {
-    const { namespace, name, createdAt: since, unschedulable } = pod;
+    const { namespace, name, createdAt: since, unschedulable, borrows, keepsOthersOut } = pod;
     if (unschedulable === undefined) continue;
     // Each pod may need a scheduling cycle of its own.
     yield;
     const units = gpuUnits(cluster, pod);
     if (isEmpty(units) || isConsumer(pod) || vmiOf(cluster, pod)?.claimRefs) continue;
-    const signature = JSON.stringify([namespace, units, pod.requests, pod.rules, pod.volumes]);
+    const signature = JSON.stringify([
+      namespace,
+      units,
+      pod.requests,
+      pod.rules,
+      pod.volumes,
+      borrows,
+      keepsOthersOut,
+    ]);
     if (!verdicts.has(signature)) {
       const result = schedule(cluster, rawRequest(pod));
       verdicts.set(signature, result.plan ? undefined : result.wait);
@@ -143,7 +152,7 @@ function* waitingRawPods(cluster: Cluster, unbound: readonly Pod[]): Steps<Waite
     const classes = Object.keys(units)
       .flatMap((resource) => cluster.objects.classes.by('resource', resource))
       .map((gpuClass) => gpuClass.name);
-    waiting.push({ namespace, object: `pod/${name}`, since, reason, message, classes, claims: [] });
+    waiting.push({ namespace, object: `pod/${name}`, since, reason, message, classes, claims: [], borrows });
   }
   return waiting;
 }

@@ -22,15 +22,19 @@ const COLUMNS: readonly Column<Row>[] = [
     (row) => amount(row.resource, row.free - (row.booked ?? 0)),
     (row) => (row.free < 0 ? 'red' : undefined),
   ],
+  ['BORROWED', figure('borrowed')],
 ];
 
 export function hostTable(nodes: readonly Pick<NodeRow, 'name' | 'host'>[], paint: Paint): string[] {
   const rows = nodes.flatMap(({ name, host = {} }) =>
     Object.entries(host).map(([resource, counts]) => ({ ...counts, node: name, resource })),
   );
-  const isBooked = rows.some(({ booked }) => booked);
+  const isUnused: Record<string, boolean> = {
+    BOOKED: !rows.some(({ booked }) => booked),
+    BORROWED: !rows.some(({ borrowed }) => borrowed),
+  };
   return table(
-    COLUMNS.filter(([title]) => isBooked || title !== 'BOOKED'),
+    COLUMNS.filter(([title]) => !isUnused[title]),
     rows,
     paint,
   );

@@ -1,10 +1,12 @@
 import { printable } from '../../runtime/terminal.js';
 import type {
+  BorrowerRow,
   BudgetRow,
   ClaimRow,
   ClassRow,
   Counts,
   NodeRow,
+  RawPodRow,
   Report,
   TenantRow,
   WaitRow,
@@ -24,6 +26,7 @@ const CLASS_COLUMNS: readonly Column<ClassRow>[] = [
   ['BOOKED', (row) => row.units.booked],
   ['FREE', (row) => row.units.free],
   ['UNAVAILABLE', (row) => row.units.unavailable],
+  ['BORROWED', (row) => row.borrowed ?? 0],
   ['LARGEST-ORDER', (row) => row.largestOrder],
   ['PROBLEMS', (row) => row.problems.join(), (row) => (row.problems.length > 0 ? 'red' : undefined)],
 ];
@@ -50,6 +53,7 @@ const NODE_COLUMNS: readonly Column<Stock>[] = [
   ['RESERVED', (row) => row.reserved],
   ['BOOKED', (row) => row.booked ?? 0],
   ['FREE', (row) => row.free - (row.booked ?? 0), (row) => (row.free < 0 ? 'red' : undefined)],
+  ['BORROWED', (row) => row.borrowed ?? 0],
   ['STATUS', (row) => row.node.flags.join() || 'Ready', (row) => (row.node.flags[0] ? 'yellow' : undefined)],
 ];
 
@@ -99,6 +103,7 @@ const TENANT_COLUMNS: readonly Column<TenantRow>[] = [
   ['LOST', (row) => row.lost],
   ['PENDING', (row) => row.pending],
   ['BOOKED', (row) => row.booked ?? 0],
+  ['BORROWED', (row) => row.borrowed ?? 0],
   ['BUDGETS', (row) => row.budgets.map(budget).join()],
 ];
 
@@ -116,11 +121,14 @@ export function statusText(report: Report, wide: boolean, paint: Paint): string 
       paint(severity === 'fault' ? 'red' : 'yellow', `${severity}: ${printable(message)}`),
     ),
     table(
-      [...unlessEmpty(CLASS_COLUMNS, report.classes, 'BOOKED'), ...(wide ? WIDE_CLASS_COLUMNS : [])],
+      [
+        ...unlessEmpty(CLASS_COLUMNS, report.classes, 'BOOKED', 'BORROWED'),
+        ...(wide ? WIDE_CLASS_COLUMNS : []),
+      ],
       report.classes,
       paint,
     ),
-    table(unlessEmpty(NODE_COLUMNS, stocks, 'BOOKED'), stocks, paint),
+    table(unlessEmpty(NODE_COLUMNS, stocks, 'BOOKED', 'BORROWED'), stocks, paint),
     hostTable(report.nodes, paint),
     wide ? cards(report, paint) : [],
     table(
@@ -136,7 +144,8 @@ export function statusText(report: Report, wide: boolean, paint: Paint): string 
     ),
     groups(report, paint),
     wide ? rawPods(report, paint) : [],
-    table(unlessEmpty(TENANT_COLUMNS, report.tenants, 'BOOKED'), report.tenants, paint),
+    wide ? borrowers(report, paint) : [],
+    table(unlessEmpty(TENANT_COLUMNS, report.tenants, 'BOOKED', 'BORROWED'), report.tenants, paint),
     waiting(report, paint),
     earmarkTable(report.earmarks ?? [], report.time, paint),
     unstartable(report, paint),
@@ -177,18 +186,26 @@ function groups({ groups: rows = [], time }: Report, paint: Paint): string[] {
   );
 }
 
+function podColumns(title: string): Column<RawPodRow>[] {
+  return [
+    ['NAMESPACE', (row) => row.namespace],
+    [title, (row) => row.name],
+    ['RESOURCE', (row) => row.resourceName],
+    ['COUNT', (row) => row.count],
+    ['NODE', (row) => row.nodeName],
+  ];
+}
+
 function rawPods(report: Report, paint: Paint): string[] {
-  return table(
-    [
-      ['NAMESPACE', (row) => row.namespace],
-      ['RAW-POD', (row) => row.name],
-      ['RESOURCE', (row) => row.resourceName],
-      ['COUNT', (row) => row.count],
-      ['NODE', (row) => row.nodeName],
-    ],
-    report.rawPods,
-    paint,
-  );
+  return table(podColumns('RAW-POD'), report.rawPods, paint);
+}
+
+function borrowers({ borrowers: rows = [] }: Report, paint: Paint): string[] {
+  const columns: Column<BorrowerRow>[] = [
+    ...podColumns('BORROWER'),
+    ['STOPS-BY', (row) => row.stopsBy, (row) => (row.overdue ? 'red' : undefined)],
+  ];
+  return table(unlessEmpty(columns, rows, 'STOPS-BY'), rows, paint);
 }
 
 function waiting(report: Report, paint: Paint): string[] {

@@ -1,4 +1,5 @@
 // The four kinds of object that a monitor records, each translated to what its record needs.
+import { asksToBorrow } from '../../api/borrower.js';
 import { PODS, VOLUME_CLAIMS } from '../../api/kinds.js';
 import type { PersistentVolumeClaim, Pod } from '../../api/objects.js';
 import { isExtendedResource } from '../../api/pod-units.js';
@@ -38,16 +39,20 @@ export function podSource(pod: Pod): Source {
     [USAGE_LABEL.instanceType, annotations[USAGE_ANNOTATION.instanceType]],
     [USAGE_LABEL.instanceProfile, annotations[USAGE_ANNOTATION.instanceProfile]],
   ] as const;
+  const gpuUser = Object.keys(resources).some(isExtendedResource) ? gpuUserOf(pod) : undefined;
+  const borrows = asksToBorrow(pod.metadata) && gpuUser?.namedClaims.length === 0;
   return {
     ...identity('pod', PODS, pod),
-    derivedLabels: Object.fromEntries(
-      derived.flatMap(([label, text]) => (text ? [[label, labelValue(text)]] : [])),
-    ),
+    derivedLabels: {
+      ...Object.fromEntries(derived.flatMap(([label, text]) => (text ? [[label, labelValue(text)]] : []))),
+      // It may set a price, so a label on the pod never stands in for it.
+      [USAGE_LABEL.borrowedGpus]: borrows ? 'true' : undefined,
+    },
     resources,
     operational:
       pod.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false,
     warning,
-    gpuUser: Object.keys(resources).some(isExtendedResource) ? gpuUserOf(pod) : undefined,
+    gpuUser,
   };
 }
 

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { ANNOTATION, LABEL, RECLAIMING_TAINT } from '../../../src/api/keys.js';
 import { checkRollback } from '../../../src/cli/doctor/rollback.js';
-import { claim, gpuClass, namespace, node } from '../../../src/sandbox/builders.js';
+import { claim, gpuClass, namespace, node, pod } from '../../../src/sandbox/builders.js';
 import { kindOf } from '../../../src/sandbox/create.js';
 import { ApiServer } from '../../support/api/server.js';
 import { VirtualClock } from '../../support/clock.js';
@@ -31,6 +31,11 @@ test.each([
   [
     { ...namespace('a'), metadata: { name: 'a', annotations: { [ANNOTATION.priority]: '1' } } },
     /priority on a$/,
+  ],
+  [gpuClass('a', { lending: {} }), /ignore the lending of a$/],
+  [
+    pod('b', { gpus: 1, annotations: { [ANNOTATION.borrow]: 'true' }, spec: { nodeName: 'n1' } }),
+    /never evict.* the borrowers default\/b$/,
   ],
   [node('a', 1, { taints: [RECLAIMING_TAINT] }), /leave the taint .* on a$/],
 ])('what the last release would not honour is listed, and nothing else: %#', async (object, message) => {

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { ANNOTATION } from '../../../src/api/keys.js';
+import { ANNOTATION, LABEL } from '../../../src/api/keys.js';
 import { GPU_CLAIMS, PODS } from '../../../src/api/kinds.js';
+import { checkLending } from '../../../src/cli/doctor/lending.js';
 import { checkPermissions } from '../../../src/cli/doctor/permissions.js';
 import { checkTerms } from '../../../src/cli/doctor/terms.js';
 import { claim, gpuClass, namespace, pod } from '../../../src/sandbox/builders.js';
@@ -64,4 +65,19 @@ test.each([
   [{ evictions: 'true', mode: 'observe' }, /^ok/],
 ])('the permissions to evict are needed with the flags %j', async (flags, expected) => {
   expect(lines(await checkPermissions(cluster(false).api, installation(flags)))).toMatch(expected);
+});
+
+const lender = gpuClass('a', { lending: {} });
+const batch = namespace('batch', { [LABEL.mayBorrow]: 'true' });
+
+test.each([
+  [false, [], {}, /^ok: no class lends$/],
+  [true, [lender, batch], {}, /^ok: .* take back .* a$/],
+  [false, [lender, batch], {}, /^fault: .* may not evict .* a$/],
+  [false, [lender, batch], { mode: 'observe' }, /^skipped/],
+  [true, [lender], {}, /^warning: no namespace may borrow/],
+  [true, [lender, batch], { 'admission-gate': 'true' }, /^warning: .* the gate alone.* a$/],
+  [true, [lender, batch], { 'admission-gate': 'true', 'route-to-scheduler': 'ours' }, /^ok/],
+])('lending, case %#', async (evicts, objects, flags, expected) => {
+  expect(lines(await checkLending(cluster(evicts, ...objects).api, installation(flags)))).toMatch(expected);
 });

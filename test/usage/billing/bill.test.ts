@@ -146,3 +146,24 @@ test('a FOCUS file has every mandatory column in its format, and a row for each 
   ]);
   expect(Object.keys(rows[0]).join()).toMatch(/^([A-Z][A-Za-z]+,)+(x_[A-Z][A-Za-z]+,?)+$/);
 });
+
+test("a loan has a price of its own, and leaves the owner's bill as it is", () => {
+  const hold = seconds(3600, { namespace: 'acme', state: 'idle' });
+  const both = [hold, seconds(1800, { namespace: 'batch', name: 'sweep', kind: 'borrowed' })];
+  const prices = 'l40s,2,EUR\nl40s,0.5,EUR,,borrowed';
+  const [question, totals, parsed] = given(both, prices);
+  const bill = billOf(question, totals, parsed);
+  expect(bill.rows).toEqual([
+    ...billOf(...given([hold], prices)).rows,
+    expect.objectContaining({ kind: 'borrowed', gpuSeconds: 1800, idleGpuSeconds: 0, cost: '0.25' }),
+  ]);
+  expect(billText(bill, question.by, plain)).toContain(
+    'Total: 1.50 GPU-hours (0.50 of them borrowed), 2.25 EUR',
+  );
+  expect(
+    parse(focusCsv(...given(both, prices, { by: 'claim' }), { provider: 'x' }), { columns: true }),
+  ).toMatchObject([
+    { x_Kind: 'claim', CapacityReservationStatus: 'Unused', BilledCost: '2.00' },
+    { x_Kind: 'borrowed', ResourceType: 'Pod', CapacityReservationId: '', BilledCost: '0.25' },
+  ]);
+});

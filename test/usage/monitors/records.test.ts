@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { ANNOTATION } from '../../../src/api/keys.js';
 import { GPU_CLAIMS, PODS } from '../../../src/api/kinds.js';
 import { claim, gpuClass, pod, template } from '../../../src/sandbox/builders.js';
 import { BUCKET_CLAIMS, WORKLOAD_MONITORS, WORKLOADS } from '../../../src/usage/kinds.js';
@@ -417,4 +418,17 @@ describe('clean-up', () => {
     expect(world.records()).toEqual([]);
     expect(world.events()).toMatchObject([{ type: 'Warning', reason: 'ReservedKind' }]);
   });
+});
+
+test("only a borrower's record is labelled as one, whatever labels a pod has", async () => {
+  const label = 'workloads.cozystack.io/borrowed-gpus';
+  const annotations = { [ANNOTATION.borrow]: 'true' };
+  const world = await given(
+    monitor(),
+    pod('loan', { gpus: 1, labels: APP, annotations }),
+    pod('raw', { gpus: 1, labels: { ...APP, [label]: 'true' } }),
+    pod('cpu', { labels: APP, annotations }),
+  );
+  const labelOf = (name) => world.record(`pod-${name}`).metadata.labels[label];
+  expect(['loan', 'raw', 'cpu'].map(labelOf)).toEqual(['true', undefined, undefined]);
 });
