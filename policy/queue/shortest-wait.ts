@@ -18,7 +18,7 @@ const MOST_NODES_LOOKED_AT = 512;
 const MOST_NODES_SEARCHED = 20_000;
 
 /** Units that are expected to leave a node, at a time that no calendar knows. */
-export interface Leaver {
+interface Leaver {
   readonly units: number;
   readonly takesMs: number;
 }
@@ -28,7 +28,7 @@ interface Budget {
 }
 
 /** Raw pods, template claims, and idle holds that can move. The largest come first. */
-export function leaversOn(
+function leaversOn(
   { whole: cluster, request }: Demand,
   node: string,
   resource: string,
@@ -69,12 +69,17 @@ function hasAnotherNode(cluster: Cluster, set: Request, from: string, budget: Bu
   return false;
 }
 
-/** How many times a node would take the demand, were it empty. */
+/** How many times a node would take the demand, were it cleared. */
 export function mostMembersOn(demand: Demand, node: NodeInfo): number {
   let most = Infinity;
   for (const resource in demand.units)
     most = Math.min(most, Math.floor(node.allocatable(resource) / (demand.units[resource] ?? 1)));
-  if (most === 0 || !fits(demand, node, OF_ROOM) || !demand.isFeasible(node)) return 0;
+  // Pods without GPUs are not expected to leave.
+  for (const resource in demand.host) {
+    const left = node.allocatable(resource) - demand.whole.account(node.name, resource).ordinary;
+    most = Math.min(most, Math.floor(left / (demand.host[resource] ?? 1)));
+  }
+  if (most <= 0 || !fits(demand, node, OF_ROOM) || !demand.isFeasible(node)) return 0;
   const { pod } = demand.request;
   return !pod || node.node.taints.every((taint) => tolerates(pod.tolerations, taint)) ? most : 0;
 }
