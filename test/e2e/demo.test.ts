@@ -57,7 +57,8 @@ test('the demo tells its story and leaves nothing behind', async () => {
   // At a euro a GPU-second, eight GPUs cost a multiple of eight.
   const cost = (name) => Number(new RegExp(` ${name} .* (\\d+)\\.00 EUR`).exec(child.output())?.[1]);
   expect([cost('render') % 8, cost('serve') % 2]).toEqual([0, 0]);
-  expect(child.output()).toMatch(/Total: [\d.]+ GPU-hours( \(.* borrowed\))?, \d+\.00 EUR/);
+  expect(child.output()).toMatch(/batch +sweep +l40s +borrowed /);
+  expect(child.output()).toMatch(/Total: [\d.]+ GPU-hours \(.* borrowed\), \d+\.00 EUR/);
   expectNothingLeft();
 });
 

@@ -19,7 +19,7 @@ export function demoBill(api: KubeApi, began: number, paint: Paint, signal: Abor
     const question = readUsageQuestion(asked, now);
     const { totals } = await totalsFor({ api, clock: systemClock, database: undefined }, question, []);
     const bill = billOf(question, totals, parsePrices(PRICES, question));
-    const isWhole = ['render', 'tune'].every((name) =>
+    const isWhole = ['render', 'sweep', 'tune'].every((name) =>
       bill.rows.some(({ claim, gpuSeconds }) => claim === name && gpuSeconds > 0),
     );
     return isWhole && billText(bill, question.by, paint, 4).split('\n');

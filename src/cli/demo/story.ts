@@ -56,6 +56,15 @@ function trainerRuns(now: Snapshot): boolean {
   );
 }
 
+/** The history counts whole seconds, so a shorter loan would not be on the bill. */
+function sweepHasRun({ pods }: Snapshot): boolean {
+  const status = named(pods, 'sweep')?.status;
+  const scheduled = status?.conditions?.find(({ type }) => type === 'PodScheduled');
+  return (
+    status?.phase === 'Running' && systemClock.now() >= Date.parse(scheduled?.lastTransitionTime ?? '') + 1000
+  );
+}
+
 function renderRefusal({ pods }: Snapshot): string | undefined {
   const refusal = named(pods, 'render')?.status?.conditions?.find(({ reason }) => reason === 'Unschedulable');
   // What follows is the scheduler's report on preemption, which has no part in this story.
@@ -104,8 +113,7 @@ export const STORY: readonly Step[] = [
         pod('sweep', { namespace: 'batch', gpus: 8, annotations: { [ANNOTATION.borrow]: 'true' } }),
       ),
     outcome: "It is lent acme's idle GPUs. acme still holds them.",
-    happened: (now) =>
-      named(now.pods, 'sweep')?.status?.phase === 'Running' && stands(now, 'train', 'Bound', 'gpu-1'),
+    happened: (now) => sweepHasRun(now) && stands(now, 'train', 'Bound', 'gpu-1'),
   },
   {
     action: 'In the morning acme starts the VM again.',
