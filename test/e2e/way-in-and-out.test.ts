@@ -163,7 +163,7 @@ describe('doctor', () => {
 
   test('says what it may not check', async () => {
     const { stdout } = await gpuLedger(['doctor', '--kubeconfig', cluster.kubeconfigFor('visitor')]);
-    expect(stdout.match(/^warning +\w+ +not checked: .*forbidden/gm)).toHaveLength(16);
+    expect(stdout.match(/^warning +\w+ +not checked: .*forbidden/gm)).toHaveLength(17);
   });
 
   test('finds each planted fault', async () => {

@@ -35,6 +35,13 @@ const untolerated = [
   pod('p', { gpus: 1, claims: ['a'] }),
 ];
 
+const lingeringBorrower = pod('b', {
+  gpus: 2,
+  annotations: { [ANNOTATION.borrow]: 'true' },
+  finalizers: ['example.com/x'],
+  spec: { nodeName: 'n1' },
+});
+
 /** By reason: what to ask about, what there is beside a node n1 with two GPUs, and options. */
 const CASES = {
   Capacity: ['claim/a', [claim('a', 3)]],
@@ -74,6 +81,10 @@ const CASES = {
   NotStarted: ['vm/v', [booked('a', 1, 'n1', 5), gpuVm('v', ['a'])]],
   Expired: ['vm/v', [claim('a', 1, { endsAt: '2029-01-01T00:00:00Z' }), gpuVm('v', ['a'])]],
   Earmarked: ['claim/a', [reserving(), rawOn('raw', 1, 'n1'), claim('big', 2)], { later: [claim('a')] }],
+  Reclaiming: [
+    'vm/v',
+    [gpuClass('l40s', { lending: {} }), held('a', 2, 'n1'), lingeringBorrower, gpuVm('v', ['a'], 2)],
+  ],
   Group: ['claim/g-0', [b.group('g', 2, 2)]],
 };
 

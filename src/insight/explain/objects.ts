@@ -16,10 +16,10 @@ import {
 } from '../../../policy/model/objects.js';
 import { memberOf } from '../../../policy/model/request.js';
 import { isEmpty } from '../../../policy/model/units.js';
-import { podRequest, rawRequest } from '../../../policy/plan/requests.js';
+import { podRequest } from '../../../policy/plan/requests.js';
 import { waitingOf } from '../../api/claim-status.js';
 import { timestamp } from '../../runtime/clock.js';
-import { judge, judgeConsumer } from '../judge.js';
+import { judge, judgeConsumer, judgeRawPod } from '../judge.js';
 import { claimRow } from '../rows/tenants.js';
 import type { Steps } from '../steps.js';
 import { adviceFor } from './advice.js';
@@ -41,7 +41,7 @@ export function* aboutConsumer(cluster: Cluster, consumer: Consumer): Steps<Verd
   }
   if (isConsumer(consumer)) return yield* aboutStart(cluster, judgeConsumer(cluster, consumer));
   return pod
-    ? yield* verdictOf(cluster, judge(cluster, rawRequest(pod)))
+    ? yield* verdictOf(cluster, judgeRawPod(cluster, pod))
     : plainly('Unconcerned', 'It names no claim, and has no GPU pod.');
 }
 

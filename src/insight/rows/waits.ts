@@ -6,9 +6,8 @@ import { type Claim, type Consumer, isConsumer, isWaiting, type Pod } from '../.
 import { claimsOf } from '../../../policy/model/request.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import type { Wait } from '../../../policy/model/wait.js';
-import { rawRequest } from '../../../policy/plan/requests.js';
-import { schedule } from '../../../policy/plan/schedule.js';
 import { isChangeWait, waitingOf } from '../../api/claim-status.js';
+import { judgeRawPod } from '../judge.js';
 import { collect, each, kept, sorted, type Steps } from '../steps.js';
 
 export interface Waiter {
@@ -141,11 +140,12 @@ function* waitingRawPods(cluster: Cluster, unbound: readonly Pod[]): Steps<Waite
       pod.requests,
       pod.rules,
       pod.volumes,
+      pod.tolerations,
       borrows,
       keepsOthersOut,
     ]);
     if (!verdicts.has(signature)) {
-      const result = schedule(cluster, rawRequest(pod));
+      const result = judgeRawPod(cluster, pod);
       verdicts.set(signature, result.plan ? undefined : result.wait);
     }
     const { reason, message } = verdicts.get(signature) ?? { reason: 'Scheduler', message: unschedulable };
