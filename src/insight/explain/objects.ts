@@ -16,13 +16,14 @@ import {
 } from '../../../policy/model/objects.js';
 import { memberOf } from '../../../policy/model/request.js';
 import { isEmpty } from '../../../policy/model/units.js';
-import { podRequest, rawRequest } from '../../../policy/plan/requests.js';
+import { podRequest } from '../../../policy/plan/requests.js';
 import { waitingOf } from '../../api/claim-status.js';
 import { timestamp } from '../../runtime/clock.js';
-import { judge, judgeConsumer } from '../judge.js';
+import { judge, judgeConsumer, judgeRawPod } from '../judge.js';
 import { claimRow } from '../rows/tenants.js';
 import type { Steps } from '../steps.js';
 import { adviceFor } from './advice.js';
+import { aboutLoan } from './borrowers.js';
 import { aboutIdleClaim } from './idle.js';
 import { aboutBooking, aboutEdit, aboutExpired, aboutStart } from './terms.js';
 import { granted, plainly, type Verdict, verdictOf } from './verdict.js';
@@ -34,12 +35,13 @@ export function* aboutConsumer(cluster: Cluster, consumer: Consumer): Steps<Verd
   if (hasStarted(cluster, consumer)) {
     const raw = pod && cluster.chargesOf(pod.uid).some(({ resource = '' }) => isGpu(cluster, resource));
     const caveat = raw ? ' It has GPUs that no claim holds, and may not get them back after a stop.' : '';
+    const loan = pod && aboutLoan(cluster, pod);
     const runs = `It runs${pod?.node ? ` on ${pod.node}` : ''}.`;
-    return plainly('Placed', runs + (endOf(cluster, claims) ?? '') + caveat, pod?.node, claims);
+    return plainly('Placed', runs + (endOf(cluster, claims) ?? '') + (loan ?? caveat), pod?.node, claims);
   }
   if (isConsumer(consumer)) return yield* aboutStart(cluster, judgeConsumer(cluster, consumer));
   return pod
-    ? yield* verdictOf(cluster, judge(cluster, rawRequest(pod)))
+    ? yield* verdictOf(cluster, judgeRawPod(cluster, pod))
     : plainly('Unconcerned', 'It names no claim, and has no GPU pod.');
 }
 

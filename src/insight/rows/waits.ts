@@ -6,9 +6,8 @@ import { type Claim, type Consumer, isConsumer, isWaiting, type Pod } from '../.
 import { claimsOf } from '../../../policy/model/request.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import type { Wait } from '../../../policy/model/wait.js';
-import { rawRequest } from '../../../policy/plan/requests.js';
-import { schedule } from '../../../policy/plan/schedule.js';
 import { isChangeWait, waitingOf } from '../../api/claim-status.js';
+import { judgeRawPod } from '../judge.js';
 import { collect, each, kept, sorted, type Steps } from '../steps.js';
 
 export interface Waiter {
@@ -20,6 +19,7 @@ export interface Waiter {
   readonly classes: readonly string[];
   readonly claims: readonly Claim[];
   readonly queuePosition?: number | undefined;
+  readonly borrows?: boolean;
 }
 
 type Cause = Pick<Waiter, 'reason' | 'message'> & { readonly since?: number };
@@ -128,22 +128,31 @@ function* waitingRawPods(cluster: Cluster, unbound: readonly Pod[]): Steps<Waite
   const verdicts = new Map<string, Wait | undefined>();
   const waiting: Waiter[] = [];
   for (const pod of unbound) {
-    const { namespace, name, createdAt: since, unschedulable } = pod;
+    const { namespace, name, createdAt: since, unschedulable, borrows, keepsOthersOut } = pod;
     if (unschedulable === undefined) continue;
     // Each pod may need a scheduling cycle of its own.
     yield;
     const units = gpuUnits(cluster, pod);
     if (isEmpty(units) || isConsumer(pod) || vmiOf(cluster, pod)?.claimRefs) continue;
-    const signature = JSON.stringify([namespace, units, pod.requests, pod.rules, pod.volumes]);
+    const signature = JSON.stringify([
+      namespace,
+      units,
+      pod.requests,
+      pod.rules,
+      pod.volumes,
+      pod.tolerations,
+      borrows,
+      keepsOthersOut,
+    ]);
     if (!verdicts.has(signature)) {
-      const result = schedule(cluster, rawRequest(pod));
+      const result = judgeRawPod(cluster, pod);
       verdicts.set(signature, result.plan ? undefined : result.wait);
     }
     const { reason, message } = verdicts.get(signature) ?? { reason: 'Scheduler', message: unschedulable };
     const classes = Object.keys(units)
       .flatMap((resource) => cluster.objects.classes.by('resource', resource))
       .map((gpuClass) => gpuClass.name);
-    waiting.push({ namespace, object: `pod/${name}`, since, reason, message, classes, claims: [] });
+    waiting.push({ namespace, object: `pod/${name}`, since, reason, message, classes, claims: [], borrows });
   }
   return waiting;
 }
