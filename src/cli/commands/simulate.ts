@@ -1,5 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
+import { DEFAULT_LENDING } from '../../../policy/lending/rules.js';
 import { paintFor } from '../../insight/text/layout.js';
 import { messageOf } from '../../runtime/runtime.js';
 import { readText } from '../../runtime/text-file.js';
@@ -7,8 +8,11 @@ import { withCsvFlags } from '../csv/flags.js';
 import { comparisonChart } from '../simulate/chart.js';
 import { compare } from '../simulate/compare.js';
 import { type CsvHints, parseOrders } from '../simulate/csv/orders.js';
-import { demand, durations, fleets, mix, percent } from '../simulate/flags.js';
-import { generateArrivals, generateWorkload, type Mix } from '../simulate/generate.js';
+import { exactly } from '../simulate/durations.js';
+import { demand, durations, fleets, mix, percent, seconds, someSeconds } from '../simulate/flags.js';
+import { generateArrivals, generateWorkload, inMilliseconds, type Mix } from '../simulate/generate.js';
+import { compareLending, LEND_LIMITS } from '../simulate/lend/compare.js';
+import { lendText } from '../simulate/lend/text.js';
 import { comparisonText } from '../simulate/text.js';
 import { compareWaits, WAIT_LIMITS } from '../simulate/wait/compare.js';
 import { CLAIM_KINDS, type ClaimKind } from '../simulate/wait/objects.js';
@@ -38,6 +42,12 @@ interface Flags extends Fleet, CsvHints {
   readonly reserveAfter?: readonly number[];
   readonly claims: ClaimKind;
   readonly nodesPerDomain?: number;
+  readonly afterIdle: number;
+  readonly notice: number;
+  readonly borrowers?: number;
+  readonly borrowerGpus: number;
+  readonly borrowerDuration: number;
+  readonly checkpointEvery?: number;
 }
 
 /** A question that the command answers. */
@@ -54,6 +64,14 @@ const CSV_LIMIT_MIB = 16;
 const OUTPUTS = ['table', 'json', 'svg'] as const;
 const WAIT_ORDERS = 20_000;
 const RESERVE_AFTER = '1h';
+const LEND_ORDERS = 2000;
+const BORROWER_MS = 4 * 3_600_000;
+
+/** The flags that mean nothing without that of their mode. */
+const NEEDING = {
+  wait: ['reserveAfter', 'demand', 'claims', 'nodesPerDomain'],
+  lend: ['afterIdle', 'notice', 'borrowers', 'borrowerGpus', 'borrowerDuration', 'checkpointEvery'],
+} as const;
 
 export function command(): Command {
   const simulate = new Subcommand('simulate')
@@ -68,7 +86,7 @@ export function command(): Command {
     .addOption(new Option('-o, --output <format>', 'what to print').choices(OUTPUTS).default('table'))
     .optionsGroup('A generated workload:')
     .option('--seed <number>', 'the same seed gives the same workload', wholeNumber, 1)
-    .option('--orders <count>', `how many orders; ${WAIT_ORDERS} with --wait`, oneTo(MAX_ORDERS), 100_000)
+    .option('--orders <count>', `how many orders; ${WAIT_ORDERS} with --wait, ${LEND_ORDERS} with --lend`, oneTo(MAX_ORDERS), 100_000)
     .addOption(
       new Option('--mix <count=weight,...>', 'sizes of orders; with --wait, 4x8 is a group of 4 members of 8')
         .argParser(mix)
@@ -86,6 +104,14 @@ export function command(): Command {
     .option('--demand <percent>', "GPU-time that generated orders ask for, of the fleet's", demand, 95)
     .addOption(new Option('--claims <kind>', 'what the orders are').choices(CLAIM_KINDS).default('template'))
     .option('--nodes-per-domain <count>', 'a group must fit in one domain of so many nodes', oneTo(MAX_NODES))
+    .optionsGroup('Lending idle GPUs:')
+    .addOption(new Option('--lend', "report the fleet's use, without lending and with it").conflicts('wait'))
+    .addOption(timeOption('--after-idle', "the class's lending.afterIdle", seconds, DEFAULT_LENDING.afterIdle))
+    .addOption(timeOption('--notice', "the class's lending.notice", someSeconds, DEFAULT_LENDING.notice))
+    .option('--borrowers <count>', 'jobs that run or wait at any time (else always enough)', oneTo(LEND_LIMITS.gpus))
+    .option('--borrower-gpus <count>', 'GPUs of each job', oneTo(MAX_GPUS_PER_NODE), 1)
+    .addOption(timeOption('--borrower-duration', 'how long each job runs', someSeconds, BORROWER_MS))
+    .option('--checkpoint-every <duration>', 'how often a job saves its work (else never)', someSeconds)
     .optionsGroup('Your own workload:')
     .addOption(
       new Option(
@@ -98,9 +124,10 @@ export function command(): Command {
   return withCsvFlags(simulate).action(async (flags: Flags) => {
     // V8 would let garbage grow to several times the size of the workload.
     setFlagsFromString('--heap-growing-percent=30');
-    const mode = flags.wait ? WAITING : PACKING;
+    const mode = flags.wait ? WAITING : flags.lend ? LENDING : PACKING;
     const isGiven = (flag: string): boolean =>
       (simulate.getOptionValueSource(flag) ?? 'default') !== 'default';
+    checkModeFlags(flags, isGiven);
     mode.check(flags, isGiven);
     const workload =
       flags.csv === undefined ? mode.generate(flags, isGiven) : await fromFile(flags.csv, flags);
@@ -111,10 +138,19 @@ export function command(): Command {
   });
 }
 
+function timeOption(flag: string, help: string, read: (text: string) => number, ms: number): Option {
+  return new Option(`${flag} <duration>`, help).argParser(read).default(ms, exactly(ms / 1000));
+}
+
+function checkModeFlags(flags: Flags, isGiven: (flag: keyof Flags) => boolean): void {
+  for (const mode of ['wait', 'lend'] as const) {
+    const flag = flags[mode] ? undefined : NEEDING[mode].find(isGiven);
+    if (flag) throw new UsageError(`--${flag.replace(/[A-Z]/g, '-$&').toLowerCase()} needs --${mode}`);
+  }
+}
+
 const PACKING: Mode = {
-  check({ mix }, isGiven) {
-    const flag = (['reserveAfter', 'demand', 'claims', 'nodesPerDomain'] as const).find(isGiven);
-    if (flag) throw new UsageError(`--${flag.replace(/[A-Z]/g, '-$&').toLowerCase()} needs --wait`);
+  check({ mix }) {
     const group = mix.find(({ replicas = 1 }) => replicas > 1);
     if (group) throw new UsageError(`--mix has groups of ${sizeOf(group)}, which need --wait`);
   },
@@ -161,6 +197,30 @@ const WAITING: Mode = {
   report(workload, fleetOf, { output, claims, nodesPerDomain, reserveAfter = durations(RESERVE_AFTER) }) {
     const classes = compareWaits(workload, fleetOf, { claims, nodesPerDomain, reserveAfter });
     return output === 'json' ? json(classes) : waitText(classes, paintFor(process.stdout, process.env));
+  },
+};
+
+const LENDING: Mode = {
+  check(flags, isGiven) {
+    const { output, orders, borrowerGpus, borrowerDuration, checkpointEvery = 0, fleet } = flags;
+    PACKING.check(flags, isGiven);
+    if (output === 'svg') throw new UsageError('--lend draws no chart; use -o table or -o json');
+    if (isGiven('large')) throw new UsageError('--large does not go with --lend, which counts every order');
+    if (orders > LEND_LIMITS.orders) throw new UsageError(`--orders is at most ${LEND_LIMITS.orders} with --lend`);
+    const most = Math.max(...[flags, ...(fleet?.values() ?? [])].map(({ gpusPerNode }) => gpusPerNode));
+    if (borrowerGpus > most) throw new UsageError(`--borrower-gpus is ${borrowerGpus}, but no node has more than ${most}`);
+    if (checkpointEvery >= borrowerDuration)
+      throw new UsageError(`--checkpoint-every must be less than --borrower-duration, which is ${exactly(borrowerDuration / 1000)}`);
+  },
+  generate(flags, isGiven) {
+    const orders = isGiven('orders') ? flags.orders : LEND_ORDERS;
+    return PACKING.generate({ ...flags, orders }, isGiven).map(inMilliseconds);
+  },
+  report(workload, fleetOf, flags) {
+    const { afterIdle, notice, borrowers = Infinity, borrowerGpus, borrowerDuration, checkpointEvery } = flags;
+    const jobs = { number: borrowers, gpus: borrowerGpus, duration: borrowerDuration, checkpointEvery };
+    const classes = compareLending(workload, fleetOf, { afterIdle, notice }, jobs);
+    return flags.output === 'json' ? json(classes) : lendText(classes, paintFor(process.stdout, process.env));
   },
 };
 

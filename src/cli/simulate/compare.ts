@@ -1,6 +1,6 @@
 import { type Outcome, replay } from './replay.js';
 import { STRATEGIES } from './strategies.js';
-import { byClass, type Fleet, type Order } from './workload.js';
+import { byClass, type Fleet, hasIdlePeriods, type Order } from './workload.js';
 
 /** How each strategy does with the orders of one class. */
 export interface Comparison extends Fleet {
@@ -33,7 +33,7 @@ export function compare(
       ...fleet,
       orders: orders.length,
       oversized: orders.length - possible.length,
-      withIdlePeriods: orders.filter(({ idle }) => idle.some(([from, to]) => from < to)).length,
+      withIdlePeriods: orders.filter(hasIdlePeriods).length,
       large,
       strategies,
     };

@@ -26,13 +26,25 @@ export function demand(text: string): number {
   throw new InvalidArgumentError(`Write a percentage from 1% to ${MOST_DEMAND}%, such as 95%.`);
 }
 
+/** A duration of whole seconds, in milliseconds. */
+export function seconds(text: string): number {
+  const ms = duration(text);
+  if (ms % 1000 !== 0) throw new InvalidArgumentError('Write whole seconds.');
+  return ms;
+}
+
+export function someSeconds(text: string): number {
+  const ms = seconds(text);
+  if (ms === 0) throw new InvalidArgumentError('Write at least 1s.');
+  return ms;
+}
+
 /** May be repeated. */
 export function durations(text: string, earlier: readonly number[] = []): number[] {
   const items = list(text);
-  const all = [...new Set([...earlier, ...(items.length > 0 ? items : ['']).map(duration)])];
+  const all = [...new Set([...earlier, ...(items.length > 0 ? items : ['']).map(seconds)])];
   if (all.length > WAIT_LIMITS.runs)
     throw new InvalidArgumentError(`Give at most ${WAIT_LIMITS.runs} durations.`);
-  if (all.some((ms) => ms % 1000 !== 0)) throw new InvalidArgumentError('Write whole seconds.');
   return all;
 }
 

@@ -46,7 +46,6 @@ export function generateArrivals(
   wanted: number,
 ): Order[] {
   const random = randomFrom(seed);
-  const inMs = (days: number): number => Math.round(days * DAY_MS);
   let [clock, gpuDays] = [0, 0];
   const drawn = Array.from({ length: orders }, (_, index) => {
     const { count, replicas = 1 } = draw(mix, random());
@@ -60,6 +59,18 @@ export function generateArrivals(
   });
   for (const order of drawn) order.arrival = inMs((order.arrival / (clock || 1)) * (gpuDays / wanted));
   return drawn;
+}
+
+/** An order of `generateWorkload`. Instants are rounded, not lengths, so one that came as another ended still does. */
+export function inMilliseconds(order: Order): Order {
+  const arrival = inMs(order.arrival);
+  const offset = (days: number): number => inMs(order.arrival + days) - arrival;
+  const idle = order.idle.map(([from, to]): Period => [offset(from), offset(to)]);
+  return { ...order, arrival, duration: offset(order.duration), idle };
+}
+
+function inMs(days: number): number {
+  return Math.round(days * DAY_MS);
 }
 
 function draw(mix: Mix, chance: number): Size {

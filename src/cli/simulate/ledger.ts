@@ -1,6 +1,6 @@
 // A made-up fleet in the real ledger, so that `simulate` gets the answers that a cluster would.
 import type { Cluster } from '../../../policy/model/cluster.js';
-import type { GpuClass } from '../../../policy/model/objects.js';
+import type { GpuClass, Lending } from '../../../policy/model/objects.js';
 import { DEFAULT_SETTINGS } from '../../../policy/model/settings.js';
 import { classView } from '../../api/views/claim.js';
 import { nodeView } from '../../api/views/node.js';
@@ -17,10 +17,11 @@ export interface Setup extends Fleet {
   /** Nodes are dealt to domains in turn, so the last may have fewer. Default: one domain. */
   readonly nodesPerDomain?: number | undefined;
   readonly reserveAfter?: number | undefined;
+  readonly lending?: Lending | undefined;
 }
 
 export function emptyFleet(
-  { nodes, gpusPerNode, nodesPerDomain = nodes, reserveAfter }: Setup,
+  { nodes, gpusPerNode, nodesPerDomain = nodes, reserveAfter, lending }: Setup,
   now: () => number,
 ): { ledger: Ledger; cluster: Cluster; gpuClass: GpuClass } {
   const ledger = new Ledger(now, (error) => {
@@ -28,7 +29,7 @@ export function emptyFleet(
   });
   const source = { devicePlugin: { resourceName: RESOURCE } };
   const spec = { vendor: SIMULATED, model: SIMULATED, mode: 'passthrough', source } as const;
-  const gpuClass = { ...classView({ metadata: { name: SIMULATED }, spec }, 0), reserveAfter };
+  const gpuClass = { ...classView({ metadata: { name: SIMULATED }, spec }, 0), reserveAfter, lending };
   ledger.put('classes', SIMULATED, gpuClass);
   const status = {
     allocatable: { [RESOURCE]: String(gpusPerNode) },

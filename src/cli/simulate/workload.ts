@@ -5,7 +5,7 @@ export interface Size {
   readonly replicas?: number;
 }
 
-/** One order of a workload. All of a workload's times are in one unit, which for `--wait` is milliseconds. */
+/** One order of a workload. All of a workload's times are in one unit, which for `--wait` and `--lend` is milliseconds. */
 export interface Order extends Size {
   /** Empty when the workload has no classes. */
   readonly className: string;
@@ -43,6 +43,10 @@ export function byClass(workload: readonly Order[]): [className: string, orders:
 
 export function rounded(value: number): number {
   return Math.round(value * 100) / 100;
+}
+
+export function hasIdlePeriods({ idle }: Order): boolean {
+  return idle.some(([from, to]) => from < to);
 }
 
 export function isIdle({ arrival, idle }: Order, now: number): boolean {

@@ -11,6 +11,8 @@ export interface CsvHints {
   readonly dateOrder?: DateOrder | undefined;
   /** Whether its orders will wait. Then it may have groups, and its times need a unit. */
   readonly wait?: boolean | undefined;
+  /** Whether its idle GPUs will be lent. Then too its times need a unit. */
+  readonly lend?: boolean | undefined;
 }
 
 const MAX_CLASSES = 100;
@@ -140,11 +142,12 @@ class OrderReader {
   }
 
   #noteUnit(known: boolean): void {
-    const isNeeded = !known && this.hints.wait === true;
+    const mode = this.hints.wait ? '--wait' : this.hints.lend ? '--lend' : '';
+    const isNeeded = !known && mode !== '';
     if (!isNeeded && (this.#unitless ??= !known) === !known) return;
     const clash = known
       ? 'has a unit, but a number before it has none'
-      : `has no unit, ${isNeeded ? 'which --wait needs' : 'but other times have one'}`;
+      : `has no unit, ${isNeeded ? `which ${mode} needs` : 'but other times have one'}`;
     throw new Error(`${clash}; pass --time-unit, or name it in the header, as in "duration (h)"`);
   }
 

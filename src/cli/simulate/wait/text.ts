@@ -1,13 +1,8 @@
 import { type Column, counted, type Paint, paragraphs, table } from '../../../insight/text/layout.js';
 import { printable } from '../../../runtime/terminal.js';
+import { exactly, roughly } from '../durations.js';
 import { sizeOf } from '../workload.js';
 import type { Run, WaitComparison, Waits } from './compare.js';
-
-const UNITS = [
-  ['d', 86_400],
-  ['h', 3600],
-  ['m', 60],
-] as const;
 
 const COLUMNS: readonly Column<Waits>[] = [
   ['SIZE', sizeOf],
@@ -18,17 +13,8 @@ const COLUMNS: readonly Column<Waits>[] = [
   ['WAITING-AT-END', (row) => row.waitingAtEnd],
 ];
 
-/** In the largest unit of which two have passed. */
 function length(seconds: number | null): string | undefined {
-  if (seconds === null) return undefined;
-  const [name, unit] = UNITS.find(([, each]) => seconds >= 2 * each) ?? [];
-  return unit ? `${(seconds / unit).toFixed(1)}${name}` : `${seconds}s`;
-}
-
-/** As a class's `reserveAfter` is written. */
-function exactly(seconds: number): string {
-  const parts = { h: Math.floor(seconds / 3600), m: Math.floor(seconds / 60) % 60, s: seconds % 60 };
-  return Object.entries(parts).reduce((text, [unit, n]) => (n > 0 ? `${text}${n}${unit}` : text), '') || '0s';
+  return seconds === null ? undefined : roughly(seconds);
 }
 
 export function waitText(comparisons: readonly WaitComparison[], paint: Paint): string {
