@@ -64,7 +64,7 @@ const CSV_LIMIT_MIB = 16;
 const OUTPUTS = ['table', 'json', 'svg'] as const;
 const WAIT_ORDERS = 20_000;
 const RESERVE_AFTER = '1h';
-const LEND_ORDERS = 2000;
+const LEND_ORDERS = 1000;
 const BORROWER_MS = 4 * 3_600_000;
 
 /** The flags that mean nothing without that of their mode. */
