@@ -86,7 +86,12 @@ export function command(): Command {
     .addOption(new Option('-o, --output <format>', 'what to print').choices(OUTPUTS).default('table'))
     .optionsGroup('A generated workload:')
     .option('--seed <number>', 'the same seed gives the same workload', wholeNumber, 1)
-    .option('--orders <count>', `how many orders; ${WAIT_ORDERS} with --wait, ${LEND_ORDERS} with --lend`, oneTo(MAX_ORDERS), 100_000)
+    .option(
+      '--orders <count>',
+      `how many orders; ${WAIT_ORDERS} with --wait, ${LEND_ORDERS} with --lend`,
+      oneTo(MAX_ORDERS),
+      100_000,
+    )
     .addOption(
       new Option('--mix <count=weight,...>', 'sizes of orders; with --wait, 4x8 is a group of 4 members of 8')
         .argParser(mix)
@@ -106,9 +111,15 @@ export function command(): Command {
     .option('--nodes-per-domain <count>', 'a group must fit in one domain of so many nodes', oneTo(MAX_NODES))
     .optionsGroup('Lending idle GPUs:')
     .addOption(new Option('--lend', "report the fleet's use, without lending and with it").conflicts('wait'))
-    .addOption(timeOption('--after-idle', "the class's lending.afterIdle", seconds, DEFAULT_LENDING.afterIdle))
+    .addOption(
+      timeOption('--after-idle', "the class's lending.afterIdle", seconds, DEFAULT_LENDING.afterIdle),
+    )
     .addOption(timeOption('--notice', "the class's lending.notice", someSeconds, DEFAULT_LENDING.notice))
-    .option('--borrowers <count>', 'jobs that run or wait at any time (else always enough)', oneTo(LEND_LIMITS.gpus))
+    .option(
+      '--borrowers <count>',
+      'jobs that run or wait at any time (else always enough)',
+      oneTo(LEND_LIMITS.gpus),
+    )
     .option('--borrower-gpus <count>', 'GPUs of each job', oneTo(MAX_GPUS_PER_NODE), 1)
     .addOption(timeOption('--borrower-duration', 'how long each job runs', someSeconds, BORROWER_MS))
     .option('--checkpoint-every <duration>', 'how often a job saves its work (else never)', someSeconds)
@@ -206,18 +217,29 @@ const LENDING: Mode = {
     PACKING.check(flags, isGiven);
     if (output === 'svg') throw new UsageError('--lend draws no chart; use -o table or -o json');
     if (isGiven('large')) throw new UsageError('--large does not go with --lend, which counts every order');
-    if (orders > LEND_LIMITS.orders) throw new UsageError(`--orders is at most ${LEND_LIMITS.orders} with --lend`);
+    if (orders > LEND_LIMITS.orders)
+      throw new UsageError(`--orders is at most ${LEND_LIMITS.orders} with --lend`);
     const most = Math.max(...[flags, ...(fleet?.values() ?? [])].map(({ gpusPerNode }) => gpusPerNode));
-    if (borrowerGpus > most) throw new UsageError(`--borrower-gpus is ${borrowerGpus}, but no node has more than ${most}`);
+    if (borrowerGpus > most)
+      throw new UsageError(`--borrower-gpus is ${borrowerGpus}, but no node has more than ${most}`);
     if (checkpointEvery >= borrowerDuration)
-      throw new UsageError(`--checkpoint-every must be less than --borrower-duration, which is ${exactly(borrowerDuration / 1000)}`);
+      throw new UsageError(
+        `--checkpoint-every must be less than --borrower-duration, which is ${exactly(borrowerDuration / 1000)}`,
+      );
   },
   generate(flags, isGiven) {
     const orders = isGiven('orders') ? flags.orders : LEND_ORDERS;
     return PACKING.generate({ ...flags, orders }, isGiven).map(inMilliseconds);
   },
   report(workload, fleetOf, flags) {
-    const { afterIdle, notice, borrowers = Infinity, borrowerGpus, borrowerDuration, checkpointEvery } = flags;
+    const {
+      afterIdle,
+      notice,
+      borrowers = Infinity,
+      borrowerGpus,
+      borrowerDuration,
+      checkpointEvery,
+    } = flags;
     const jobs = { number: borrowers, gpus: borrowerGpus, duration: borrowerDuration, checkpointEvery };
     const classes = compareLending(workload, fleetOf, { afterIdle, notice }, jobs);
     return flags.output === 'json' ? json(classes) : lendText(classes, paintFor(process.stdout, process.env));

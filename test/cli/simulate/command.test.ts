@@ -74,15 +74,26 @@ test('--lend gives the use of the fleet, without lending and with it', async () 
   const csv = 'arrival,duration,count,idle,class\n0,20h,8,2h-6h,\u001b\n10h,1h,1,,\u001b';
   const flags = '--lend --nodes 1 --after-idle 1h --notice 1h --borrower-duration 9h --checkpoint-every 90m';
   const { stdout } = await withCsv(csv, ...flags.split(' '), '--borrowers', '2', '--borrower-gpus', '2');
-  expect(stdout).toMatch(/^\\u001b: 2 orders in 10.0h on 1 node of 8 GPUs\nafterIdle 1h, notice 1h; 2 borrowers of 2 GPUs for 9h\n/);
-  expect(stdout).toMatch(/\noff +60.0% +60.0% +0.0% +1 +0\/2 +0s +0\non +70.0% +50.0% +20.0% +1 +1\/2 +60.0m +2\n/);
-  expect(stdout).toContain('last checkpoint (every 1h30m): 4.0 of 16.0 GPU-hours borrowed, 5.0% of the fleet.');
+  expect(stdout).toMatch(
+    /^\\u001b: 2 orders in 10.0h on 1 node of 8 GPUs\nafterIdle 1h, notice 1h; 2 borrowers of 2 GPUs for 9h\n/,
+  );
+  expect(stdout).toMatch(
+    /\noff +60.0% +60.0% +0.0% +1 +0\/2 +0s +0\non +70.0% +50.0% +20.0% +1 +1\/2 +60.0m +2\n/,
+  );
+  expect(stdout).toContain(
+    'last checkpoint (every 1h30m): 4.0 of 16.0 GPU-hours borrowed, 5.0% of the fleet.',
+  );
 });
 
 test('--lend generates orders, and has the defaults of a class', async () => {
   const flags = '--lend --orders 40 --nodes 2 --mix 1=1 -o json';
   const [result] = JSON.parse((await simulate(...flags.split(' '))).stdout).classes;
-  expect(result).toMatchObject({ orders: 40, afterIdleSeconds: 600, noticeSeconds: 30, borrowers: { number: null } });
+  expect(result).toMatchObject({
+    orders: 40,
+    afterIdleSeconds: 600,
+    noticeSeconds: 30,
+    borrowers: { number: null },
+  });
   expect(result.withLending.inUsePercent).toBeGreaterThan(90);
 });
 

@@ -83,11 +83,11 @@ test('a file’s times need a unit', () => {
 describe('with 40% of holds idle and enough borrowers', () => {
   let results;
   beforeAll(() => {
-    const recipe = { orders: 200, mix: mix('1=55,2=20,4=15,8=10'), ceiling: 86, idleShare: 0.4 };
+    const recipe = { orders: 330, mix: mix('1=55,2=20,4=15,8=10'), ceiling: 230, idleShare: 0.4 };
     results = [1, 2, 3].flatMap((seed) =>
       compareLending(
         generateWorkload({ seed, ...recipe }).map(inMilliseconds),
-        () => ({ nodes: 12, gpusPerNode: 8 }),
+        () => ({ nodes: 32, gpusPerNode: 8 }),
         DEFAULT_LENDING,
         { ...JOBS, duration: 24 * HOUR },
       ),

@@ -57,7 +57,9 @@ function lossOf({ borrowers, withLending }: LendComparison): string[] {
   const every = borrowers.checkpointEverySeconds;
   const since = every === null ? 'start' : `last checkpoint (every ${exactly(every)})`;
   const hours = `${lostGpuHours.toFixed(1)} of ${borrowedGpuHours.toFixed(1)} GPU-hours borrowed`;
-  return [`Work lost since each evicted job's ${since}: ${hours}, ${percent(lostPercent) ?? ''} of the fleet.`];
+  return [
+    `Work lost since each evicted job's ${since}: ${hours}, ${percent(lostPercent) ?? ''} of the fleet.`,
+  ];
 }
 
 function notesOn({ withIdlePeriods, withLending, borrowers, gpusPerNode }: LendComparison): string[] {
