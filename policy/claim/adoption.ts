@@ -104,7 +104,7 @@ function running(
 }
 
 function annotatedTarget(cluster: Cluster, claim: o.Claim): Running | Wait {
-  const { namespace, className, count } = claim;
+  const { namespace, className } = claim;
   const gpuClass = cluster.objects.classes.get(className);
   if (!gpuClass) return classNotFound(className);
   const [subject, kind, name] = /^(vmi|pod)\/([a-z0-9.-]{1,253})$/.exec(claim.adopt?.trim() ?? '') ?? [];
@@ -120,16 +120,28 @@ function annotatedTarget(cluster: Cluster, claim: o.Claim): Running | Wait {
     return refuse(
       `${subject} is missing or does not run. Remove the adopt annotation to order GPUs anywhere.`,
     );
-  if (found.pod.borrows) return refuse(`${subject} has borrowed its GPUs, so they are not its to keep.`);
+  const fault = whyNotAdoptable(cluster, claim, gpuClass, found, subject);
+  return fault === undefined ? found : refuse(fault);
+}
+
+function whyNotAdoptable(
+  cluster: Cluster,
+  claim: o.Claim,
+  gpuClass: o.GpuClass,
+  found: Running,
+  subject: string,
+): string | undefined {
+  const { count } = claim;
+  if (found.pod.borrows) return `${subject} has borrowed its GPUs, so they are not its to keep.`;
   // Another claim is adopting this pod; what it leaves is known when it is done.
-  if (cluster.reservationOf(found.pod)) return found;
+  if (cluster.reservationOf(found.pod)) return undefined;
   const { resource } = gpuClass;
   const units = found.pod.units[resource] ?? 0;
-  if (units < count) return refuse(`${subject} has ${units} ${resource}, fewer than the ${count} claimed.`);
+  if (units < count) return `${subject} has ${units} ${resource}, fewer than the ${count} claimed.`;
   if ((uncovered(cluster, found.pod)[resource] ?? 0) < count)
-    return refuse(`The GPUs of ${subject} are covered by another claim already.`);
-  if (servesClaim(cluster, found.node.node, claim)) return found;
-  return refuse(`The node of ${subject} ${mismatch(found.node, gpuClass)}.`);
+    return `The GPUs of ${subject} are covered by another claim already.`;
+  if (servesClaim(cluster, found.node.node, claim)) return undefined;
+  return `The node of ${subject} ${mismatch(found.node, gpuClass)}.`;
 }
 
 function mismatch({ node }: NodeInfo, gpuClass: o.GpuClass): string {

@@ -22,12 +22,14 @@ export function rawIntervals(
   const claims = cluster.objects.claims.by('pod', uid).filter((claim) => claim.namespace === namespace);
   const covering = claims.filter((claim) => heldOn(claim) === node);
   const raw = pod.finished ? NO_UNITS : beyond(pod.units, unitsOf(cluster, covering));
+  // One that we could not evict has no loan, and no claim to its price.
+  const kind = cluster.chargesOf(uid).some(({ column }) => column === 'borrowed') ? 'borrowed' : 'raw';
   return Object.keys(pod.units).flatMap((resource) => {
     const series = `${uid}.${resource}`;
     const last = known.find((interval) => seriesOf(interval) === series);
     const open = isOpen(last) ? last : undefined;
     const count = raw[resource] ?? 0;
-    if (count === (open?.count ?? 0)) return [];
+    if (count === (open?.count ?? 0) && (open?.kind ?? kind) === kind) return [];
     const exact = changedAt(pod, claims, last, occasion);
     const at = Math.max(
       wholeSecond(Math.min(exact ?? Infinity, cluster.now())),
@@ -39,8 +41,6 @@ export function rawIntervals(
     if (count === 0 || !isGpu(cluster, resource)) return ended;
     const className = classOn(cluster, node, resource);
     const consumer = pod.vmi ? `vmi/${pod.vmi.name}` : `pod/${name}`;
-    // One that we could not evict has no loan, and no claim to its price.
-    const kind = cluster.chargesOf(uid).some(({ column }) => column === 'borrowed') ? 'borrowed' : 'raw';
     const use = { count, node, state: 'used', consumer } as const;
     return [...ended, { id: nextId(series, last), kind, namespace, name, uid, className, ...use, start: at }];
   });

@@ -7,6 +7,7 @@ import { assign } from '../fit/room.js';
 import { borrowersOn, isLentOut } from '../lending/in-use.js';
 import { mayReclaim, nodeToReclaim, reclaimingOn } from '../lending/reclaim.js';
 import { overstaysAt } from '../lending/victims.js';
+import type { Units } from '../model/units.js';
 import { LOANS, ON, wait } from '../model/wait.js';
 import { bestFit } from './best-fit.js';
 import { demandHints } from './hints.js';
@@ -15,6 +16,9 @@ import type { Scheduled, Unschedulable } from './schedule.js';
 type Result = Scheduled | Unschedulable;
 
 const RECLAIMING = wait('Reclaiming', 'Its GPUs were lent while they were idle, and are being taken back.');
+
+/** The part of the fleet's nodes below which empty ones are scarce. */
+const SCARCE_BELOW = 0.1;
 
 export function pastBorrowers(asIfNone: Demand, result: Result): Result {
   const demand = mindingBorrowers(asIfNone);
@@ -35,6 +39,12 @@ export function pastBorrowers(asIfNone: Demand, result: Result): Result {
     if (isLentOut(demand, begun.name)) return reclaiming(demand, begun.name, begun.name);
     return begun.name === name ? asItIs : gathered(demand, begun.name);
   }
+  return chooseAnew(asItIs, name);
+}
+
+function chooseAnew(asItIs: Result & { readonly demand: Demand }, name: string): Result {
+  const { demand } = asItIs;
+  const { request } = demand;
   const node = demand.cluster.node(name);
   const isClear = !isLentOut(demand, name) && !(node && takesEarmarked(demand, node));
   if (isClear && !request.despiteOtherNodes) return asItIs;
@@ -49,16 +59,33 @@ function isAsked({ request }: Demand): boolean {
   return typeof request.feasible === 'object';
 }
 
-/** An owner may start on earmarked units, but not just to spare a borrower. */
+/** An owner may start on earmarked units, or break up a scarce empty node; but not just to spare a borrower. */
 function mindingBorrowers(asIfNone: Demand): Demand {
   const demand = { ...asIfNone, mindsBorrowers: true };
   const { whole, request, members, held } = demand;
-  if (whole.earmarks().length === 0) return demand;
+  const lent = [...held.keys()].filter((name) => whole.objects.pods.by('borrower', name).length > 0);
+  if (lent.length === 0) return demand;
   const anywhere = { ...demand, request: { ...request, feasible: undefined }, isFeasible: () => true };
-  const mayWait = [...held.keys()].some(
+  const home = lent.find(
     (name) => isLentOut(anywhere, name) && mayReclaim(anywhere, demand.cluster.node(name)),
   );
-  return mayWait ? { ...demand, earmarked: earmarkedAgainst(whole, request, members, true) } : demand;
+  if (home === undefined) return demand;
+  const earmarked = earmarkedAgainst(whole, request, members, true);
+  return { ...demand, earmarked: new Map([...earmarked, ...scarceEmptyNodes(demand, home)]) };
+}
+
+/** The largest orders need them. One may go to a set whose own node would then have as many GPUs free. */
+function scarceEmptyNodes({ whole, units, held }: Demand, home: string): [string, Units][] {
+  const most = whole.objects.nodes.size * SCARCE_BELOW;
+  return Object.keys(units).flatMap((resource) => {
+    const freed = (whole.node(home)?.free(resource) ?? 0) + (held.get(home)?.[resource] ?? 0);
+    const empty: [string, Units][] = [];
+    for (const node of whole.withRoom(resource, freed + 1, true)) {
+      const all = node.allocatable(resource);
+      if (node.free(resource) === all && empty.push([node.name, { [resource]: all }]) >= most) return [];
+    }
+    return empty;
+  });
 }
 
 function gathered(demand: Demand, node: string): Scheduled {

@@ -5,7 +5,7 @@ import { type Change, type NodeInfo, resourcesOf } from '../model/cluster.js';
 import type { Assignment } from '../model/request.js';
 import { domainsOf, type Shape } from './domains.js';
 import type { Placement } from './group.js';
-import { makeRoom, mayMakeRoom } from './make-room.js';
+import { idleUnitsOn, makeRoom, mayMakeRoom } from './make-room.js';
 
 const MOST_DOMAINS_TRIED = 3;
 const MOST_MOVES = 64;
@@ -41,9 +41,7 @@ function candidateOf(one: Demand, shape: Shape, domain: string, nodes: NodeInfo[
   for (const node of nodes) {
     const members = timesFitting(one, node);
     fitting.push(...Array<string>(Math.min(members, shape.replicas)).fill(node.name));
-    let idle = 0;
-    for (const claim of one.whole.objects.claims.by('node', node.name))
-      if (claim.phase === 'Bound' || claim.phase === 'Booked') idle += claim.count;
+    const idle = idleUnitsOn(one.whole, node.name);
     const left = node.free(resource) - members * count;
     const more = idle > 0 ? Math.floor((left + idle) / count) : 0;
     if (more > 0 && fits(one, node, OF_ROOM)) targets.push({ name: node.name, left, more });

@@ -67,21 +67,27 @@ function targetsOf(demand: Demand): NodeInfo[] {
   const among = request.makeRoom?.among?.flatMap((name) => cluster.node(name) ?? []);
   for (const node of among ?? cluster.nodes()) {
     const has = held.get(node.name) ?? NO_UNITS;
-    let [missing, missingGpus, idle] = [0, 0, 0];
+    let [missing, missingGpus] = [0, 0];
     for (const [resource, wanted] of needs) {
       const lacking = lacks(node, resource, wanted - (has[resource] ?? 0));
       missing += lacking;
       if (resource in units) missingGpus += lacking;
     }
     if (missing === 0) continue;
-    for (const { phase, count } of cluster.objects.claims.by('node', node.name))
-      if (phase === 'Bound' || phase === 'Booked') idle += count;
+    const idle = idleUnitsOn(cluster, node.name);
     if (idle === 0 || idle < missingGpus || !demand.isFeasible(node)) continue;
     if (request.makeRoom?.mayClear?.(node) !== false && fits(demand, node, OF_ROOM))
       targets.push({ node, missing });
   }
   targets.sort((a, b) => a.missing - b.missing || (a.node.name < b.node.name ? -1 : 1));
   return targets.slice(0, MOST_NODES_LOOKED_AT).map(({ node }) => node);
+}
+
+export function idleUnitsOn({ objects }: Cluster, node: string): number {
+  let idle = 0;
+  for (const { phase, count } of objects.claims.by('node', node))
+    if (phase === 'Bound' || phase === 'Booked') idle += count;
+  return idle;
 }
 
 /** Moves gather free units, and make none. Units with dates may be free for a time. */

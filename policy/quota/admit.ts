@@ -38,7 +38,7 @@ export function admit(
   items: readonly Item[],
   raw: Units,
 ): Wait | undefined {
-  const { namespace, attach, members } = request;
+  const { namespace, attach } = request;
   // A loan counts against no budget.
   if (request.pod?.borrows) return whyNotEntitled(cluster, request.pod) ?? pastAccess(cluster, namespace);
   // Growth is an order for the difference.
@@ -59,10 +59,19 @@ export function admit(
         limit ??
         closedNamespace(cluster, namespace, fresh) ??
         overBudget(cluster, request, fresh)));
+  return refusal ?? refusedRaw(cluster, request, fresh, raw);
+}
+
+function refusedRaw(
+  cluster: Cluster,
+  request: Request,
+  fresh: readonly Item[],
+  raw: Units,
+): Wait | undefined {
+  const { namespace, attach, members } = request;
   // An adoption leaves the rest of its pod as it runs.
   const isStart = attach !== undefined || members.length === 0;
   return (
-    refusal ??
     (attach && beyondClaims(cluster.settings, namespace, raw)) ??
     (isStart && !isEmpty(raw)
       ? (pastAccess(cluster, namespace) ?? overRawKey(cluster, request, fresh, raw))

@@ -29,7 +29,8 @@ export function evict(pod: Pod, why: Why, longestMs: number): Write {
   const markIfPossible = async (store: Store): Promise<void> => {
     while (failures < MOST_FAILURES) {
       try {
-        return await mark(store, pod, object, why);
+        await mark(store, pod, object, why);
+        return;
       } catch (error) {
         failures++;
         // The writer repeats it after a pause.

@@ -93,7 +93,17 @@ function start(context: Controllers, timers: Timers, request: Request, isUnheld:
       effects: [{ do: 'commit', plan: { assignment: { ...plan.assignment, pod: undefined }, moves: [] } }],
     };
   if (!pod) return { fits, effects: requestHints(request) };
-  const handed = handOver(context, timers, request, pod, fits);
+  return withRecalls(context, timers, fits, handOver(context, timers, request, pod, fits));
+}
+
+/** For a pod that fits, and has been handed over. */
+function withRecalls(
+  context: Controllers,
+  timers: Timers,
+  { plan, demand }: Scheduled,
+  handed: Attempt,
+): Attempt {
+  const request = { ...demand.request, makeRoom: undefined };
   const effects = [...handed.effects, ...context.recalls.fits(plan.assignment, handed.effects)];
   const elsewhere =
     handed.wait?.reason === 'Scheduler' ? recallElsewhere(context, timers, request) : undefined;

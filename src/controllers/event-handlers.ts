@@ -40,6 +40,8 @@ export function handleEvent(context: Controllers, event: LedgerEvent): void {
   const { queue } = context;
   switch (event.of) {
     case 'claims':
+      // Nothing is lent beside an owner that kube-scheduler refuses.
+      if (event.previous && o.waitReasonOf(event.previous) === 'Scheduler') queue.roomGrew(LOANS);
       return onClaim(context, event);
     case 'groups':
       return onGroup(context, event);
@@ -146,6 +148,11 @@ function onBudget({ queue }: Controllers, update: Update<o.Budget>): void {
   for (const budget of [update.previous, update.next]) if (budget) queue.notify(ON.namespace(budget.scope));
 }
 
+function gistForGroup(claim: o.Claim | undefined): unknown {
+  const { uid, group, phase, node, until, deleting, move } = claim ?? {};
+  return [uid, group, phase, node, until, deleting, move, claim && o.waitReasonOf(claim)];
+}
+
 function onClaim(context: Controllers, update: Update<o.Claim>): void {
   const { key, previous, next } = update;
   enqueueClaim(context, key);
@@ -161,19 +168,7 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
       enqueueConsumer(context, { kind: attachedTo.kind, key: `${namespace}/${attachedTo.name}` }, []);
   }
   if (previous?.phase !== next?.phase) context.enqueueClasses();
-  const gist = (claim?: o.Claim): unknown =>
-    claim && [
-      claim.uid,
-      claim.group,
-      claim.phase,
-      claim.node,
-      claim.until,
-      claim.deleting,
-      claim.move,
-      o.waitReasonOf(claim),
-    ];
-  if (differs(update, gist)) context.queue.notify(ON.claim(key));
-  if (previous && o.waitReasonOf(previous) === 'Scheduler') context.queue.roomGrew(LOANS);
+  if (differs(update, gistForGroup)) context.queue.notify(ON.claim(key));
   if (differs(update, (claim) => claim && o.isGranted(claim) && [claim.className, claim.count]))
     for (const quota of context.cluster.objects.quotas.by('scope', (next ?? previous)?.namespace ?? ''))
       context.queue.add(KEY.quota(quota.key));
@@ -207,20 +202,24 @@ function onPod(context: Controllers, update: Update<o.Pod>): void {
     enqueueConsumer(context, { kind: 'vmi', key }, [cluster.objects.vmis.get(key)]);
   }
   if (pod) context.reclaims.update(pod.uid);
-  if (pod && !o.isWaiting(next)) context.recalls.end(pod);
   if (o.placeOf(next) !== o.placeOf(previous) || previous?.requests !== next?.requests)
     enqueueIfOverbooked(context, o.placeOf(next) ?? o.placeOf(previous));
-  enqueueBorrowersOn(context, o.placeOf(next) ?? o.placeOf(previous));
+  onPodForLoans(context, update);
   if (pod?.node === undefined) return;
-  // An owner that was starting may now find it in its way.
-  if (pod.borrows && previous?.node === undefined) {
-    enqueueClaimsOn(context, pod.node);
-    queue.notify(ON.lent);
-  }
   activations.forget(pod.uid);
   if (pod.deleting) queue.notify(ON.node(pod.node));
   if (next?.notAdmitted !== undefined && previous?.notAdmitted === undefined)
     onNotAdmitted(context, next, pod.node, next.notAdmitted);
+}
+
+function onPodForLoans(context: Controllers, { previous, next }: Update<o.Pod>): void {
+  const pod = next ?? previous;
+  if (pod && !o.isWaiting(next)) context.recalls.end(pod);
+  enqueueBorrowersOn(context, o.placeOf(next) ?? o.placeOf(previous));
+  if (!pod?.borrows || pod.node === undefined || previous?.node !== undefined) return;
+  // An owner that was starting may now find it in its way.
+  enqueueClaimsOn(context, pod.node);
+  context.queue.notify(ON.lent);
 }
 
 function onVmi(context: Controllers, update: Update<o.Vmi>): void {

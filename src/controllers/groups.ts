@@ -110,12 +110,7 @@ function keep(context: Controllers, timers: Timers, group: Group, stored: GroupG
   const status = { ...healthOf(cluster, group), grant: { ...stored, members: listed } };
   const edit = now < lastChance ? editEnd(cluster, group, status) : { effects: [] };
   if (edit.isWritten) return edit.effects;
-  if (end <= now) {
-    // An extension that we find after an outage may only be waiting for the fence, or for a member's move.
-    const mayPass =
-      edit.isBusy === true || edit.wait?.reason === 'WriteRefused' || (edit.wait && context.isSettling());
-    return mayPass ? [{ at: now + AGAIN_MS }] : say(cluster, group, { ...NOTHING, phase: 'Expired' });
-  }
+  if (end <= now) return expire(context, group, edit);
   const times = [end, stored.allocation.from ?? 0].filter((at) => at > now && at < Infinity);
   const hints: Effect[] = [...edit.effects, ...times.map((at) => ({ at }))];
   // While the members follow the grant, each would be a write of the group too.
@@ -128,6 +123,12 @@ function keep(context: Controllers, timers: Timers, group: Group, stored: GroupG
       wait: status.wait ?? (edit.wait && changeWaitOf(edit.wait)),
     }),
   ];
+}
+
+/** An extension that we find after an outage may only be waiting for the fence, or for a member's move. */
+function expire({ cluster, isSettling }: Controllers, group: Group, { isBusy, wait: why }: Edit): Effect[] {
+  const mayPass = isBusy === true || why?.reason === 'WriteRefused' || (why && isSettling());
+  return mayPass ? [{ at: cluster.now() + AGAIN_MS }] : say(cluster, group, { ...NOTHING, phase: 'Expired' });
 }
 
 interface Edit {

@@ -12,7 +12,7 @@ import type { Controllers } from './context.js';
 import { attempt, recallElsewhere } from './place.js';
 
 export function reconcileRawPod(context: Controllers, timers: Timers, pod: Pod): Effect[] {
-  const { cluster, activations, recalls } = context;
+  const { cluster, activations } = context;
   if (!isWaiting(pod)) return [];
   const asked = podRequest(cluster, pod);
   if (
@@ -21,30 +21,32 @@ export function reconcileRawPod(context: Controllers, timers: Timers, pod: Pod):
   )
     return [];
   if (pod.gated) return ungate(pod);
-  // A refusal that is not for room, as by a budget, also ends when the class goes.
-  const hints = Object.keys(pod.units)
-    .flatMap((resource) => cluster.objects.classes.by('resource', resource))
-    .map(({ name }) => ON.class(name));
-  const isRefused = pod.unschedulable !== undefined && !pod.borrows;
-  // kube-scheduler does not ask us about a node that borrowers have filled.
-  const mayRecall = isRefused && lendsAnything(cluster);
-  if (asked.is === 'unaccounted' && !activations.knows(pod)) return [];
-  if (!activations.knows(pod) && !mayRecall && !earmarkOf(cluster, rawRequest(pod)))
-    return isRefused ? hints : [];
   if (asked.is === 'unaccounted') {
+    if (!activations.knows(pod)) return [];
     // Its class is gone, and with it our objection.
     activations.forget(pod.uid);
     return [{ do: 'nudge', pod }];
   }
+  // A refusal that is not for room, as by a budget, also ends when the class goes.
+  const hints = [...cluster.objects.classes.values()].map(({ name }) => ON.class(name));
+  const isRefused = pod.unschedulable !== undefined && !pod.borrows;
+  // kube-scheduler does not ask us about a node that borrowers have filled.
+  const mayRecall = isRefused && lendsAnything(cluster);
+  if (activations.knows(pod) || mayRecall || earmarkOf(cluster, rawRequest(pod)))
+    return [...hints, ...place(context, timers, pod, mayRecall)];
+  return isRefused ? hints : [];
+}
+
+function place(context: Controllers, timers: Timers, pod: Pod, mayRecall: boolean): Effect[] {
+  const { cluster, activations, recalls } = context;
   const { feasible } = activations.stateOf(pod);
   const request = rawRequest(pod, (node) => feasible?.has(node) === true);
   const { effects, fits, reclaim } = attempt(context, timers, request, feasible !== undefined);
-  if (!fits) return [...hints, ...effects, ...(reclaim && isRefused ? recalls.begin(request, reclaim) : [])];
+  if (!fits) return [...effects, ...(reclaim && mayRecall ? recalls.begin(request, reclaim) : [])];
   const { assignment } = fits.plan;
   const activated = activations.activate(timers, pod, fits).effects;
   const isActivated = activated.some((effect) => 'do' in effect) || cluster.reservationOf(pod) !== undefined;
   return [
-    ...hints,
     ...effects,
     ...activated,
     ...recalls.fits(assignment, activated),

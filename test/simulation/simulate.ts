@@ -101,10 +101,13 @@ class Simulation {
       await this.#requireRest(QUIET_AFTER_ONE_ACTION_MS);
       this.#requireNoVainEviction(since);
     }
-    if (dice.chance(0.1)) this.trace.note(`action: ${await raceALateWrite(this.#scene, this.#faults)}`);
-    else if (dice.chance(0.05)) this.trace.note(`action: ${await floodBesideAnOrder(this.#scene)}`);
-    else if (dice.chance(0.05))
-      this.trace.note(`action: ${await starveALargeOrder(this.#scene, this.#faults)}`);
+    const finale = dice.weighted([
+      [80, undefined],
+      [10, raceALateWrite],
+      [5, floodBesideAnOrder],
+      [5, starveALargeOrder],
+    ]);
+    if (finale) this.trace.note(`action: ${await finale(this.#scene, this.#faults)}`);
     await this.#requireRest(UNSTARTABLE_AFTER_MS);
     this.#checker.longAtRest();
     this.#requireSafe();

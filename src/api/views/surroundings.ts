@@ -17,26 +17,32 @@ import type {
 } from '../objects.js';
 import { writtenTime } from './identity.js';
 
-export function namespaceView({ metadata }: Namespace): NamespaceView {
-  const access = metadata?.annotations?.[ANNOTATION.accessUntil]?.trim();
-  const priority = metadata?.annotations?.[ANNOTATION.priority]?.trim();
-  const time = writtenTime(access);
-  // Pod priorities have 32 bits.
-  const isInteger = /^[-+]?\d+$/.test(priority ?? '') && Number(priority) === (Number(priority) | 0);
+export function namespaceView({ metadata = {} }: Namespace): NamespaceView {
+  const { name = '', uid = '', labels = {}, annotations = {} } = metadata;
+  const [access, written] = [ANNOTATION.accessUntil, ANNOTATION.priority].map((key) =>
+    annotations[key]?.trim(),
+  );
+  const [time, priority] = [writtenTime(access), writtenPriority(written)];
   const unreadable = {
     ...(access !== undefined && time === undefined && { accessUntil: access }),
-    ...(priority !== undefined && !isInteger && { priority }),
+    ...(written !== undefined && priority === undefined && { priority: written }),
   };
   return {
-    name: metadata?.name ?? '',
-    uid: metadata?.uid ?? '',
+    name,
+    uid,
     accessUntil: time === undefined ? undefined : wholeSecond(time),
-    priority: priority === undefined ? undefined : isInteger ? Number(priority) | 0 : 0,
+    priority: written === undefined ? undefined : (priority ?? 0),
     unreadable: Object.keys(unreadable).length > 0 ? unreadable : undefined,
-    deleting: Boolean(metadata?.deletionTimestamp),
-    mayBorrow: metadata?.labels?.[LABEL.mayBorrow] === 'true',
-    vgpuEntitled: metadata?.labels?.[LABEL.vgpuEntitlement] === 'true',
+    deleting: Boolean(metadata.deletionTimestamp),
+    mayBorrow: labels[LABEL.mayBorrow] === 'true',
+    vgpuEntitled: labels[LABEL.vgpuEntitlement] === 'true',
   };
+}
+
+/** Like a pod's, it has 32 bits. */
+function writtenPriority(text = ''): number | undefined {
+  const integer = Number(text) | 0;
+  return /^[-+]?\d+$/.test(text) && Number(text) === integer ? integer : undefined;
 }
 
 /** Undefined for one that limits no pod to any node yet. */

@@ -102,8 +102,7 @@ describe('with 40% of holds idle and enough borrowers', () => {
     }
   });
 
-  // Owners that start on another node, so that nobody is evicted, scatter the free GPUs. See docs/simulate.md.
-  test.failing('no more orders are refused than without lending', () => {
+  test('no more orders are refused than without lending', () => {
     const refused = (run) => results.reduce((sum, result) => sum + result[run].refused, 0);
     expect(refused('withLending')).toBeLessThanOrEqual(refused('withoutLending'));
   });

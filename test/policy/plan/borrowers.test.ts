@@ -6,11 +6,15 @@ import { earmarking, given, reclaiming } from '../given.js';
 import { start } from '../requests.js';
 
 const spare = node('n2', 1);
+const fullNodes = Array.from({ length: 10 }, (_, index) => node(`full${index}`, 0));
 const lentToo = [spare, borrower('c').runningOn('n2')];
 
 test.each([
   ['has its own node taken back', [], {}, 'reclaim n1'],
   ['starts on another node', [spare], {}, 'start n2'],
+  ['breaks up an empty node while those are plenty', [node('n2', 2)], {}, 'start n2'],
+  ['leaves an empty node whole while those are scarce', [node('n2', 2), ...fullNodes], {}, 'reclaim n1'],
+  ['takes a scarce one if its own is then empty', [spare, ...fullNodes], {}, 'start n2'],
   ['prefers its own node to evicting elsewhere', lentToo, {}, 'reclaim n1'],
   ['stays where borrowers are leaving for it', [spare, reclaiming('n1', ['a'], 'p')], {}, 'reclaim n1'],
   ['takes no earmarked node to spare a borrower', [spare, earmarking('n2', 1)], {}, 'reclaim n1'],
