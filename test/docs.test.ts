@@ -30,3 +30,11 @@ test('every link between the pages leads to a file and a heading that exist', ()
   });
   expect(broken).toEqual([]);
 });
+
+test('the index leads to every page', () => {
+  const index = readFileSync(packagePath('docs/README.md'), 'utf8');
+  const pages = readdirSync(packagePath('docs')).filter(
+    (file) => file.endsWith('.md') && file !== 'README.md',
+  );
+  expect(pages.filter((page) => !index.includes(`](${page})`))).toEqual([]);
+});

@@ -1,4 +1,4 @@
-// The production recipe of docs/install.md, and what its tenant can do with its own token.
+// The production recipe of docs/install.md, and what the tenant of docs/operator.md can do with its own token.
 import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect } from '@jest/globals';
@@ -11,13 +11,19 @@ import { workload } from './workload.js';
 
 const namespace = 'tenant-acme';
 
+function commandsOf(page: string, heading: string): string {
+  const [, section] = new RegExp(`^## ${heading}$(.*?)^## `, 'ms').exec(
+    readFileSync(packagePath(page), 'utf8'),
+  );
+  return [...section.matchAll(/```sh\n(.*?)```/gs)].map(([, block]) => block).join('');
+}
+
 /** Only the image is put in, as the recipe asks. */
 export async function runRecipe(node: RealNode): Promise<void> {
-  const [, section] = /^## A production recipe$(.*?)^## /ms.exec(
-    readFileSync(packagePath('docs/install.md'), 'utf8'),
-  );
-  const script = [...section.matchAll(/```sh\n(.*?)```/gs)]
-    .map(([, block]) => block)
+  const script = [
+    commandsOf('docs/install.md', 'A production recipe'),
+    commandsOf('docs/operator.md', 'Add a tenant'),
+  ]
     .join('')
     .replace(/^image: .*/m, 'image: { repository: localhost/gpu-ledger, tag: current }');
   const path = [await helm3(), await findProgram('kubectl')].map(dirname).join(':');
