@@ -5,7 +5,8 @@ gpuResources: [nvidia.com/gpu]
 # `observe` refuses, reroutes and deletes nothing, and reports what `enforce` would have refused.
 mode: enforce
 
-# `forbidden` refuses GPUs that no claim covers, outside rawGpuNamespaces.
+# `forbidden` refuses GPUs that no claim covers, outside rawGpuNamespaces. With `evictions`, namespaces that
+# have the label gpu.cozystack.io/may-borrow may still borrow.
 rawGpus: allowed
 rawGpuNamespaces: []
 
@@ -67,8 +68,9 @@ compaction: true
 narrowFilter: true
 # Keep the cluster autoscaler and Karpenter off nodes with holds.
 guardScaleDown: false
-# Let gpu-ledger stop a consumer when its claim ends, and taint a node while a consumer takes its share of CPU
-# and memory back. Without it no claim is granted an end. A policy limits it to pods that name claims.
+# Let gpu-ledger stop a consumer when its claim ends, evict borrowers, and taint a node while a consumer takes its
+# share of CPU and memory back. Without it no claim is granted an end, and nothing is lent. A policy limits it to
+# pods that name claims or borrow.
 evictions: false
 logLevel: info
 

@@ -1,6 +1,8 @@
 // kubelet does not shorten a grace that has begun (kubernetes/kubernetes#83916). So a pod that deleted itself with
-// a long one, just before its claim's end, would keep the GPUs of whoever has booked them next.
+// a long one, just before its claim's end, would keep the GPUs of whoever has booked them next. A borrower
+// could keep its owner's in the same way.
 import { DEFAULT_TURNAROUND_MS } from '../../policy/claim/terms.js';
+import { DEFAULT_LENDING } from '../../policy/lending/rules.js';
 import type { Claim } from '../../policy/model/objects.js';
 import type { Entry } from '../api/claims-annotation.js';
 import { LABEL } from '../api/keys.js';
@@ -16,18 +18,32 @@ export function hasEnd({ until, asked }: Partial<Pick<Claim, 'until' | 'asked'>>
   return (until ?? asked?.endsAt ?? asked?.duration) !== undefined;
 }
 
-/** Caps the grace of a pod that we may have to evict. The label tells the chart's policies the cap. */
-export function capGrace(
+/** For a consumer's pod, if one of its claims ends. */
+export function capToTurnaround(
   pod: Pod,
   units: ReadonlyMap<string, number>,
   entries: readonly Entry[],
   lookup: Lookup,
 ): Operation[] {
   const ending = entries.flatMap((entry) => endingClasses(entry, units, lookup));
-  const marked = pod.metadata?.labels?.[LABEL.maxGrace];
-  if (ending.length === 0) return marked === undefined ? [] : [remove(MARK)];
+  return capGrace(
+    pod,
+    ending.map(({ booking }) => booking.turnaround ?? DEFAULT_TURNAROUND_MS),
+  );
+}
 
-  const most = Math.min(...ending.map(({ booking }) => booking.turnaround ?? DEFAULT_TURNAROUND_MS)) / 1000;
+/** For a borrower, which may get the GPUs of any of these classes. If none lends yet, one may later. */
+export function capToNotice(pod: Pod, classes: readonly Offer[]): Operation[] {
+  const notices = classes.flatMap(({ lending }) => lending?.notice ?? []);
+  return capGrace(pod, notices.length > 0 ? notices : [DEFAULT_LENDING.notice]);
+}
+
+/** Caps the grace of a pod that we may have to evict. The label tells the chart's policies the cap. */
+function capGrace(pod: Pod, limitsMs: readonly number[]): Operation[] {
+  const marked = pod.metadata?.labels?.[LABEL.maxGrace];
+  if (limitsMs.length === 0) return marked === undefined ? [] : [remove(MARK)];
+
+  const most = Math.min(...limitsMs) / 1000;
   const tooLong = gracesOf(pod).filter(({ seconds = 0 }) => seconds > most);
   return [
     ...tooLong.map(({ path }) => set(pod, path, most)),

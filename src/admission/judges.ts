@@ -66,6 +66,7 @@ function cachedLookup(cluster: Cluster, namespace: string): Lookup {
     namespace,
     classes: [...classes.values()],
     entitled: namespaces.get(namespace)?.vgpuEntitled ?? false,
+    mayBorrow: namespaces.get(namespace)?.mayBorrow ?? false,
     accessUntil: namespaces.get(namespace)?.accessUntil,
     claim(name) {
       const claim = claims.get(`${namespace}/${name}`);

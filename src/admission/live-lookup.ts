@@ -35,6 +35,7 @@ export async function liveLookup(api: KubeApi, namespace: string, consumer: Kube
     namespace,
     classes: classes.map((object, arrival) => classView(object, arrival)),
     entitled: home !== undefined && namespaceView(home).vgpuEntitled,
+    mayBorrow: home !== undefined && namespaceView(home).mayBorrow,
     accessUntil: home && namespaceView(home).accessUntil,
     claim: (name) => claims[names.indexOf(name)],
     priorityClass(name) {

@@ -2,7 +2,15 @@ import type { Claim, GpuClass, PriorityClass } from '../../policy/model/objects.
 
 export type Offer = Pick<
   GpuClass,
-  'name' | 'resource' | 'mode' | 'maxCount' | 'tolerations' | 'perUnit' | 'priorityClassName' | 'booking'
+  | 'name'
+  | 'resource'
+  | 'mode'
+  | 'maxCount'
+  | 'tolerations'
+  | 'perUnit'
+  | 'priorityClassName'
+  | 'booking'
+  | 'lending'
 >;
 
 export type NamedClaim = Pick<Claim, 'className' | 'count'> &
@@ -14,6 +22,7 @@ export interface Lookup {
   readonly classes: readonly Offer[];
   /** Whether the namespace may use vGPU classes. */
   readonly entitled: boolean;
+  readonly mayBorrow: boolean;
   /** When the namespace's access to GPUs ends. */
   readonly accessUntil: number | undefined;
   /** Also a member that its group has yet to make. */

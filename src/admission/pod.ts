@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Toleration } from '../../policy/model/node-rules.js';
+import { BORROWS_AND_CLAIMS } from '../../policy/plan/requests.js';
+import { asksToBorrow } from '../api/borrower.js';
 import { parseClaims } from '../api/claims-annotation.js';
 import { ANNOTATION, LABEL, RECLAIMING_TAINT, SCHEDULING_GATE } from '../api/keys.js';
 import { VMIS } from '../api/kinds.js';
@@ -8,7 +10,7 @@ import { ourPin, ownTerms } from '../api/pin.js';
 import { podUnits } from '../api/pod-units.js';
 import { billOnce } from './bill-once.js';
 import { classFault, type Claimed, claimedBy, excess, isGpu } from './claimed.js';
-import { capGrace } from './grace.js';
+import { capToNotice, capToTurnaround } from './grace.js';
 import type { Lookup } from './lookup.js';
 import { prioritize } from './priority.js';
 import type { Rules } from './rules.js';
@@ -17,13 +19,18 @@ import { type Operation, remove, set, type Verdict } from './verdict.js';
 type Units = ReadonlyMap<string, number>;
 
 /**
- * Routes a GPU pod, and prepares a consumer's pod for its claims' node. The chart's policies, which
- * run afterwards, refuse a forged owner or migration label, `nodeName` and other schedulers.
+ * Routes a GPU pod, and prepares a consumer's pod or a borrower for its node. The chart's policies, which run
+ * afterwards, refuse a forged owner or migration label, `nodeName`, other schedulers and what a borrower may not have.
  */
 export function reviewPod(pod: Pod, lookup: Lookup, rules: Rules): Verdict {
   const units = new Map(Object.entries(podUnits(pod.spec)).filter(([name]) => isGpu(name, lookup, rules)));
   const routed = [...(units.size > 0 ? route(pod, rules) : []), ...forgetPlacement(pod)];
   const claims = parseClaims(pod.metadata);
+  if (asksToBorrow(pod.metadata)) {
+    if (claims && !isLauncher(pod)) return { refusal: BORROWS_AND_CLAIMS, patch: routed };
+    const { warnings, patch } = reviewBorrower(pod, units, lookup);
+    return units.size > 0 && rules.enforce ? { warnings, patch: [...routed, ...patch] } : { patch: routed };
+  }
   if (!claims) return { patch: routed };
 
   // A launcher was judged as a VMI. Refusing it now would only make KubeVirt retry.
@@ -33,7 +40,7 @@ export function reviewPod(pod: Pod, lookup: Lookup, rules: Rules): Verdict {
     return { refusal: launcher || isMigrationTarget ? undefined : claims.error, patch: routed };
 
   const claimed = claimedBy(claims.entries, lookup);
-  const grace = rules.enforce ? capGrace(pod, units, claims.entries, lookup) : [];
+  const grace = rules.enforce ? capToTurnaround(pod, units, claims.entries, lookup) : [];
   // A migration's target is a raw pod to us, but has to get onto its class's nodes, and is stopped at an end.
   if (isMigrationTarget) return { patch: [...routed, ...tolerate(pod, units, claimed, lookup), ...grace] };
   const priority = rules.enforce ? prioritize(pod, units, claims.entries, claimed, lookup) : [];
@@ -75,6 +82,27 @@ function judgePlainConsumer(units: Units, claimed: Claimed, lookup: Lookup, rule
   return { warnings: fault ? [`this pod will wait: ${fault}`] : [] };
 }
 
+/** It gets no toleration of our taint, which keeps a node's CPU and memory for an owner. */
+function reviewBorrower(pod: Pod, units: Units, lookup: Lookup): { warnings: string[]; patch: Operation[] } {
+  const classes = lookup.classes.filter(({ resource }) => units.has(resource));
+  const unlent = [...units.keys()].find(
+    (name) => !classes.some(({ resource, lending }) => lending && resource === name),
+  );
+  const fault = lookup.mayBorrow
+    ? unlent && `no GPUClass lends ${unlent}`
+    : `borrowing needs the label ${LABEL.mayBorrow}=true on namespace ${lookup.namespace}`;
+  return {
+    warnings: fault ? [`this pod will wait: ${fault}`] : [],
+    patch: [
+      ...addTolerations(
+        pod,
+        classes.flatMap((offer) => offer.tolerations),
+      ),
+      ...capToNotice(pod, classes),
+    ],
+  };
+}
+
 function route(pod: Pod, { enforce, scheduler, takesOver }: Rules): Operation[] {
   const isTaken = ['default-scheduler', ...takesOver].includes(
     pod.spec?.schedulerName ?? 'default-scheduler',
@@ -96,12 +124,16 @@ function forgetPlacement(pod: Pod): Operation[] {
 function tolerate(pod: Pod, units: Units, claimed: Claimed, lookup: Lookup): Operation[] {
   // A claim that does not exist yet may be of any class whose resource the pod asks for.
   const possible = lookup.classes.filter(({ resource }) => claimed.missing.length > 0 && units.has(resource));
-  const own = pod.spec?.tolerations ?? [];
-  const all: Toleration[] = [...own];
   const wanted = [...claimed.byClass.keys(), ...possible].flatMap((offer) => offer.tolerations);
   // Another class's consumer may be taking its share back on the same node.
   if (lookup.classes.some(({ priorityClassName }) => priorityClassName))
     wanted.push({ ...RECLAIMING_TAINT, operator: 'Exists' });
+  return addTolerations(pod, wanted);
+}
+
+function addTolerations(pod: Pod, wanted: readonly Toleration[]): Operation[] {
+  const own = pod.spec?.tolerations ?? [];
+  const all: Toleration[] = [...own];
   for (const toleration of wanted) {
     if (!all.some((other) => isDeepStrictEqual(meaning(other), meaning(toleration)))) all.push(toleration);
   }

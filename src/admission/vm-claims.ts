@@ -1,4 +1,5 @@
 // For platforms whose VMs cannot name claims: there a claim names its VM.
+import { asksToBorrow } from '../api/borrower.js';
 import { type Entry, parseClaims } from '../api/claims-annotation.js';
 import { ANNOTATION } from '../api/keys.js';
 import type { GpuClaimObject } from '../api/objects.js';
@@ -27,6 +28,10 @@ export function nameVmClaims(vmi: KubeObject, claims: readonly GpuClaimObject[])
   // A VMI has the name of its VM.
   const added = entriesFor(metadata?.name, parsed.entries, claims);
   if (added.length === 0) return {};
+  if (asksToBorrow(metadata))
+    return {
+      refusal: `a borrower uses no claim, and a GPUClaim names this VM in the annotation ${ANNOTATION.vm}`,
+    };
   // They go last, since a template claim is named after its place in the list.
   const own = JSON.parse(metadata?.annotations?.[ANNOTATION.claims] ?? '[]') as unknown[];
   return {

@@ -1,3 +1,5 @@
+import { BORROWS_AND_CLAIMS } from '../../policy/plan/requests.js';
+import { asksToBorrow } from '../api/borrower.js';
 import { parseClaims } from '../api/claims-annotation.js';
 import type { VmiDevice, VmiObject } from '../api/objects.js';
 import { classFault, type Claimed, claimedBy, excess, isGpu } from './claimed.js';
@@ -12,6 +14,7 @@ const MOST_GPUS = 256;
 export function reviewVmi(vmi: VmiObject, lookup: Lookup, rules: Rules): Verdict {
   const claims = parseClaims(vmi.metadata);
   if (!claims) return {};
+  if (asksToBorrow(vmi.metadata)) return { refusal: BORROWS_AND_CLAIMS };
   if ('error' in claims) return { refusal: claims.error };
 
   const claimed = claimedBy(claims.entries, lookup);

@@ -30,6 +30,10 @@ interface NodeOptions extends Meta {
   readonly memory?: string;
 }
 
+/** The options that make a pod, a VMI or a VM a borrower, and the labels of a namespace that may have one. */
+export const BORROWING = { annotations: { [ANNOTATION.borrow]: 'true' } };
+export const MAY_BORROW = { [LABEL.mayBorrow]: 'true' };
+
 export function resourceOf(className: string): string {
   return `nvidia.com/${className.toUpperCase()}`;
 }

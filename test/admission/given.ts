@@ -18,6 +18,7 @@ export const lookup = (changes: Partial<Lookup> = {}): Lookup => ({
   namespace: 'acme',
   classes,
   entitled: true,
+  mayBorrow: true,
   accessUntil: undefined,
   claim: (name) => (name === 'train' ? { className: 'l40s', count: 2 } : undefined),
   priorityClass: () => undefined,

@@ -12,6 +12,38 @@ An extended resource always has a limit, and charts often set it to 0 to mean "n
 ('gpu.cozystack.io/claims' in object.metadata.?annotations.orValue({}))
 {{- end -}}
 
+{{/* Takes CEL for a pod, a VMI or a VM's template. */}}
+{{- define "gpu-ledger.cel.borrows" -}}
+({{ . }}.metadata.?annotations[?'gpu.cozystack.io/borrow'].orValue('') == 'true')
+{{- end -}}
+
+{{- define "gpu-ledger.borrowValues" -}}
+the annotation gpu.cozystack.io/borrow must be "true" or "false", in lower case
+{{- end -}}
+
+{{/* For `rawGpus: forbidden`. Takes the root, and CEL for what is let through whatever its namespace. */}}
+{{- define "gpu-ledger.rawGpusValidation" -}}
+{{- $root := first . -}}
+{{- $borrows := include "gpu-ledger.cel.borrows" "object" -}}
+- expression: >-
+    {{ last . }} ||
+    {{- if $root.Values.evictions }}
+    ({{ $borrows }} && namespaceObject.metadata.?labels[?'gpu.cozystack.io/may-borrow'].orValue('') == 'true') ||
+    {{- end }}
+    request.namespace in {{ toJson ($root.Values.rawGpuNamespaces | default list) }}
+  reason: Forbidden
+  messageExpression: >-
+    'GPUs without a claim are forbidden here; ' + (
+    !(object.metadata.?annotations[?'gpu.cozystack.io/borrow'].orValue('true') in ['true', 'false']) ?
+    '{{ include "gpu-ledger.borrowValues" . }}' : {{ $borrows }} ?
+    {{- if $root.Values.evictions }}
+    'borrowing needs the label gpu.cozystack.io/may-borrow=true on the namespace' :
+    {{- else }}
+    'borrowing needs the chart value evictions: true' :
+    {{- end }}
+    'name a GPUClaim in the annotation gpu.cozystack.io/claims')
+{{- end -}}
+
 {{/* The label in which the webhook notes the longest grace of a pod that we may have to evict. */}}
 {{- define "gpu-ledger.maxGraceLabel" -}}
 gpu.cozystack.io/max-grace-seconds
@@ -33,7 +65,8 @@ validations:
       !variables.most.matches('^[0-9]{1,12}$') || variables.asked <= int(variables.most)
     reason: Forbidden
     messageExpression: >-
-      'the GPUs of this pod are held for a term, so its grace period may be at most ' + string(variables.most) + ' seconds'
+      'the GPUs of this pod are ' + ({{ include "gpu-ledger.cel.borrows" (first .) }} ? 'borrowed' : 'held for a term') +
+      ', so its grace period may be at most ' + string(variables.most) + ' seconds'
 {{- end -}}
 
 {{/* The annotations that say where we put a pod. */}}

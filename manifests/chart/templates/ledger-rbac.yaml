@@ -31,6 +31,8 @@ rules:
   - { apiGroups: [''], resources: [nodes], verbs: [patch] }
   # What a quota shows as used of our keys. A policy narrows this.
   - { apiGroups: [''], resources: [resourcequotas/status], verbs: [patch] }
+  # To explain why a Job has no pod.
+  - { apiGroups: [batch], resources: [jobs], verbs: [get] }
   # Who may read /ledger and /metrics.
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
   - { apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create] }
@@ -40,7 +42,7 @@ rules:
   - { apiGroups: [kubevirt.io], resources: [virtualmachineinstances], verbs: [delete] }
   {{- end }}
   {{- if and .Values.evictions (eq .Values.mode "enforce") }}
-  # Stopping a consumer at the end of its claim's term. A policy narrows this.
+  # Stopping a consumer at the end of its claim's term, and evicting a borrower. A policy narrows this.
   - { apiGroups: [''], resources: [pods], verbs: [delete] }
   - { apiGroups: [''], resources: [pods/status], verbs: [patch] }
   {{- end }}

@@ -1,5 +1,6 @@
 {{- $label := include "gpu-ledger.maxGraceLabel" . -}}
 # RBAC cannot limit a verb to some pods. We may patch any pod, so we must not be able to make one name claims.
+# Nobody can make one borrow: see policy-borrowers.yaml.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -19,16 +20,17 @@ spec:
       expression: "oldObject == null ? optional.none() : oldObject.metadata.?annotations[?'gpu.cozystack.io/claims']"
   validations:
     - expression: >-
-        variables.oldClaims.hasValue() || (request.operation != 'DELETE' && request.?subResource.orValue('') != 'status')
+        (request.operation != 'DELETE' && request.?subResource.orValue('') != 'status') ||
+        variables.oldClaims.hasValue() || {{ include "gpu-ledger.cel.borrows" "oldObject" }}
       reason: Forbidden
-      message: gpu-ledger may delete a pod, or change its status, only if the pod names claims
+      message: gpu-ledger may delete a pod, or change its status, only if the pod names claims or borrows
     - expression: object == null || object.metadata.?annotations[?'gpu.cozystack.io/claims'] == variables.oldClaims
       reason: Forbidden
       message: gpu-ledger may not change which claims a pod names
 ---
 {{ include "gpu-ledger.policyBinding" (list . "-evictions" "enforce") }}
 ---
-# kubelet does not shorten a grace that has begun, so a long one would outlast the claim's term.
+# kubelet does not shorten a grace that has begun, so a long one would outlast a claim's term or a loan's notice.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -51,11 +51,8 @@ spec:
       reason: Forbidden
       message: only KubeVirt may create a GPU pod with the label kubevirt.io/migrationJobUID
     {{- if eq .Values.rawGpus "forbidden" }}
-    - expression: >-
-        {{ include "gpu-ledger.cel.namesClaims" . }} || variables.migrationTarget ||
-        request.namespace in {{ toJson (.Values.rawGpuNamespaces | default list) }}
-      reason: Forbidden
-      message: GPUs without a claim are forbidden here; name a GPUClaim in the annotation gpu.cozystack.io/claims
+    {{- $notRaw := print (include "gpu-ledger.cel.namesClaims" .) " || variables.migrationTarget" }}
+    {{- include "gpu-ledger.rawGpusValidation" (list . $notRaw) | nindent 4 }}
     {{- end }}
 ---
 {{ include "gpu-ledger.policyBinding" (list . "-pods" .Values.mode) }}

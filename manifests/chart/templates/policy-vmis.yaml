@@ -34,11 +34,8 @@ spec:
       reason: Forbidden
       message: a VMI with GPUs may not have the label kubevirt.io/migrationJobUID
     {{- if eq .Values.rawGpus "forbidden" }}
-    - expression: >-
-        oldObject != null || variables.claims.hasValue() || !variables.hasGpus ||
-        request.namespace in {{ toJson (.Values.rawGpuNamespaces | default list) }}
-      reason: Forbidden
-      message: GPUs without a claim are forbidden here; name a GPUClaim in the annotation gpu.cozystack.io/claims
+    {{- $notRaw := "oldObject != null || variables.claims.hasValue() || !variables.hasGpus" }}
+    {{- include "gpu-ledger.rawGpusValidation" (list . $notRaw) | nindent 4 }}
     {{- end }}
 ---
 {{ include "gpu-ledger.policyBinding" (list . "-vmis" .Values.mode) }}

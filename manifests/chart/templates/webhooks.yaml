@@ -16,9 +16,10 @@ webhooks:
       - name: ours
         expression: >-
           {{- include "gpu-ledger.cel.namesClaims" . | nindent 10 }} ||
-          {{- /* A raw pod needs us only to be routed, or to lose the marks that it was restored with. */}}
+          {{- /* A raw pod needs us only to be routed, to lose the marks that it was restored with, or to borrow. */}}
           {{- if not (and (eq .Values.scheduler.mode "bundled") (eq .Values.mode "enforce")) }}
-          {{ include "gpu-ledger.cel.marks" . }}.exists(key, key in object.metadata.?annotations.orValue({})) &&
+          ({{ include "gpu-ledger.cel.borrows" "object" }} ||
+          {{ include "gpu-ledger.cel.marks" . }}.exists(key, key in object.metadata.?annotations.orValue({}))) &&
           {{- end }}
           {{- include "gpu-ledger.cel.asksForGpus" . | nindent 10 }}
   {{- $selector := .Values.admission.vmClaimNamespaces | default dict }}
