@@ -9,6 +9,7 @@ import { claim, gpuClass, quota, template } from '../../src/sandbox/builders.js'
 import { createAll } from '../../src/sandbox/create.js';
 import { gpuLedger } from '../e2e/support/run.js';
 import { CARDS, RESOURCE } from './device-plugin.js';
+import { lendAndTakeBack } from './lending.js';
 import { NODE } from './namespaces.js';
 import { lastWords, PATIENCE_MS, type RealNode, startNode, until } from './node.js';
 import { RELEASE } from './programs.js';
@@ -173,6 +174,10 @@ step('a rolling upgrade under a stream of pods fails none', async () => {
   await Promise.all([stream('a'), stream('b'), upgrade().finally(() => (upgraded = true))]);
   await claimIs('idle', 'Bound');
 });
+
+step('an owner gets its GPUs back from a Job, and from borrowers that try to keep them', () =>
+  lendAndTakeBack(node, ['train', 'idle']),
+);
 
 step('a pod runs on its claim, and gets its devices', async () => {
   await create(workload('trainer', { gpus: 2, claims: ['train'] }));
