@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { beforeAll, expect, test } from '@jest/globals';
 import { parseAllDocuments } from 'yaml';
 import { packagePath } from '../../src/runtime/package.js';
+import { namespace } from '../../src/sandbox/builders.js';
 import { useCluster } from './support/cluster.js';
 import { CHART } from './support/release.js';
 
@@ -33,31 +34,40 @@ const values = examples.filter(({ yaml }) => CHART_VALUES.test(yaml));
 const fragments = examples.filter(({ yaml }) => NOT_FOR_THE_API.test(yaml));
 const manifests = examples.filter((example) => !values.includes(example) && !fragments.includes(example));
 
-// A dry run passes the same validation, and lets two examples use one name.
-const apply = (yaml: string) =>
-  cluster.kubectl(['apply', '--dry-run=server', '--validate=strict', '--filename=-'], yaml);
-const render = (yaml: string) => {
-  const file = `${cluster.folder}/values.yaml`;
+/** A file named after the example's place, so that an error says where it is. */
+function fileOf({ place, yaml }): string {
+  const file = `${cluster.folder}/${place.replaceAll('/', '_')}`;
   writeFileSync(file, yaml);
-  return cluster.helm(['template', CHART, '--kube-version=1.34.3', `--values=${file}`]);
-};
+  return file;
+}
 
-beforeAll(() =>
-  cluster.create(
-    ...['tenant-acme', 'tenant-batch'].map((name) => ({
-      apiVersion: 'v1',
-      kind: 'Namespace',
-      metadata: { name },
-    })),
-  ),
-);
+// A dry run passes the same validation, and lets two examples use one name.
+const apply = (examples) =>
+  cluster.kubectl([
+    'apply',
+    '--dry-run=server',
+    '--validate=strict',
+    ...examples.map((example) => `--filename=${fileOf(example)}`),
+  ]);
+const render = (example) =>
+  cluster.helm(['template', CHART, '--kube-version=1.34.3', `--values=${fileOf(example)}`]);
 
-test.each(manifests)('the API server accepts $place', async ({ yaml }) => {
-  expect(await apply(yaml)).toMatchObject({ code: 0, stderr: '' });
+beforeAll(() => cluster.create(namespace('tenant-acme'), namespace('tenant-batch')));
+
+test('the API server accepts every manifest', async () => {
+  const { code, stdout, stderr } = await apply(manifests);
+  // kubectl warns that it did not make the namespaces itself.
+  expect(
+    stderr.split('\n').filter((line) => line && !line.startsWith('Warning: resource namespaces/')),
+  ).toEqual([]);
+  expect(code).toBe(0);
+  expect(stdout.trim().split('\n')).toHaveLength(
+    manifests.flatMap(({ yaml }) => parseAllDocuments(yaml)).length,
+  );
 });
 
-test.each(values)("the chart's schema accepts $place", async ({ yaml }) => {
-  expect(await render(yaml)).toMatchObject({ code: 0, stderr: '' });
+test.each(values)("the chart's schema accepts $place", async (example) => {
+  expect(await render(example)).toMatchObject({ code: 0, stderr: '' });
 });
 
 test.each(fragments)('$place is YAML', ({ yaml }) => {
@@ -66,6 +76,6 @@ test.each(fragments)('$place is YAML', ({ yaml }) => {
 
 test('a misspelt field or value would be found', async () => {
   const claim = `${read('manifests/examples/3-claim.yaml')}  durration: 1h\n`;
-  expect((await apply(claim)).stderr).toContain('unknown field "spec.durration"');
-  expect((await render('evictons: true')).stderr).toContain('evictons');
+  expect((await apply([{ place: 'claim', yaml: claim }])).stderr).toContain('unknown field "spec.durration"');
+  expect((await render({ place: 'values', yaml: 'evictons: true' })).stderr).toContain('evictons');
 });
