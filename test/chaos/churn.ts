@@ -11,13 +11,15 @@ import { GATED } from './rig.js';
 
 const NODE_NAMES = ['n0', 'n1', 'n2', 'n3', 'n4', 'n5'];
 const [OPEN, CAPPED] = ['open', 'capped'];
-/** With about three GPUs each, they want a little more than there is. */
-const MOST_JOBS = 26;
+/** With about three GPUs each, those that do not borrow want a little more than there is. */
+const MOST_JOBS = 34;
 const STEP_MS = 120;
+
+const LENDING = { afterIdle: '1s', notice: '2s' };
 
 const RACK = 'example.com/rack';
 
-/** Standing claims and their one consumer, a group and a pod for each member, or a raw pod. */
+/** Standing claims and their one consumer, a group and a pod for each member, a raw pod, or a borrower. */
 interface Job {
   readonly claims: readonly Json[];
   readonly consumers: readonly Json[];
@@ -28,7 +30,10 @@ interface Job {
 const nodeInRack = (name: string, index: number) =>
   build.node(name, 8, { labels: { [RACK]: `rack-${index % 2}` } });
 
-/** Tenants who order, start, stop, delete and leave, and an operator who cordons, removes, budgets and earmarks. */
+/**
+ * Tenants who order, borrow, start, stop, delete and leave, and an operator who cordons, removes, budgets, earmarks
+ * and lends.
+ */
 export class Churn {
   steps = 0;
   #serial = 0;
@@ -44,10 +49,10 @@ export class Churn {
 
   async setUp(): Promise<void> {
     const nodes = NODE_NAMES.map(nodeInRack);
-    const tenants = [OPEN, CAPPED, this.#passing].map((name) => build.namespace(name));
+    const tenants = [OPEN, CAPPED, this.#passing].map((name) => build.namespace(name, build.MAY_BORROW));
     await createAll(
       this.api,
-      build.gpuClass(build.DEFAULT_CLASS, { reserveAfter: '2s' }),
+      build.gpuClass(build.DEFAULT_CLASS, { reserveAfter: '2s', lending: LENDING }),
       ...nodes,
       ...tenants,
       build.quota(CAPPED, { [quotaKey('total')]: '12' }),
@@ -67,6 +72,8 @@ export class Churn {
         [1, () => this.#leave()],
         [2, () => this.#budget(this.dice.between(4, 20))],
         [1, () => this.#reserveAfter(this.dice.pick(['1s', '5s', null]))],
+        [1, () => this.#lend(this.dice.chance(0.8) ? LENDING : null)],
+        [3, () => this.#keepEmpty(this.dice.pick(this.#jobs), this.dice.chance(0.5))],
       ]);
       await Promise.all([step(), pause(STEP_MS)]);
       this.steps++;
@@ -76,6 +83,7 @@ export class Churn {
   /** Leaves the cluster whole, and about full. No pod ends after this, so an earmark would keep GPUs empty for good. */
   async mend(): Promise<void> {
     await this.#reserveAfter(null);
+    await this.#lend(LENDING);
     await this.#restoreNodes();
     for (const name of NODE_NAMES) await this.#cordon(name, false);
   }
@@ -105,7 +113,8 @@ export class Churn {
       [30, CAPPED],
       [25, this.#passing],
     ]);
-    const shape = dice.pick(['raw', 'pod', 'pod', 'vm', 'vm', 'group'] as const);
+    const shape = dice.pick(['raw', 'pod', 'pod', 'vm', 'vm', 'group', 'borrower', 'borrower'] as const);
+    if (shape === 'borrower') return this.#newBorrower(namespace);
     if (shape === 'group') return this.#newGroup(namespace);
     if (shape === 'raw') {
       return {
@@ -136,6 +145,13 @@ export class Churn {
     };
   }
 
+  /** A VM comes back by itself after an eviction, and a pod when its job is next started. */
+  #newBorrower(namespace: string): Job {
+    const options = { namespace, gpus: this.dice.between(1, 4), ...build.BORROWING };
+    const make = this.dice.pick([build.pod, build.vm]);
+    return { claims: [], consumers: [make(`borrower-${this.#serial++}`, options)], running: false };
+  }
+
   #newGroup(namespace: string): Job {
     const { dice } = this;
     const [name, replicas, gpus] = [`group-${this.#serial++}`, dice.between(2, 3), dice.between(1, 3)];
@@ -161,7 +177,7 @@ export class Churn {
     this.#jobs = this.#jobs.filter(({ consumers }) => consumers[0].metadata.namespace !== name);
     this.#passing = `passing-${this.#serial++}`;
     await this.api.delete(NAMESPACES, { name });
-    await createAll(this.api, build.namespace(this.#passing));
+    await createAll(this.api, build.namespace(this.#passing, build.MAY_BORROW));
   }
 
   /** A consumer comes back under its old name, as a VMI does. */
@@ -189,6 +205,15 @@ export class Churn {
 
   #reserveAfter(reserveAfter: string | null): Promise<unknown> {
     return this.api.patch(GPU_CLASSES, { name: build.DEFAULT_CLASS }, { spec: { reserveAfter } });
+  }
+
+  #lend(lending: typeof LENDING | null): Promise<unknown> {
+    return this.api.patch(GPU_CLASSES, { name: build.DEFAULT_CLASS }, { spec: { lending } });
+  }
+
+  async #keepEmpty(job: Job | undefined, isKept: boolean): Promise<void> {
+    for (const claim of job?.claims ?? [])
+      await unlessMissing(this.api.patch(kindOf(claim), claim.metadata, { spec: { lend: !isKept } }));
   }
 
   #budget(units: number): Promise<unknown> {

@@ -14,11 +14,12 @@ const { minutes, seed = randomInt(2 ** 31) } = new Command('npm run chaos --')
   .opts<{ minutes: number; seed?: number }>();
 
 console.log(`Seed ${seed}, ${minutes} min, a Lease of ${LEASE_SECONDS} s.`);
-const { gaps, steps, changes, bindings, groups, departures, problems, evidence } = await runChaos({
-  minutes,
-  seed,
-  say: console.log,
-});
+const { gaps, steps, changes, bindings, groups, loans, evictions, departures, problems, evidence } =
+  await runChaos({
+    minutes,
+    seed,
+    say: console.log,
+  });
 
 const row = (name: string, ...cells: unknown[]) =>
   console.log(name.padEnd(40) + cells.map((cell) => String(cell).padStart(13)).join(''));
@@ -41,7 +42,7 @@ for (const name of [...gaps.keys()].sort()) {
 }
 const faults = [...gaps.values()].flat().length;
 console.log(
-  `\n${faults} faults, ${steps} steps of churn, ${bindings} pods bound, ${groups} groups granted, ${departures} holds in deleted namespaces, ${changes} changes judged.`,
+  `\n${faults} faults, ${steps} steps of churn, ${bindings} pods bound, ${groups} groups granted, ${loans} loans, ${evictions} evictions, ${departures} holds in deleted namespaces, ${changes} changes judged.`,
 );
 
 if (problems.length === 0) {

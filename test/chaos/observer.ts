@@ -30,6 +30,15 @@ export interface Observer {
   get(kind: Kind, key: string): Json;
 }
 
+/** The churn deletes a pod with its own grace and kubelet with none, and either may come just after our mark. */
+export function isEviction({ kind, metadata, spec, status }: Json): boolean {
+  return (
+    kind === 'Pod' &&
+    ![undefined, 0, spec.terminationGracePeriodSeconds].includes(metadata.deletionGracePeriodSeconds) &&
+    Boolean(status.conditions?.some(({ reason }: Json) => reason === 'GPUsReclaimed'))
+  );
+}
+
 export async function observe(api: KubeApi, signal: AbortSignal): Promise<Observer> {
   const changes: Change[] = [];
   const problems: string[] = [];
@@ -39,7 +48,12 @@ export async function observe(api: KubeApi, signal: AbortSignal): Promise<Observ
     if (type === 'BOOKMARK') return;
     object.kind = kind.kind;
     delete object.metadata.managedFields;
-    changes.push({ type, object, at: Date.now() });
+    changes.push({
+      type,
+      object,
+      at: Date.now(),
+      ...(type === 'MODIFIED' && isEviction(object) && { ours: true }),
+    });
     if (type === 'DELETED') tables.get(kind)!.delete(keyOf(object.metadata));
     else tables.get(kind)!.set(keyOf(object.metadata), object);
   }

@@ -9,14 +9,14 @@ import { claim, gpuClass, node, pod, resourceOf } from '../../src/sandbox/builde
 import { type ControlPlane, startControlPlane } from '../../src/sandbox/control-plane.js';
 import { createAll } from '../../src/sandbox/create.js';
 import { eventually } from '../../src/sandbox/eventually.js';
-import { holds, isRunning } from '../checker/accounts.js';
+import { holds, isBorrower, isRunning } from '../checker/accounts.js';
 import type { Checker } from '../checker/checker.js';
 import type { Json } from '../support/api/json.js';
 import { type Postgres, startPostgres } from '../support/postgres.js';
 import { Dice } from '../support/random.js';
 import { Churn } from './churn.js';
 import { FAULTS, PATIENCE_MS, shuffledFaults } from './faults.js';
-import { observe, type Observer } from './observer.js';
+import { isEviction, observe, type Observer } from './observer.js';
 import { type Rig, startRig } from './rig.js';
 import {
   heldInDeletedNamespaces,
@@ -51,6 +51,9 @@ export interface Outcome {
   readonly bindings: number;
   /** Groups that were granted. */
   readonly groups: number;
+  /** Borrowers that were bound, and those that we evicted. */
+  readonly loans: number;
+  readonly evictions: number;
   /** Holds that ended because their namespace was deleted. */
   readonly departures: number;
   readonly problems: readonly string[];
@@ -115,6 +118,8 @@ class Run {
       changes: observer.changes.length,
       bindings: everWere(({ kind, spec }) => kind === 'Pod' && spec.nodeName),
       groups: everWere(({ kind, status }) => kind === 'GPUClaimGroup' && status?.members),
+      loans: everWere((object) => object.kind === 'Pod' && object.spec.nodeName && isBorrower(object)),
+      evictions: everWere(isEviction),
       departures: heldInDeletedNamespaces(observer),
       problems,
       evidence: problems.length > 0 ? this.#saveEvidence() : undefined,

@@ -6,6 +6,7 @@ import { WORKLOADS } from '../../src/usage/kinds.js';
 import * as read from '../checker/accounts.js';
 import { check, type Checker } from '../checker/checker.js';
 import { keyOf } from '../checker/history.js';
+import { isKeptEmpty, podsOn } from '../checker/loans.js';
 import type { Json } from '../support/api/json.js';
 import type { Postgres } from '../support/postgres.js';
 import type { Observer } from './observer.js';
@@ -48,17 +49,37 @@ function hasRoom(checker: Checker, group: Json): boolean {
   return waitingReason(group) !== 'Budget' && Math.max(...seats.values()) >= replicas;
 }
 
+const unitsOfAll = (pods: readonly Json[]) => read.sum(pods.map((pod) => read.unitsOf(pod, RESOURCE)));
+const borrowedOn = ({ history }: Checker, node: string) =>
+  unitsOfAll(podsOn(history, node).filter(read.isBorrower));
+
+/** What a borrower could have at rest: the free units, and those of holds that nobody waits for or keeps empty. */
+function lendableOn(checker: Checker, node: string): number {
+  const { history } = checker;
+  const idle = history
+    .all('GPUClaim')
+    .filter(({ status }) => status?.phase === 'Bound' && status.nodeName === node)
+    .filter((claim) => !read.isTemplate(claim) && !isKeptEmpty(history, claim))
+    .filter(
+      (claim) =>
+        !history.all('Pod').some((pod) => read.setOf(read.consumerOf(history, pod)).includes(keyOf(claim))),
+    );
+  return checker.recount(node, RESOURCE).free + read.countOf(idle) - borrowedOn(checker, node);
+}
+
 /** What waits, though it fits a node as things are. */
 export function leftWaiting(checker: Checker): string[] {
   const { history } = checker;
   const room = Math.max(
     ...history.all('Node').map(({ metadata }) => checker.recount(metadata.name, RESOURCE).free),
   );
+  const lendable = Math.max(...history.all('Node').map(({ metadata }) => lendableOn(checker, metadata.name)));
   const claimsOf = (pod: Json) =>
     read.setOf(read.consumerOf(history, pod)).map((key) => history.get('GPUClaim', key));
   const pods = history.all('Pod').filter((pod) => {
     const claims = claimsOf(pod);
     if (pod.spec.nodeName || isStranded(pod, claims)) return false;
+    if (read.isBorrower(pod)) return read.unitsOf(pod, RESOURCE) <= lendable;
     const isWhole =
       claims.length > 0 &&
       claims.every((claim) => read.holds(claim) && claim.status.nodeName === claims[0].status.nodeName);
@@ -138,9 +159,10 @@ export async function miscounted(
     for (const { metadata, status } of observer.all(NODES)) {
       const resource = RESOURCES.find((name) => name in status.allocatable)!;
       const shown = nodes.find(({ name }) => name === metadata.name)?.resources[resource];
-      const counted = { ...checker.recount(metadata.name, resource), reserved: 0 };
+      const borrowed = borrowedOn(checker, metadata.name);
+      const counted = { ...checker.recount(metadata.name, resource), reserved: 0, borrowed };
       if (counted.free < 0) problems.push(`P1: ${metadata.name} is overbooked: ${JSON.stringify(counted)}`);
-      if (isDeepStrictEqual({ ...shown }, counted)) continue;
+      if (isDeepStrictEqual({ borrowed: 0, ...shown }, counted)) continue;
       problems.push(
         `P6: ${replica.name} shows ${JSON.stringify(shown)} on ${metadata.name}, not ${JSON.stringify(counted)}`,
       );
