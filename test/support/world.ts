@@ -39,6 +39,8 @@ export interface Replica {
   readonly runtime: VirtualRuntime;
 }
 
+const MOST_RELEASES_AT_ONCE = 20_000;
+
 export const isOurs = ({ author }: Write) => author.startsWith('gpu-ledger');
 
 /** The real core in a cluster made of models and stand-ins, on a virtual clock. */
@@ -80,6 +82,14 @@ export class World {
     const runtime = virtualRuntime(this.clock, seed * 1000 + number, onLog, sliceMs);
     const core = startCore(api, runtime, this.settings);
     core.setMayEvict(this.options.mayEvict ?? true);
+    // A loop of plans that write nothing would never let the virtual clock, or a test's time-out, run.
+    let [at, releases] = [0, 0];
+    core.ledger.subscribe(({ of }) => {
+      if (at !== this.clock.now()) [at, releases] = [this.clock.now(), 0];
+      if (of !== 'release' || ++releases !== MOST_RELEASES_AT_ONCE) return;
+      runtime.log.error('it spins', { error: new RangeError('it reserves and releases without end') });
+      runtime.stop();
+    });
     return { core, api, runtime };
   }
 
