@@ -3,6 +3,7 @@
 import { reclaimsOn } from '../claim/reclaim.js';
 import type { Demand } from '../fit/demand.js';
 import { earmarkedAgainst, takesEarmarked } from '../fit/earmarked.js';
+import { fits, hasHostRoom } from '../fit/filters.js';
 import { assign } from '../fit/room.js';
 import { borrowersOn, isLentOut } from '../lending/in-use.js';
 import { mayReclaim, nodeToReclaim, reclaimingOn } from '../lending/reclaim.js';
@@ -27,7 +28,8 @@ export function pastBorrowers(asIfNone: Demand, result: Result): Result {
   if (!result.plan) {
     // An owner that must take its share back from other pods needs its GPUs first, or kube-scheduler evicts nobody.
     const home = reclaimsOn(whole, request);
-    return home !== undefined && isLentOut(demand, home) ? reclaiming(demand, home, home) : asItIs;
+    if (!fitsButForItsShare(demand, home)) return asItIs;
+    return isLentOut(demand, home) ? reclaiming(demand, home, home) : asItIs;
   }
   const { node: name } = result.plan.assignment;
   if (result.plan.moves.length > 0) return asItIs;
@@ -52,6 +54,11 @@ function chooseAnew(asItIs: Result & { readonly demand: Demand }, name: string):
   if (other) return gathered(demand, other.name);
   const target = isAsked(demand) ? undefined : nodeToReclaim(demand)?.name;
   return isClear && target === undefined ? asItIs : reclaiming(demand, target ?? name, target);
+}
+
+function fitsButForItsShare(demand: Demand, name: string | undefined): name is string {
+  const node = demand.cluster.node(name ?? '');
+  return node !== undefined && fits({ ...demand, mindsBorrowers: false }, node, [hasHostRoom]);
 }
 
 /** Whether kube-scheduler asks. Only a controller evicts. */

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { schedule } from '../../../policy/plan/schedule.js';
 import { borrower, pod } from '../../cases/consumers.js';
-import { claim, lending, node } from '../../cases/things.js';
+import { claim, HOUR, lending, node } from '../../cases/things.js';
 import { earmarking, given, reclaiming } from '../given.js';
 import { start } from '../requests.js';
 
@@ -27,4 +27,19 @@ test.each([
   expect(plan ? `start ${plan.assignment.node}` : reclaim ? `reclaim ${reclaim.node}` : 'wait').toBe(
     expected,
   );
+});
+
+test.each([
+  ['while other pods have its share', node('n1', 1), 'n1'],
+  ['but not on a node that has failed', node('n1', 1).notReadyFor(HOUR), undefined],
+])("an owner with its class's priority has its GPUs taken back %s", (_, home, expected) => {
+  const world = given(
+    lending({}, { perUnit: { cpu: '2' }, priorityClassName: 'owner' }),
+    home.having({ cpu: 2 }),
+    pod('hog').needing({ cpu: '2' }).runningOn('n1'),
+    borrower('b').runningOn('n1'),
+    claim('a').on('n1').granted({ cpu: '2' }),
+    pod('p').with('a').needing({ cpu: '2' }).inPriorityClass('owner'),
+  );
+  expect(schedule(world.cluster, start('p')(world)).reclaim?.node).toBe(expected);
 });
