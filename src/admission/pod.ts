@@ -25,12 +25,11 @@ type Units = ReadonlyMap<string, number>;
 export function reviewPod(pod: Pod, lookup: Lookup, rules: Rules): Verdict {
   const units = new Map(Object.entries(podUnits(pod.spec)).filter(([name]) => isGpu(name, lookup, rules)));
   const routed = [...(units.size > 0 ? route(pod, rules) : []), ...forgetPlacement(pod)];
-  const claims = parseClaims(pod.metadata);
   if (asksToBorrow(pod.metadata)) {
-    if (claims && !isLauncher(pod)) return { refusal: BORROWS_AND_CLAIMS, patch: routed };
-    const { warnings, patch } = reviewBorrower(pod, units, lookup);
-    return units.size > 0 && rules.enforce ? { warnings, patch: [...routed, ...patch] } : { patch: routed };
+    const { patch, ...verdict } = reviewBorrower(pod, units, lookup, rules);
+    return { ...verdict, patch: [...routed, ...patch] };
   }
+  const claims = parseClaims(pod.metadata);
   if (!claims) return { patch: routed };
 
   // A launcher was judged as a VMI. Refusing it now would only make KubeVirt retry.
@@ -83,7 +82,14 @@ function judgePlainConsumer(units: Units, claimed: Claimed, lookup: Lookup, rule
 }
 
 /** It gets no toleration of our taint, which keeps a node's CPU and memory for an owner. */
-function reviewBorrower(pod: Pod, units: Units, lookup: Lookup): { warnings: string[]; patch: Operation[] } {
+function reviewBorrower(
+  pod: Pod,
+  units: Units,
+  lookup: Lookup,
+  rules: Rules,
+): Verdict & { readonly patch: Operation[] } {
+  if (parseClaims(pod.metadata) && !isLauncher(pod)) return { refusal: BORROWS_AND_CLAIMS, patch: [] };
+  if (units.size === 0 || !rules.enforce) return { patch: [] };
   const classes = lookup.classes.filter(({ resource }) => units.has(resource));
   const unlent = [...units.keys()].find(
     (name) => !classes.some(({ resource, lending }) => lending && resource === name),

@@ -92,7 +92,6 @@ export async function lendAndTakeBack(node: RealNode, claims: string[]): Promise
     return object.status.phase !== 'Pending' && object;
   });
   expect(started.status.phase).toBe('Running');
-  process.stderr.write(`The owner waited ${secondsUntilBound(started)} s, with a notice of ${NOTICE} s.\n`);
   expect(secondsUntilBound(started)).toBeLessThanOrEqual(longestWait(NOTICE));
   await until('the two pods to have all cards', async () => {
     const logs = await Promise.all(['lender', 'bystander'].map((name) => node.kubectl('logs', name)));
