@@ -83,7 +83,8 @@ export function* judgeMember({ history, horizon, key, before, after }: Decision)
   const arrives = isPlaced(after) && !(isCharged(before) && before.status.nodeName === after.status.nodeName);
   const nodes = arrives ? history.believable('Node', after.status.nodeName, horizon) : [];
   const isInDomain = (group: Json) => nodes.some((node) => read.hasLabels(node, read.domainOf(group)));
-  if (arrives && groups.some(isGranted) && !groups.filter(isGranted).some(isInDomain))
+  // The members of a group that is gone are only waiting to go too.
+  if (arrives && isGranted(groups.at(-1)) && !groups.filter(isGranted).some(isInDomain))
     yield ['P13', `${key} went to ${after.status.nodeName}, outside its domain`];
   const isDeleted =
     before && !before.metadata.deletionTimestamp && (!after || after.metadata.deletionTimestamp);
