@@ -2,10 +2,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { stringify } from 'yaml';
 import { type Paint, paintFor } from '../insight/text/layout.js';
-import type { ClusterFlags } from './cluster/script.js';
+import type { ServerFlags } from './cluster/credentials.js';
 import { withClusterFlags } from './flags.js';
 
-export interface ViewFlags extends ClusterFlags {
+export interface ViewFlags extends ServerFlags {
   readonly url?: URL;
   readonly namespace?: string;
   readonly output?: string;
@@ -19,11 +19,18 @@ function serverUrl(text: string): URL {
 }
 
 export function withSourceFlags(command: Command): Command {
-  return withClusterFlags(command).option(
-    '--url <url>',
-    'ask this running server instead of the cluster',
-    serverUrl,
-  );
+  return withClusterFlags(command)
+    .option('--url <url>', 'ask this running server instead of the cluster', serverUrl)
+    .option(
+      '--token <token>',
+      "for --url (default: the kubeconfig's); ps shows it, so prefer GPU_LEDGER_TOKEN",
+    )
+    .option('--token-file <file>', 'for --url: a file with the bearer token')
+    .option(
+      '--certificate-authority <file>',
+      "for --url: its CA (default: the system's, or the kubeconfig's)",
+    )
+    .option('--tls-server-name <name>', "for --url: the name in its certificate, if not the URL's");
 }
 
 export function outputFlag(...others: string[]): Option {

@@ -2,6 +2,7 @@
 import type { Request, Response } from 'express';
 import { QuestionError } from './explain/explanation.js';
 import type { Run } from './pacer.js';
+import type { Narrowing } from './report.js';
 import { step } from './steps.js';
 
 const HEADERS = {
@@ -31,7 +32,7 @@ export async function sendJsonChunks(response: Response, chunks: readonly Buffer
 }
 
 /** An empty parameter, as a form sends it, is an absent one. */
-export function texts({ query }: Request, ...names: string[]): (string | undefined)[] {
+function texts({ query }: Request, ...names: string[]): (string | undefined)[] {
   return names.map((name) => {
     const value = query[name] ?? '';
     if (typeof value !== 'string') throw new QuestionError(400, `give ${name} only once`);
@@ -48,4 +49,24 @@ export function named<Name extends string>(
   return Object.fromEntries(names.map((name, index) => [name, values[index]])) as Partial<
     Record<Name, string>
   >;
+}
+
+export function narrowingOf(request: Request): Narrowing {
+  const [node, className, namespace, flagged] = texts(request, 'node', 'class', 'namespace', 'flagged');
+  if (!['true', 'false'].includes(flagged ?? 'false'))
+    throw new QuestionError(400, 'flagged must be true or false');
+  const whole = (name: string): number | undefined => {
+    const [text] = texts(request, name);
+    if (text !== undefined && !/^\d{1,9}$/.test(text))
+      throw new QuestionError(400, `${name} must be a whole number`);
+    return text === undefined ? undefined : Number(text);
+  };
+  return {
+    node,
+    class: className,
+    namespace,
+    flagged: flagged === 'true',
+    limit: whole('limit'),
+    offset: whole('offset'),
+  };
 }

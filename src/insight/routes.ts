@@ -1,27 +1,27 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { extname } from 'node:path';
-import { type Request, Router } from 'express';
+import { Router } from 'express';
 import { collectDefaultMetrics } from 'prom-client';
 import type { Core } from '../core/core.js';
 import type { KubeApi } from '../kube/api.js';
 import { systemClock } from '../runtime/clock.js';
 import { packagePath } from '../runtime/package.js';
 import { explaining } from './explain/explain.js';
-import { QuestionError } from './explain/explanation.js';
 import { PARAMETERS, readQuestion } from './explain/question.js';
 import { readJob } from './explain/read-job.js';
 import { historyRoutes } from './history-routes.js';
-import { named, send, sendJsonChunks, texts } from './http.js';
+import { named, narrowingOf, send, sendJsonChunks } from './http.js';
 import { createMetrics, type Metrics } from './metrics/metrics.js';
 import { Pacer } from './pacer.js';
-import type { Narrowing } from './report.js';
 import { SharedAnswers } from './shared-answers.js';
 import { jsonChunks } from './steps.js';
 import { surveying } from './survey.js';
+import { type TenantRoutes, tenantRoutes } from './tenant/routes.js';
 
 export interface Insight {
   /** GET /ledger, its page, /explain, /usage, /history and /metrics. An error with a `status` is the caller's mistake. */
   readonly router: Router;
+  readonly forTenants: TenantRoutes;
   readonly observeVerb: Metrics['observeVerb'];
 }
 
@@ -85,25 +85,5 @@ export function insightRoutes(core: Core, api: KubeApi): Insight {
     .get('/metrics', async (_request, response) => {
       send(response, metrics.registry.contentType, await scrapes.to('', () => metrics.scrape(forScrapes)));
     });
-  return { router, observeVerb: metrics.observeVerb };
-}
-
-function narrowingOf(request: Request): Narrowing {
-  const [node, className, namespace, flagged] = texts(request, 'node', 'class', 'namespace', 'flagged');
-  if (!['true', 'false'].includes(flagged ?? 'false'))
-    throw new QuestionError(400, 'flagged must be true or false');
-  const whole = (name: string): number | undefined => {
-    const [text] = texts(request, name);
-    if (text !== undefined && !/^\d{1,9}$/.test(text))
-      throw new QuestionError(400, `${name} must be a whole number`);
-    return text === undefined ? undefined : Number(text);
-  };
-  return {
-    node,
-    class: className,
-    namespace,
-    flagged: flagged === 'true',
-    limit: whole('limit'),
-    offset: whole('offset'),
-  };
+  return { router, forTenants: tenantRoutes(core, api, pacer.lane()), observeVerb: metrics.observeVerb };
 }

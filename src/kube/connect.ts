@@ -29,7 +29,7 @@ export async function connect(choice: ContextChoice, signal: AbortSignal): Promi
   return { api, server, namespace };
 }
 
-function credentialSource(context: Context): CredentialSource {
+export function credentialSource(context: Context): CredentialSource {
   const { cluster, user } = context;
   if (!user.exec && !user['auth-provider'] && !cluster['proxy-url']) return () => storedCredentials(context);
   let library: KubeConfig | undefined;
@@ -92,7 +92,7 @@ async function storedCredentials({ cluster, user }: Context): Promise<Credential
   };
 }
 
-async function pem(
+export async function pem(
   data: string | null | undefined,
   path: string | null | undefined,
 ): Promise<string | undefined> {

@@ -1,5 +1,6 @@
 // Who may call what, on which listener.
 import type { RequestHandler } from 'express';
+import type { TenantRoutes } from '../insight/tenant/routes.js';
 import type { KubeApi } from '../kube/api.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { createHandler, healthRouter } from './app.js';
@@ -21,6 +22,8 @@ export interface Served extends Pick<VerbOptions, 'verbs' | 'onAnswer'> {
   readonly whyNotReady: () => string | undefined;
   /** `/ledger`, `/explain`, `/usage`, `/history` and `/metrics`. */
   readonly views: RequestHandler;
+  /** For a token that may only list one namespace's claims. */
+  readonly forTenants?: TenantRoutes;
   readonly admission: RequestHandler;
 }
 
@@ -49,7 +52,10 @@ export async function startListeners(
   async function listenOverTls(): Promise<Listener | undefined> {
     if (!flags.tlsListen || !certificates) return undefined;
     // Whatever comes after the token check is closed unless RBAC opens it, routes added later included.
-    const rest = createHandler([health, admission, requireBearerToken(api, runtime), views], log);
+    const rest = createHandler(
+      [health, admission, requireBearerToken(api, runtime, served.forTenants), views],
+      log,
+    );
     const handler = withVerbs(requireClientCertificate(certificates, flags.clientNames ?? []), rest);
     return listen(handler, { address: flags.tlsListen, certificates });
   }

@@ -102,6 +102,7 @@ async function serve(flags: ServeFlags, runtime: Runtime, termination: AbortSign
       decides: () => core.deciding() && !termination.aborted,
       whyNotReady: () => whyNotReady(core, termination),
       views: insight.router,
+      forTenants: insight.forTenants,
       onAnswer: insight.observeVerb,
       admission: admissionRouter({ api, log, core, settings: flags, flags, read: reviewReader() }),
     },

@@ -1,15 +1,13 @@
-// Where `status`, `explain` and `doctor` get their ledger: from a running server, or by building one.
+// Where `status`, `explain` and `doctor` get their ledger when they read the whole cluster.
 import { type Core, startCore } from '../../core/core.js';
 import { hasStatus, type KubeApi } from '../../kube/api.js';
 import { parseDuration } from '../../runtime/duration.js';
 import { systemRuntime } from '../../runtime/process.js';
-import { messageOf, type Runtime, silentLog } from '../../runtime/runtime.js';
+import { type Runtime, silentLog } from '../../runtime/runtime.js';
 import { DEFAULT_SETTINGS, type Settings } from '../../../policy/model/settings.js';
 import { allOf, isAwaited, type Watch } from '../../core/watches.js';
 import { findInstallation, type Installation } from './installation.js';
 import type { Session } from './session.js';
-
-const TIMEOUT_MS = 30_000;
 
 /** Fills a ledger of our own. It never leads, so it writes nothing. */
 export async function readLedger(api: KubeApi, runtime: Runtime, settings: Settings): Promise<Core> {
@@ -65,26 +63,4 @@ function settingsOf(installation: Installation | undefined): Settings {
     lostGrace: parseDuration(last('lost-grace')) ?? DEFAULT_SETTINGS.lostGrace,
     compaction: !last('no-compaction'),
   };
-}
-
-/** GETs a route of a running server. `marker` is a key that only its real answer has. */
-export async function askServer(
-  base: URL,
-  route: string,
-  query: Readonly<Record<string, string | undefined>>,
-  marker: string,
-): Promise<unknown> {
-  const url = new URL(base);
-  url.pathname = `${url.pathname.replace(/\/(ledger\/?)?$/, '')}/${route}`;
-  url.search = '';
-  for (const [name, value] of Object.entries(query))
-    if (value !== undefined) url.searchParams.set(name, value);
-  const request = { headers: { accept: 'application/json' }, signal: AbortSignal.timeout(TIMEOUT_MS) };
-  const response = await fetch(url, request).catch((error: unknown) => {
-    throw new Error(`cannot reach ${url.origin}: ${messageOf((error as Error).cause ?? error)}`);
-  });
-  const body = Object(await response.json().catch(() => undefined)) as Record<string, unknown>;
-  if (response.ok && marker in body) return body;
-  if (typeof body.Error === 'string') throw new Error(body.Error);
-  throw new Error(`${url.origin} does not answer as gpu-ledger does (status ${response.status})`);
 }

@@ -4,7 +4,13 @@ import type { Drain, Explanation, Question } from '../../insight/explain/explana
 import { type Asked, MOST_REPLICAS, MOST_UNITS, readQuestion } from '../../insight/explain/question.js';
 import { readJob } from '../../insight/explain/read-job.js';
 import { withCluster } from '../cluster/session.js';
-import { askServer, ledgerOf } from '../cluster/source.js';
+import { isTenant, readOwn } from '../cluster/own.js';
+import { askServer } from '../cluster/server.js';
+import { ledgerOf } from '../cluster/source.js';
+import { finish } from '../../insight/steps.js';
+import type { TenantExplanation } from '../../insight/tenant/answers.js';
+import { explainingOwn, ownQuestion } from '../../insight/tenant/explain.js';
+import { tenantExplanationText } from '../../insight/tenant/text.js';
 import { drainText, explanationText } from '../../insight/text/explanation.js';
 import { messageOf } from '../../runtime/runtime.js';
 import { oneTo, UsageError } from '../flags.js';
@@ -29,11 +35,11 @@ function checked(asked: Asked): Question {
   }
 }
 
-async function answerTo(asked: Asked, flags: Flags): Promise<Explanation | Drain> {
+async function answerTo(asked: Asked, flags: Flags): Promise<Explanation | TenantExplanation | Drain> {
   const { kind } = checked(asked);
   if (flags.url) {
     const marker = kind === 'node' ? 'safe' : 'verdict';
-    const answer = (await askServer(flags.url, 'explain', asked, marker)) as Explanation | Drain;
+    const answer = (await askServer(flags, flags.url, 'explain', asked, marker)) as Explanation | Drain;
     // An older server ignores the dates, and answers for an order with none.
     if ((asked.for ?? asked.at) !== undefined && !('from' in answer))
       throw new Error(`${flags.url.origin} runs a release that knows no --for or --at`);
@@ -44,6 +50,10 @@ async function answerTo(asked: Asked, flags: Flags): Promise<Explanation | Drain
   return withCluster(flags, async (session) => {
     const question = checked({ ...asked, namespace: asked.namespace ?? session.namespace });
     const job = await readJob(session.api, question);
+    if (await isTenant(session.api)) {
+      const own = ownQuestion(question);
+      return finish(explainingOwn(await readOwn(session.api, own.namespace), own, job));
+    }
     return explain((await ledgerOf(session)).cluster, question, job);
   });
 }
@@ -72,6 +82,10 @@ export function command(): Command {
         topologyKey: flags.topologyKey,
       };
       const answer = await answerTo(asked, flags);
+      if ('view' in answer) {
+        show(answer, flags, (paint) => tenantExplanationText(answer, paint));
+        return;
+      }
       show(answer, flags, (paint) =>
         'safe' in answer ? drainText(answer, paint) : explanationText(answer, paint),
       );

@@ -3,7 +3,7 @@ import { intervalOnWire } from '../../api/intervals.js';
 import { intervalsCsv } from '../../usage/billing/csv.js';
 import { readHistoryQuestion } from '../../usage/billing/question.js';
 import { readIntervals } from '../../usage/history/read.js';
-import { askServer } from '../cluster/source.js';
+import { askServer } from '../cluster/server.js';
 import { objectName } from '../names.js';
 import { Subcommand } from '../subcommand.js';
 import { checked, type HistoryFlags, readHistory, withHistoryFlags } from '../usage/source.js';
@@ -34,7 +34,7 @@ export function command(): Command {
           const read = await readIntervals(source, filter);
           return { ...read, intervals: read.intervals.map(intervalOnWire) };
         },
-        (url) => askServer(url, 'history', asked, 'intervals'),
+        (url) => askServer(flags, url, 'history', asked, 'intervals'),
       );
       show({ intervals }, flags, (paint) =>
         flags.output === 'csv' ? intervalsCsv(intervals) : intervalsText(intervals, paint),

@@ -7,7 +7,7 @@ import { billOf } from '../../usage/billing/bill.js';
 import { billCsv } from '../../usage/billing/csv.js';
 import { focusCsv } from '../../usage/billing/focus.js';
 import { readUsageQuestion, totalsFor } from '../../usage/billing/question.js';
-import { askServer } from '../cluster/source.js';
+import { askServer } from '../cluster/server.js';
 import { withCsvFlags } from '../csv/flags.js';
 import { UsageError } from '../flags.js';
 import { Subcommand } from '../subcommand.js';
@@ -48,7 +48,13 @@ async function run(flags: Flags): Promise<void> {
     flags,
     (source) => totalsFor(source, question, splits),
     (url) =>
-      askServer(url, 'usage', { ...query, split: splits.map(timestamp).join(), format: 'totals' }, 'totals'),
+      askServer(
+        flags,
+        url,
+        'usage',
+        { ...query, split: splits.map(timestamp).join(), format: 'totals' },
+        'totals',
+      ),
   );
   if (output === 'focus' && prices) {
     process.stdout.write(focusCsv(question, totals, prices, { provider, invoiceIssuer }));

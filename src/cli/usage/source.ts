@@ -1,5 +1,6 @@
 // What `usage` and `history` share: their flags, and where they read.
 import { type Command, Option } from 'commander';
+import { hasStatus } from '../../kube/api.js';
 import { systemClock } from '../../runtime/clock.js';
 import { messageOf } from '../../runtime/runtime.js';
 import { printable } from '../../runtime/terminal.js';
@@ -62,7 +63,10 @@ export async function readHistory<Answer extends { warnings: readonly string[] }
         const database = historyUrl === undefined ? undefined : new Database(historyUrl, signal);
         return read({ api, clock: systemClock, database, onProgress: progress.count });
       });
-  const answer = await reading.finally(progress.stop);
+  const answer = await reading.finally(progress.stop).catch((error: unknown) => {
+    if (!hasStatus(error, 403)) throw error;
+    throw new Error(`${error.message}; a tenant reads its own history with --url and -n`, { cause: error });
+  });
   for (const warning of answer.warnings) process.stderr.write(`warning: ${printable(warning)}\n`);
   return answer;
 }
