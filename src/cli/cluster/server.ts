@@ -14,7 +14,7 @@ import {
 
 const TIMEOUT_MS = 30_000;
 const MOST_REDIRECTS = 5;
-const UNKNOWN_CA = /^(UNABLE_TO_(VERIFY_LEAF|GET_ISSUER)|SELF_SIGNED|DEPTH_ZERO)/;
+const UNKNOWN_CA = /^(UNABLE_TO_(VERIFY_LEAF|GET_ISSUER)|SELF_SIGNED|DEPTH_ZERO|CERT_SIGNATURE)/;
 
 interface Access {
   readonly token: string | undefined;
