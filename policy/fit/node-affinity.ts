@@ -76,7 +76,7 @@ function validValues(values: readonly string[]): ReadonlySet<string> | null {
   return valid;
 }
 
-function isLabelValue(value: string): boolean {
+export function isLabelValue(value: string): boolean {
   return value.length <= 63 && /^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$/.test(value);
 }
 

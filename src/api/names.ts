@@ -18,6 +18,12 @@ export function isDnsSubdomain(name: unknown): name is string {
   );
 }
 
+export function isLabelKey(text: string): boolean {
+  const slash = text.indexOf('/');
+  const isName = /^[a-z\d]([-\w.]{0,61}[a-z\d])?$/i.test(text.slice(slash + 1));
+  return isName && (slash < 0 || isDnsSubdomain(text.slice(0, slash)));
+}
+
 /** `stem` and then `suffix`. Where that is too long for a name, the stem is cut, and its hash keeps it apart. */
 export function fittedName(stem: string, suffix: string): string {
   if (stem.length + suffix.length <= LONGEST_NAME) return stem + suffix;

@@ -37,11 +37,12 @@ export function insightRoutes(core: Core, api: KubeApi): Insight {
     pacer.lane(),
     pacer.lane(),
   ];
-  // Apart, so that a scrape does not wait behind reports, nor another question behind the reading of a Job.
-  const [reports, explanations, jobs, scrapes] = [
+  // Apart, so that a scrape does not wait behind reports, nor another question behind a Job or a fleet's drain.
+  const [reports, explanations, jobs, drains, scrapes] = [
     new SharedAnswers<Buffer[]>(),
-    new SharedAnswers<string>(),
-    new SharedAnswers<string>(),
+    new SharedAnswers<Buffer[]>(),
+    new SharedAnswers<Buffer[]>(),
+    new SharedAnswers<Buffer[]>(),
     new SharedAnswers<string>(),
   ];
   const metrics = createMetrics(core);
@@ -73,12 +74,12 @@ export function insightRoutes(core: Core, api: KubeApi): Insight {
     })
     .get('/explain', async (request, response) => {
       const question = readQuestion(named(request, ...PARAMETERS));
-      const build = async (): Promise<string> =>
-        JSON.stringify(
-          await forExplanations(explaining(core.cluster, question, await readJob(api, question))),
+      const build = async (): Promise<Buffer[]> =>
+        forExplanations(
+          jsonChunks(await forExplanations(explaining(core.cluster, question, await readJob(api, question)))),
         );
-      const answers = question.kind === 'job' ? jobs : explanations;
-      if (core.ready()) send(response, 'json', await answers.to(question, build));
+      const answers = question.kind === 'job' ? jobs : 'selector' in question ? drains : explanations;
+      if (core.ready()) await sendJsonChunks(response, await answers.to(question, build), forSending);
       else response.status(503).json({ Error: `gpu-ledger has yet to read ${core.waitingFor().join(', ')}` });
     })
     .use(historyRoutes(core.history.source))

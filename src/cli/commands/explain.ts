@@ -19,6 +19,7 @@ interface Flags extends ViewFlags {
   readonly at?: string;
   readonly replicas?: number;
   readonly topologyKey?: string;
+  readonly selector?: string;
 }
 
 function checked(asked: Asked): Question {
@@ -51,8 +52,9 @@ async function answerTo(asked: Asked, flags: Flags): Promise<Explanation | Drain
 export function command(): Command {
   return withSourceFlags(new Subcommand('explain'))
     .description('Say why something waits, whether and when an order would fit, or what a drain would lose.')
-    .argument('[object]', 'vm/NAME, vmi/NAME, pod/NAME, job/NAME, claim/NAME, group/NAME or node/NAME')
+    .argument('[object]', 'vm/NAME, vmi/NAME, pod/NAME, job/NAME, claim/NAME, group/NAME, node/NAME, or nodes with -l')
     .option('-n, --namespace <name>', "its namespace (default: the context's)", dnsLabel)
+    .option('-l, --selector <labels>', 'the nodes to drain together, such as pool=a,rack in (r1,r2)')
     .option('--class <name>', 'ask about an order of this class', dnsLabel)
     .option('--count <units>', "that order's size (default: 1)", oneTo(MOST_UNITS))
     .option('--replicas <members>', 'ask about a group of so many such orders', oneTo(MOST_REPLICAS))
@@ -70,6 +72,7 @@ export function command(): Command {
         at: flags.at,
         replicas: flags.replicas?.toString(),
         topologyKey: flags.topologyKey,
+        selector: flags.selector,
       };
       const answer = await answerTo(asked, flags);
       show(answer, flags, (paint) =>

@@ -32,7 +32,7 @@ export function explain(cluster: Cluster, question: Question, job?: Job): Explan
 
 /** The verdict is of one moment. What it says of each node is gathered in steps after that. */
 export function* explaining(cluster: Cluster, question: Question, job?: Job): Steps<Explanation | Drain> {
-  if (question.kind === 'node') return drain(cluster, question.name);
+  if (question.kind === 'node') return yield* drain(cluster, question);
   if (question.kind === 'order') return yield* aboutOrder(cluster, question);
   const { kind, namespace, name } = question;
   const object = `${kind}/${name}`;

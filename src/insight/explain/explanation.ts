@@ -1,4 +1,5 @@
 // The JSON of GET /explain, and of `explain -o json`.
+import type { Requirement } from '../../../policy/model/node-rules.js';
 import type { Asked } from '../../../policy/model/objects.js';
 import type { Units } from '../../../policy/model/units.js';
 import type { Shape } from '../../../policy/plan/domains.js';
@@ -9,6 +10,7 @@ export type ObjectKind = 'vm' | 'vmi' | 'pod' | 'job' | 'claim' | 'group';
 export type Question =
   | { readonly kind: ObjectKind; readonly namespace: string; readonly name: string }
   | { readonly kind: 'node'; readonly name: string }
+  | { readonly kind: 'node'; readonly selector: string; readonly requirements: readonly Requirement[] }
   | {
       readonly kind: 'order';
       readonly namespace: string;
@@ -104,23 +106,27 @@ export interface Explanation {
 }
 
 export interface DrainRow {
+  /** Only in the answer for a selector. */
+  readonly node?: string | undefined;
   readonly namespace: string;
   readonly object: string;
   readonly count: number;
   readonly usedBy?: string | undefined;
   /** The start of a claim that is Booked. */
   readonly bookedFrom?: string | undefined;
-  /** A raw pod or a borrower is evicted, and has no hold to lose. */
+  /** A raw pod, a borrower or the consumer of a Terminating claim is evicted, and has no hold to lose. */
   readonly fate: 'move' | 'keep' | 'lose' | 'evict';
   readonly to?: string | undefined;
   readonly why: string;
 }
 
-export interface Drain {
-  readonly node: string;
+/** Of one node, or of all that a selector matches, drained together. */
+export type Drain = (
+  { readonly node: string } | { readonly selector: string; readonly nodes: readonly string[] }
+) & {
   readonly safe: boolean;
   readonly rows: readonly DrainRow[];
-}
+};
 
 /** The question is malformed (400), is about something that is not there (404), or is one too many (429). */
 export class QuestionError extends Error {

@@ -1,9 +1,10 @@
 import type { Shape } from '../../../policy/plan/domains.js';
 import { durationOf } from '../../api/duration.js';
-import { isDnsLabel, isDnsSubdomain } from '../../api/names.js';
+import { isDnsLabel, isDnsSubdomain, isLabelKey } from '../../api/names.js';
 import { messageOf } from '../../runtime/runtime.js';
 import { readTime } from '../../usage/billing/period.js';
 import { type Question, QuestionError } from './explanation.js';
+import { readSelector } from './selector.js';
 
 export const PARAMETERS = [
   'object',
@@ -14,6 +15,7 @@ export const PARAMETERS = [
   'at',
   'replicas',
   'topologyKey',
+  'selector',
 ] as const;
 
 /** A question as the command line and the query string both give it. */
@@ -58,12 +60,6 @@ function readStart(text: string): number {
   }
 }
 
-function isLabelKey(text: string): boolean {
-  const slash = text.indexOf('/');
-  const isName = /^[a-z\d]([-\w.]{0,61}[a-z\d])?$/i.test(text.slice(slash + 1));
-  return isName && (slash < 0 || isDnsSubdomain(text.slice(0, slash)));
-}
-
 function readShape({ replicas, topologyKey }: Asked): Shape | undefined {
   if (replicas === undefined) {
     if (topologyKey !== undefined) throw bad('a topology key is for a group; give its replicas too');
@@ -91,6 +87,11 @@ function readOrder(namespace: string, asked: Asked): Question {
   return { kind: 'order', namespace, className, count: Number(count), dates, shape: readShape(asked) };
 }
 
+function readNodes(selector: string | undefined): Question {
+  if (selector === undefined) throw bad('name one node, as node/NAME, or give a selector, such as -l pool=a');
+  return { kind: 'node', selector, requirements: readSelector(selector) };
+}
+
 export function readQuestion(asked: Asked): Question {
   const {
     object,
@@ -103,9 +104,13 @@ export function readQuestion(asked: Asked): Question {
     topologyKey,
   } = asked;
   if (!isDnsLabel(namespace)) throw bad("the namespace is not a namespace's name");
+  const isNodes = /^(no|nodes?)$/i.test(object ?? '');
+  if (asked.selector !== undefined && !isNodes)
+    throw bad('a selector is only for nodes, with no name: explain nodes -l SELECTOR');
   if (object === undefined) return readOrder(namespace, asked);
   if ((className ?? count ?? length ?? at ?? replicas ?? topologyKey) !== undefined)
     throw bad('ask about an object or about an order, not both');
+  if (isNodes) return readNodes(asked.selector);
   // kubectl -o name writes the group too.
   const [, spelled = '', name] = /^([a-z]+)[a-z.]*\/(.*)$/i.exec(object) ?? [];
   const [kind] = KINDS.find(([, pattern]) => pattern.test(spelled.toLowerCase())) ?? [];

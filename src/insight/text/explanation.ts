@@ -10,7 +10,7 @@ import type {
 } from '../explain/explanation.js';
 import type { BudgetRow, ClaimRow } from '../report.js';
 import { hostTable } from './host.js';
-import { type Column, counted, type Paint, paragraphs, table, unlessEmpty } from './layout.js';
+import { type Column, counted, type Paint, paragraphs, some, table, unlessEmpty } from './layout.js';
 import { earmarkSentence, groupColumns } from './queue.js';
 import { claimColumns, shareColumn, termColumns } from './status.js';
 
@@ -100,6 +100,7 @@ export function explanationText(explanation: Explanation, paint: Paint): string 
 const FATE_TONES = { move: 'blue', keep: 'green', lose: 'red', evict: 'yellow' } as const;
 
 const DRAIN_COLUMNS: readonly Column<DrainRow>[] = [
+  ['NODE', (row) => row.node],
   ['NAMESPACE', (row) => row.namespace],
   ['OBJECT', (row) => row.object],
   ['GPUS', (row) => row.count],
@@ -110,15 +111,17 @@ const DRAIN_COLUMNS: readonly Column<DrainRow>[] = [
   ['WHY', (row) => row.why],
 ];
 
-export function drainText({ node, safe, rows }: Drain, paint: Paint): string {
+export function drainText(drain: Drain, paint: Paint): string {
+  const { safe, rows } = drain;
+  const what = 'node' in drain ? drain.node : `${counted(drain.nodes.length, 'node')} (${some(drain.nodes)})`;
   const lost = rows.filter(({ fate }) => fate === 'lose');
   const bookings = lost.filter(({ bookedFrom }) => bookedFrom).length;
   const losses = Object.entries({ hold: lost.length - bookings, booking: bookings })
     .filter(([, count]) => count > 0)
     .map(([noun, count]) => counted(count, noun));
-  const summary = `Draining ${printable(node)} would lose ${safe ? 'no hold' : losses.join(' and ')}.`;
+  const summary = `Draining ${printable(what)} would lose ${safe ? 'no hold' : losses.join(' and ')}.`;
   return paragraphs([
-    table(unlessEmpty(DRAIN_COLUMNS, rows, 'BOOKED-FROM'), rows, paint),
+    table(unlessEmpty(DRAIN_COLUMNS, rows, 'NODE', 'BOOKED-FROM'), rows, paint),
     [paint(safe ? 'green' : 'red', summary)],
   ]);
 }
