@@ -31,7 +31,8 @@ export function supplyOf(cluster: Cluster, gpuClass: GpuClass): Supply {
   const conflicting = conflictingWith(cluster, gpuClass);
   const nodes = [...cluster.nodes()].filter(({ node }) => serves(node, gpuClass));
   const one = demandOf(cluster, orderRequest('', name, 1));
-  const free = nodes.map((node) => ('reason' in one ? 0 : timesFitting(one, node)));
+  const isClosed = gpuClass.deleting || !isManaged(cluster, resource);
+  const free = nodes.map((node) => ('reason' in one || isClosed ? 0 : timesFitting(one, node)));
   const problems = {
     LostCapacity:
       cluster.objects.claims.by('lost', name).length > 0 ||
