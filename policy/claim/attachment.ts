@@ -1,6 +1,6 @@
 // Which claims a consumer gets: all that it names, or none.
 import type { Cluster, Objects } from '../model/cluster.js';
-import { wholeSecond } from '../model/interval.js';
+import { timeText, wholeSecond } from '../model/interval.js';
 import { type Claim, type ClaimRef, type Consumer, olderFirst, refersTo } from '../model/objects.js';
 import { type Member, memberOf } from '../model/request.js';
 import type { Wait, WaitReason } from '../model/wait.js';
@@ -94,8 +94,7 @@ function outsideTerm(cluster: Cluster, claim: Claim): Blocker | undefined {
     );
   const start = startOf(cluster, claim);
   if (start === undefined) return undefined;
-  const time = new Date(start).toISOString().replace('.000', '');
-  const message = `GPUClaim ${claim.name} starts at ${time}, and its consumer then starts too.`;
+  const message = `GPUClaim ${claim.name} starts at ${timeText(start)}, and its consumer then starts too.`;
   return { ...blocker('NotStarted', message), retryOn: start > cluster.now() ? [{ at: start }] : [] };
 }
 

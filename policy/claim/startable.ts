@@ -2,6 +2,7 @@
 import { demandOf } from '../fit/demand.js';
 import { inMaintenance } from '../fit/eligibility.js';
 import { filterStatus, isNotRejected } from '../fit/filters.js';
+import { lackingResource } from '../fit/host.js';
 import type { Cluster } from '../model/cluster.js';
 import type { Request } from '../model/request.js';
 import { isEmpty } from '../model/units.js';
@@ -29,6 +30,17 @@ const SPLIT = {
   message: 'The claims of its VirtualMachine hold on different nodes, and cannot be gathered on one.',
 };
 
+/** By the reason of the filter that refuses its node. */
+const CAUSES: Readonly<Record<string, string>> = {
+  NotServed: 'the node does not offer its GPU class',
+  Cordoned: 'the node is cordoned',
+  NotReady: 'the node is NotReady',
+  Tainted: 'the node has a taint that its GPU class does not tolerate',
+  Evicted: 'the node has lost its GPUs',
+  Full: 'the node has too few GPUs left',
+  NodeAffinity: 'the node does not match the node rules of its owner or of its GPUClaims',
+};
+
 /** For a request whose claims are all Bound. */
 export function startability(cluster: Cluster, request: Request): Startability {
   const demand = demandOf(cluster, request);
@@ -46,11 +58,13 @@ export function startability(cluster: Cluster, request: Request): Startability {
     !demand.members.some(({ claim }) => claim && cluster.unservedSince(claim) !== undefined) &&
     !nodes.some(({ node }) => inMaintenance(node, demand.now));
   if (demand.held.size > 1) return { cause: SPLIT, shouldMove: mayMove, retryOn };
-  const status = nodes[0] && filterStatus(demand, nodes[0], [isNotRejected]);
+  const [home] = nodes;
+  const status = home && filterStatus(demand, home, [isNotRejected]);
   if (!status) return { retryOn };
-  const cause = {
-    reason: status.reason,
-    message: `Its owner could not start on its node: ${status.message}.`,
-  };
+  const why =
+    status.reason === 'HostResources'
+      ? `the node has too little ${lackingResource(demand, home) ?? ''} that is neither used nor held by GPUClaims`
+      : (CAUSES[status.reason] ?? status.message);
+  const cause = { reason: status.reason, message: `Its owner could not start on its node: ${why}.` };
   return { cause, shouldMove: mayMove && status.wait !== undefined, retryOn };
 }

@@ -14,7 +14,8 @@ export interface FilterStatus {
   readonly reason: string;
   /**
    * For kube-scheduler, which counts refusals by their exact text and retries a pod whenever that changes.
-   * So it holds no node name, no other tenant's name and no figure.
+   * So it holds no node name, no other tenant's name and no figure. It is printed after a count of nodes, so it
+   * begins as the scheduler's own do.
    */
   readonly message: string;
   /** What the claims say when this is all that keeps them from a node with room. Default: `Capacity`. */
@@ -76,25 +77,30 @@ export function nearestMiss(demand: Demand, nodes: Iterable<NodeInfo>): FilterSt
   return furthest.status;
 }
 
-export const HELD_FOR_OTHERS = 'GPUs are held by GPUClaims or in use; order a GPUClaim to be sure of some';
-export const HELD_ELSEWHERE = "the pod's GPUClaims are held on another node";
+export const HELD_FOR_OTHERS = 'node(s) had too few GPUs that are neither in use nor held by GPUClaims';
+export const HELD_ELSEWHERE = "node(s) didn't hold the pod's GPUClaims, which are on another node";
+
+/** For a refusal that is the same on every node. */
+export function onEveryNode(message: string): string {
+  return `node(s) couldn't take the pod: ${message}`;
+}
 
 /** What kube-scheduler is told of a node that the demand does not get. */
 export function refusalOn(demand: Demand, name: string): string {
   const node = demand.cluster.node(name);
   return node
     ? (filterStatus(demand, node)?.message ?? HELD_ELSEWHERE)
-    : 'node is not yet known to gpu-ledger';
+    : 'node(s) were not yet known to gpu-ledger';
 }
 
 const INELIGIBLE: Readonly<Record<Ineligibility | 'Evicted', string>> = {
-  NotServed: "node does not offer the pod's GPU classes",
-  Cordoned: 'node is cordoned, so GPUClaims cannot go there',
-  NotReady: 'node is not ready, so GPUClaims cannot go there',
-  Tainted: "node has a taint that the pod's GPU class does not tolerate",
-  Maintenance: 'node is under GPU maintenance',
-  Conflict: "two GPU classes share the node's GPU resource name",
-  Evicted: "node has lost the GPUs of the pod's GPUClaims",
+  NotServed: "node(s) didn't offer the pod's GPU classes",
+  Cordoned: 'node(s) were cordoned, so GPUClaims cannot go there',
+  NotReady: 'node(s) were not ready, so GPUClaims cannot go there',
+  Tainted: "node(s) had a taint that the pod's GPU class does not tolerate",
+  Maintenance: 'node(s) were under GPU maintenance',
+  Conflict: 'node(s) were selected by two GPU classes with one resource name',
+  Evicted: "node(s) had lost the GPUs of the pod's GPUClaims",
 };
 
 const ineligible = (reason: keyof typeof INELIGIBLE): FilterStatus => ({
@@ -117,11 +123,11 @@ export function isEligible({ members, now }: Demand, { name, node }: NodeInfo): 
 
 export function hasRoom(demand: Demand, node: NodeInfo): FilterStatus | undefined {
   if (leftover(demand, node) !== undefined) return undefined;
-  if (demand.request.pod?.borrows) return { reason: 'Full', message: 'no GPUs can be lent here now' };
+  if (demand.request.pod?.borrows) return { reason: 'Full', message: 'node(s) had too few GPUs to lend' };
   const isRaw = demand.members.length === 0;
   return {
     reason: 'Full',
-    message: isRaw ? HELD_FOR_OTHERS : "not enough free GPUs for the pod's GPUClaims",
+    message: isRaw ? HELD_FOR_OTHERS : "node(s) had too few free GPUs for the pod's GPUClaims",
   };
 }
 
@@ -131,7 +137,7 @@ function matchesNodeAffinity({ rules }: Demand, { node }: NodeInfo): FilterStatu
     "The claim's nodeSelector, or the pod's own selector, affinity or volumes, allow no node with room";
   return {
     reason: 'NodeAffinity',
-    message: 'node does not match the node rules of the pod or of its GPUClaims',
+    message: "node(s) didn't match the node rules of the pod or of its GPUClaims",
     wait: { reason: 'NodeAffinity', message },
   };
 }
@@ -142,7 +148,7 @@ export function hasHostRoom(demand: Demand, node: NodeInfo): FilterStatus | unde
   const message = `No eligible node with the GPUs has enough ${resource} that is neither used nor held`;
   return {
     reason: 'HostResources',
-    message: `node has too little ${resource} that is neither used nor held by GPUClaims`,
+    message: `node(s) had too little ${resource} that is neither used nor held by GPUClaims`,
     wait: { reason: 'HostResources', message },
   };
 }
@@ -152,7 +158,7 @@ export function isNotRejected({ rejected }: Demand, { name }: NodeInfo): FilterS
   const message = 'Every node with room has refused the pod lately (see status.rejectedNodes)';
   return {
     reason: 'Rejected',
-    message: "node refused this pod's GPUClaims lately (see their status.rejectedNodes)",
+    message: "node(s) had refused this pod's GPUClaims lately (see their status.rejectedNodes)",
     wait: { reason: 'NodeRejected', message },
   };
 }
@@ -162,12 +168,12 @@ function isNotEarmarked(demand: Demand, node: NodeInfo): FilterStatus | undefine
   const message = 'The only room is earmarked for an order that is ahead in the queue';
   return {
     reason: 'Earmarked',
-    message: 'free GPUs are earmarked for an order that is ahead in the queue',
+    message: 'node(s) had their free GPUs earmarked for an order that is ahead in the queue',
     wait: { reason: 'Earmarked', message },
   };
 }
 
 function isNotLent(demand: Demand, { name }: NodeInfo): FilterStatus | undefined {
   if (!demand.mindsBorrowers || !isLentOut(demand, name)) return undefined;
-  return { reason: 'Reclaiming', message: 'borrowers have yet to leave the node' };
+  return { reason: 'Reclaiming', message: 'node(s) had borrowers that have yet to leave' };
 }

@@ -73,3 +73,8 @@ export function closed(interval: Interval, at: number, cause: string, estimated 
   const end = Math.max(interval.start, wholeSecond(at));
   return { ...interval, end, cause, ...(estimated && { estimated }) };
 }
+
+/** A time in a message, as Kubernetes writes it. */
+export function timeText(ms: number): string {
+  return new Date(ms).toISOString().replace('.000', '');
+}

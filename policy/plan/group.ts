@@ -1,8 +1,9 @@
 // The scheduling cycle of a group: every member gets a node of one domain, or none does.
 import { type Demand, demandOf } from '../fit/demand.js';
 import { NO_EARMARKS } from '../fit/earmarked.js';
-import { fits, OF_ROOM, timesFitting } from '../fit/filters.js';
+import { filterStatus, fits, OF_ROOM, timesFitting } from '../fit/filters.js';
 import { assign } from '../fit/room.js';
+import { IN_CONFLICT, isLargeEnough } from '../fit/unresolvable.js';
 import type { Cluster, NodeInfo } from '../model/cluster.js';
 import { type Group, memberNames, membersOf } from '../model/group.js';
 import type { Allocation } from '../model/objects.js';
@@ -151,6 +152,9 @@ function whyNever(one: Demand, shape: Shape): Wait | undefined {
     }
     most = Math.max(most, members);
   }
+  const isShared = (node: NodeInfo): boolean =>
+    isLargeEnough(one, node) && filterStatus(one, node)?.reason === 'Conflict';
+  if (most === 0 && offering.some(isShared)) return wait('Capacity', `${IN_CONFLICT}.`);
   const where = topologyKey === undefined ? 'the fleet' : `the largest domain of ${topologyKey}`;
   const message = `It is larger than ${where}, whose eligible nodes would take ${most} of its ${replicas} members of ${count} ${resource} if they were empty.`;
   return wait('Capacity', message);

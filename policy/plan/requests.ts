@@ -17,18 +17,19 @@ export function attachmentTo({ kind, name, uid }: Consumer, podUid: string | und
   return { kind, name, uid, podUid };
 }
 
-/** For a claim that has yet to be created. */
+/** For a claim that has yet to be created. Without a name, a wait's message does not speak of it. */
 export function orderRequest(
   namespace: string,
   className: string,
   count: number,
   selector?: Labels,
   dates?: Omit<Asked, 'count'>,
+  name = '',
 ): Request {
   return {
     namespace,
     cause: 'order',
-    members: [{ name: 'new', className, count, claim: undefined, selector, asked: { count, ...dates } }],
+    members: [{ name, className, count, claim: undefined, selector, asked: { count, ...dates } }],
     makeRoom: {},
   };
 }
@@ -70,15 +71,17 @@ export type PodRequest =
       readonly request: Request;
       /** What our watches have yet to show. Filter may go on without it; bind may not. */
       readonly unseen: string | undefined;
+      /** Whether that is usual in a pod's first moments, and so is not why the pod waits. */
+      readonly isLag: boolean;
     };
 
 /** For the verbs. kube-scheduler has applied the pod's own rules to the nodes that it names. */
 export function podRequest(cluster: Cluster, pod: Pod, feasible: readonly string[] = []): PodRequest {
-  const { consumer, unseen } = consumerOf(cluster, pod);
+  const { consumer, unseen, isLag = false } = consumerOf(cluster, pod);
   if (!consumer?.claimRefs) {
     if (isEmpty(gpuUnits(cluster, pod))) return { is: 'unaccounted' };
     const request: Request = { namespace: pod.namespace, cause: 'start', members: [], pod, feasible };
-    return { is: 'request', request, unseen };
+    return { is: 'request', request, unseen, isLag };
   }
   if (pod.borrows) return { is: 'refused', message: BORROWS_AND_CLAIMS };
   if (consumer.finished || consumer.deleting)
@@ -93,10 +96,11 @@ export function podRequest(cluster: Cluster, pod: Pod, feasible: readonly string
       blocker?.message ??
       unseen ??
       (unmade && `GPUClaim ${unmade.name} has yet to be made from its claimTemplate`),
+    isLag: !blocker && (unseen === undefined ? unmade !== undefined : isLag),
   };
 }
 
-function consumerOf(cluster: Cluster, pod: Pod): { consumer?: Consumer; unseen?: string } {
+function consumerOf(cluster: Cluster, pod: Pod): { consumer?: Consumer; unseen?: string; isLag?: boolean } {
   if (pod.isMigrationTarget) return {};
   if (!pod.vmi) return { consumer: pod };
   const vmi = vmiOf(cluster, pod);
@@ -110,12 +114,16 @@ function consumerOf(cluster: Cluster, pod: Pod): { consumer?: Consumer; unseen?:
       activePods: [],
       vm: pod.vmi.name,
     } as const;
-    return { consumer: hint, unseen: `the pod's VirtualMachineInstance ${pod.vmi.name} does not exist` };
+    return {
+      consumer: hint,
+      unseen: `the pod's VirtualMachineInstance ${pod.vmi.name} does not exist`,
+      isLag: true,
+    };
   }
   const current = vmi.claimRefs ? currentPod(cluster, vmi) : pod;
   if (current?.uid === pod.uid) return { consumer: vmi };
   const unseen = current
     ? `the GPUClaims of VirtualMachineInstance ${vmi.name} serve one pod at a time, and another has them`
     : `VirtualMachineInstance ${vmi.name} does not list this pod in status.activePods`;
-  return { consumer: vmi, unseen };
+  return { consumer: vmi, unseen, isLag: !current };
 }

@@ -143,9 +143,9 @@ function unschedulable(
     (misses.find((miss) => miss?.reason === 'Rejected') ?? misses.find((miss) => miss?.wait))?.wait ??
     otherwise ??
     wait('Capacity', `No eligible node has room for ${units.join(' and ')}`);
-  const set = demand.members.map(
-    ({ name, phase, heldOn }) => `GPUClaim ${name} (${phase}${heldOn ? `, ${heldOn}` : ''})`,
-  );
+  const set = demand.members
+    .filter(({ name }) => name !== '')
+    .map(({ name, phase, heldOn }) => `GPUClaim ${name} (${phase}${heldOn ? `, ${heldOn}` : ''})`);
   const advice = reason === 'Cordoned' ? ' Uncordon the node.' : '';
   const text = `${message}${set.length > 0 ? `: ${set.join(', ')}` : ''}.${advice}`;
   return { demand, wait: wait(reason, text), retryOn: demandHints(demand, reason, room) };

@@ -135,14 +135,17 @@ export function isManaged({ settings }: Cluster, resource: string): boolean {
   return settings.managedResources?.includes(resource) !== false;
 }
 
+export function notManaged({ name, resource }: Pick<GpuClass, 'name' | 'resource'>): Wait {
+  return wait(
+    'ResourceNotManaged',
+    `The scheduler does not ask about ${resource}, so GPUClass ${name} cannot be held. An operator must add it to the managed resources.`,
+  );
+}
+
 function closedClass(cluster: Cluster, items: readonly Item[]): Wait | undefined {
   for (const { name, resource, deleting } of items.map((item) => item.gpuClass)) {
     if (deleting) return wait('ClassDeleted', `GPUClass ${name} is being deleted, and takes no new claims.`);
-    if (isManaged(cluster, resource)) continue;
-    return wait(
-      'ResourceNotManaged',
-      `The scheduler does not ask about ${resource}, so GPUClass ${name} cannot be held. An operator must add it to the managed resources.`,
-    );
+    if (!isManaged(cluster, resource)) return notManaged({ name, resource });
   }
   return undefined;
 }

@@ -1,5 +1,6 @@
 // An order is never refused, so that it does not matter in which order things are applied. One that will wait is told.
 import { z } from 'zod';
+import { withOwnUse } from '../../policy/circumstances.js';
 import { lackOf } from '../../policy/claim/groups.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Wait } from '../../policy/model/wait.js';
@@ -27,6 +28,7 @@ const spec = z.object({
   duration: z.string().optional(),
 });
 const claimOrder = z.object({ spec });
+const claimName = z.string().max(253).catch('');
 const groupOrder = z.object({
   metadata: z.object({ name: z.string().max(253).default('') }),
   spec: spec.extend({ replicas: z.int().min(1).max(MOST_REPLICAS), topologyKey: z.string().optional() }),
@@ -45,8 +47,9 @@ export async function judgeClaim(
   if (!data) return {};
 
   const { className, count, selector, asked } = claimView(data as GpuClaimObject, 0);
-  const result = schedule(cluster, orderRequest(namespace, className, count, selector, asked));
-  return result.plan ? {} : warn(api, 'claim', className, result.wait);
+  const name = claimName.parse(claim.metadata?.name);
+  const result = schedule(cluster, orderRequest(namespace, className, count, selector, asked, name));
+  return result.plan ? {} : warn(api, 'claim', className, told(cluster, namespace, result.wait));
 }
 
 export async function judgeGroup(
@@ -64,7 +67,11 @@ export async function judgeGroup(
   if (lack?.reason === 'NameTaken') return warn(api, 'group', className, lack);
   const member = orderRequest(namespace, className, asked.count, selector, asked);
   const result = scheduleGroup(cluster, groupOrderRequest(member, { replicas, topologyKey }));
-  return result.plan ? {} : warn(api, 'group', className, result.wait);
+  return result.plan ? {} : warn(api, 'group', className, told(cluster, namespace, result.wait));
+}
+
+function told(cluster: Cluster, namespace: string, wait: Wait): Wait {
+  return { ...wait, message: withOwnUse(cluster, namespace, wait) };
 }
 
 async function warn(

@@ -1,4 +1,5 @@
 // Tells people what became of a group. Each member has its own events too.
+import { withOwnUse } from '../../policy/circumstances.js';
 import type { Group } from '../../policy/model/group.js';
 import { waitingOf } from '../api/claim-status.js';
 import { GPU_CLAIM_GROUPS } from '../api/kinds.js';
@@ -6,7 +7,7 @@ import { targetOf } from '../api/targets.js';
 import type { Context } from '../commit/context.js';
 import { about, type JournalAction } from '../commit/journal.js';
 
-export function recordGroupEvents({ ledger, journal, events, runtime }: Context): void {
+export function recordGroupEvents({ cluster, ledger, journal, events, runtime }: Context): void {
   ledger.subscribe((event) => {
     if (event.of !== 'groups' || !event.next || event.previous?.uid !== event.next.uid) return;
     const { previous, next } = event;
@@ -18,7 +19,7 @@ export function recordGroupEvents({ ledger, journal, events, runtime }: Context)
     // Members are created within moments, and the writer reports its own refusals.
     const { reason = 'ClaimMissing', message = '' } = (next.phase === 'Pending' && waitingOf(next)) || {};
     if (!['ClaimMissing', 'WriteRefused', waitingOf(previous)?.reason].includes(reason))
-      events.record(target, 'Warning', reason, message);
+      events.record(target, 'Warning', reason, withOwnUse(cluster, next.namespace, { reason, message }));
   }, runtime.signal);
 }
 

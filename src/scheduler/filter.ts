@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { vmiOf } from '../../policy/claim/consumers.js';
 import { mayEvictEarly } from '../../policy/claim/reclaim.js';
 import type { Demand } from '../../policy/fit/demand.js';
-import { fits, HELD_ELSEWHERE, refusalOn } from '../../policy/fit/filters.js';
+import { fits, HELD_ELSEWHERE, onEveryNode, refusalOn } from '../../policy/fit/filters.js';
 import { isUncounted } from '../../policy/fit/uncounted.js';
 import { podByUid } from '../../policy/model/cluster.js';
 import type { Pod } from '../../policy/model/objects.js';
@@ -63,16 +63,18 @@ export class Filter {
     const { cluster } = this.context;
     const asked = this.#requestOf(pod, nodes);
     if (asked.is !== 'request')
-      return asked.is === 'refused' ? { is: 'refused', reasonOn: () => asked.message } : asked;
+      return asked.is === 'refused' ? { is: 'refused', reasonOn: () => onEveryNode(asked.message) } : asked;
     const result = schedule(cluster, asked.request);
     const { demand } = result;
-    if (!demand) return { is: 'refused', reasonOn: () => ('wait' in result ? result.wait.message : '') };
+    if (!demand)
+      return { is: 'refused', reasonOn: () => onEveryNode('wait' in result ? result.wait.message : '') };
     if (this.#isDiversion(pod, nodes, demand)) return { is: 'diverted', reasonOn: () => HELD_ELSEWHERE };
     if (this.#homeIsReopening(demand, nodes)) return { is: 'refused', reasonOn: () => HELD_ELSEWHERE };
     if (!result.plan) {
       const uncounted = nodes.filter((name) => isUncounted(demand, name));
       if (uncounted.length > 0) return { is: 'passed', nodes: uncounted };
-      return { is: 'refused', reasonOn: (node) => asked.unseen ?? refusalOn(demand, node) };
+      const cause = asked.unseen === undefined || asked.isLag ? undefined : onEveryNode(asked.unseen);
+      return { is: 'refused', reasonOn: (node) => cause ?? refusalOn(demand, node) };
     }
     const { assignment } = result.plan;
     // Passing one node saves the scheduler its scoring, which only a pod with preferences needs. But an extender

@@ -161,7 +161,7 @@ describe('a claim', () => {
     expect(answer).toMatchObject({
       reason: 'Capacity',
       message: expect.stringMatching(/^It holds 2 l40s on n1, and keeps that. It asks for 4\. /),
-      nodes: [{ reason: 'Full', nodes: ['n1'] }],
+      nodes: [{ reason: 'TooSmall', nodes: ['n1'] }],
     });
     expect(answer.advice[0]).toBe('Stop its consumer: once it is idle, it fits on n2.');
     expect(explanationText(answer, plain)).toMatch(/COUNT .* ASKED\na +l40s +2 .* 4\n/);

@@ -52,7 +52,10 @@ async function answerTo(asked: Asked, flags: Flags): Promise<Explanation | Drain
 export function command(): Command {
   return withSourceFlags(new Subcommand('explain'))
     .description('Say why something waits, whether and when an order would fit, or what a drain would lose.')
-    .argument('[object]', 'vm/NAME, vmi/NAME, pod/NAME, job/NAME, claim/NAME, group/NAME, node/NAME, or nodes with -l')
+    .argument(
+      '[object]',
+      'vm/NAME, vmi/NAME, pod/NAME, job/NAME, claim/NAME, group/NAME, node/NAME, or nodes with -l',
+    )
     .option('-n, --namespace <name>', "its namespace (default: the context's)", dnsLabel)
     .option('-l, --selector <labels>', 'the nodes to drain together, such as pool=a,rack in (r1,r2)')
     .option('--class <name>', 'ask about an order of this class', dnsLabel)

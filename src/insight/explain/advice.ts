@@ -2,7 +2,9 @@
 import { isWithinShares, priorityClassOf } from '../../../policy/claim/reclaim.js';
 import { allocationOf, spanOf } from '../../../policy/claim/terms.js';
 import type { Demand } from '../../../policy/fit/demand.js';
+import { serves } from '../../../policy/fit/eligibility.js';
 import { filterStatus, fits, isEligible } from '../../../policy/fit/filters.js';
+import { offeredBy } from '../../../policy/fit/unresolvable.js';
 import { overlaps } from '../../../policy/model/calendar.js';
 import { resourceOf, sharesOf } from '../../../policy/model/cluster.js';
 import type { Claim, Phase } from '../../../policy/model/objects.js';
@@ -14,6 +16,7 @@ import { collect, each, type Steps } from '../steps.js';
 import { amount } from '../text/amounts.js';
 import { counted, some } from '../text/layout.js';
 import { nearestNode } from './nearest.js';
+import { podsToStopFor } from './stoppable.js';
 
 const BY_REASON: Readonly<Record<WaitReason, string>> = {
   Capacity: 'Add a node, or ask for fewer GPUs.',
@@ -69,10 +72,11 @@ export function* adviceToPlace(reason: WaitReason, demand: Demand | undefined): 
 }
 
 /** For an order that is larger than every node. */
-function* asGroup({ whole, units }: Demand): Steps<string[] | undefined> {
+function* asGroup(demand: Demand): Steps<string[] | undefined> {
+  const { whole, units } = demand;
   for (const [resource, wanted] of Object.entries(units)) {
     let largest = 0;
-    yield* each(whole.nodes(), (node) => (largest = Math.max(largest, node.allocatable(resource))));
+    yield* each(whole.nodes(), (node) => (largest = Math.max(largest, offeredBy(demand, node, resource))));
     if (largest === 0 || wanted <= largest) continue;
     const replicas = Math.ceil(wanted / largest);
     return [
@@ -94,8 +98,28 @@ export function* adviceToStart(reason: string, demand: Demand): Steps<string[]> 
 }
 
 function* specific(demand: Demand | undefined): Steps<string[]> {
-  return demand
-    ? [yield* whatToFree(demand), yield* closedWithRoom(demand)].filter((line) => line !== undefined)
+  if (!demand) return [];
+  const toFree = (yield* podsToStopFor(demand)) ?? (yield* whatToFree(demand));
+  const lines = [...(yield* classesToPart(demand)), toFree, yield* closedWithRoom(demand)];
+  return lines.filter((line) => line !== undefined);
+}
+
+/** For the nodes that have room, but take no claim because two classes select them. */
+export function* classesToPart(demand: Demand): Steps<string[]> {
+  const classes = new Set<string>();
+  const nodes = yield* collect(demand.cluster.nodes(), (info) => {
+    if (isEligible(demand, info)?.reason !== 'Conflict' || !fits(demand, info, [isEligible]))
+      return undefined;
+    for (const { gpuClass, conflicting } of demand.members)
+      for (const other of conflicting.filter((one) => serves(info.node, one)))
+        classes.add(gpuClass.name).add(other.name);
+    return info.name;
+  });
+  const names = [...classes].sort().join(' and ');
+  return nodes.length > 0
+    ? [
+        `Give the GPUClasses ${names} nodeSelectors that do not overlap, or delete one. They share ${some(nodes.sort())}.`,
+      ]
     : [];
 }
 
@@ -156,7 +180,7 @@ function* closedWithRoom(demand: Demand): Steps<string | undefined> {
   const unlent = { ...demand, mindsBorrowers: false };
   const closed = yield* collect(demand.cluster.nodes(), (node) => {
     const why = fits(unlent, node, [isEligible]) ? filterStatus(demand, node)?.reason : undefined;
-    return why === undefined || why === 'NotServed' || why === 'Evicted'
+    return why === undefined || ['NotServed', 'Evicted', 'Conflict'].includes(why)
       ? undefined
       : `${node.name} (${why})`;
   });

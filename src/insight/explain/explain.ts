@@ -1,4 +1,5 @@
 // Answers a question about an object, or about an order that has yet to be made.
+import { withOwnUse } from '../../../policy/circumstances.js';
 import { currentPod } from '../../../policy/claim/consumers.js';
 import { askedTerm } from '../../../policy/claim/terms.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
@@ -8,6 +9,7 @@ import { timestamp } from '../../runtime/clock.js';
 import { judge } from '../judge.js';
 import { finish, type Steps } from '../steps.js';
 import { counted } from '../text/layout.js';
+import { withCaveats } from './caveats.js';
 import { drain } from './drain.js';
 import { verdictOnOrder } from './earliest.js';
 import {
@@ -39,7 +41,7 @@ export function* explaining(cluster: Cluster, question: Question, job?: Job): St
   const verdict = job
     ? yield* aboutJob(cluster, namespace, job)
     : yield* about(cluster, kind, `${namespace}/${name}`);
-  if (verdict) return { object, namespace, ...withHost(cluster, verdict) };
+  if (verdict) return { object, namespace, ...withCaveats(cluster, namespace, withHost(cluster, verdict)) };
   if (kind === 'group' && !cluster.knows('groups'))
     throw new QuestionError(
       404,
@@ -60,7 +62,9 @@ function* aboutOrder(cluster: Cluster, question: Question & { kind: 'order' }): 
     : withHost(cluster, yield* verdictOnOrder(cluster, judge(cluster, request)));
   const isCut =
     verdict.verdict === 'Fits' && (term?.until ?? Infinity) < (start ?? 0) + (dates.duration ?? Infinity);
-  const message = verdict.message + (isCut ? " It would end with its namespace's access to GPUs." : '');
+  const message =
+    withOwnUse(cluster, namespace, verdict) +
+    (isCut ? " It would end with its namespace's access to GPUs." : '');
   const object = `${shape ? `a group of ${counted(shape.replicas, 'member')}` : 'an order'} of ${count} ${className}`;
   return { object, namespace, ...verdict, message, from, until, replicas: shape?.replicas };
 }

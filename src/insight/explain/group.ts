@@ -20,12 +20,12 @@ import { groupRow } from '../rows/groups.js';
 import { budgetRows, claimRow } from '../rows/tenants.js';
 import { each, sorted, step, type Steps } from '../steps.js';
 import { counted, some } from '../text/layout.js';
-import { adviceFor } from './advice.js';
+import { adviceFor, classesToPart } from './advice.js';
 import type { DomainRow } from './explanation.js';
 import { groupNodes } from './node-groups.js';
 import { aboutClaim } from './objects.js';
 import { withQueue } from './queue.js';
-import { plainly, type Verdict } from './verdict.js';
+import { plainly, storedRefusal, type Verdict } from './verdict.js';
 
 const DOMAINS_SHOWN = 5;
 
@@ -103,6 +103,8 @@ function* aboutGranted(cluster: Cluster, group: Group): Steps<Verdict> {
 export function* verdictOnGroup(cluster: Cluster, request: GroupRequest): Steps<Verdict> {
   const result = yield* step(() => scheduleGroup(cluster, request));
   const { demand } = result;
+  const closed = storedRefusal(demand);
+  if (closed) return waits(closed);
   const domains = demand ? yield* domainRows(demand, request) : [];
   const facts = {
     claims: claimsOf(request.members).map(claimRow),
@@ -116,7 +118,9 @@ export function* verdictOnGroup(cluster: Cluster, request: GroupRequest): Steps<
   }
   const { reason, message } = result.wait;
   const isOfRoom = demand && (reason === 'Capacity' || reason === 'NodeAffinity');
-  const advice = isOfRoom ? adviceOnRoom(domains, request) : adviceFor(reason);
+  const advice = isOfRoom
+    ? [...(yield* classesToPart(demand)), ...adviceOnRoom(domains, request)]
+    : adviceFor(reason);
   return { verdict: 'Waits', reason, message, advice, ...facts };
 }
 

@@ -3,6 +3,7 @@ import type { Demand } from '../../../policy/fit/demand.js';
 import { fits, hasHostRoom, hasRoom } from '../../../policy/fit/filters.js';
 import { type Shortage, shortageOf } from '../../../policy/fit/host.js';
 import { shortfall } from '../../../policy/fit/room.js';
+import { isLargeEnough } from '../../../policy/fit/unresolvable.js';
 import type { NodeInfo } from '../../../policy/model/cluster.js';
 import { collect, sorted, type Steps } from '../steps.js';
 
@@ -15,15 +16,14 @@ export interface Miss {
 }
 
 export function* nearestNode(demand: Demand): Steps<Miss | undefined> {
-  const { cluster, units, held } = demand;
+  const { cluster, held } = demand;
   const isAway = ({ node }: Miss): number => Number(!held.has(node.name));
   const worst = ({ host }: Miss): number => Math.max(0, ...host.map(({ lacks, wanted }) => lacks / wanted));
   // Borrowers leave by themselves, so they make no node less near.
   const unlent = { ...demand, mindsBorrowers: false };
   const misses = yield* collect(cluster.nodes(), (node) => {
     if (!fits(unlent, node, [hasRoom, hasHostRoom])) return undefined;
-    if (Object.entries(units).some(([resource, count]) => node.allocatable(resource) < count))
-      return undefined;
+    if (!isLargeEnough(demand, node)) return undefined;
     const miss = missOn(demand, node);
     return miss.gpus > 0 || miss.host.length > 0 ? miss : undefined;
   });

@@ -1,5 +1,6 @@
 import type { Demand } from '../../../policy/fit/demand.js';
 import { filterStatus } from '../../../policy/fit/filters.js';
+import { isLargeEnough } from '../../../policy/fit/unresolvable.js';
 import type { NodeInfo } from '../../../policy/model/cluster.js';
 import { total } from '../../../policy/model/units.js';
 import { each, type Steps } from '../steps.js';
@@ -14,6 +15,7 @@ const MEANINGS: Readonly<Record<string, string>> = {
   HostResources: 'has the GPUs, but too little CPU, memory or huge pages',
   NodeAffinity: "has room, but the pod's selector, affinity or volumes rule it out",
   Full: 'has too few free GPUs',
+  TooSmall: 'would have too few GPUs even if it were empty',
   Cordoned: 'is cordoned',
   Maintenance: 'is under maintenance',
   NotReady: 'is not ready',
@@ -63,5 +65,6 @@ function statusOn(demand: Demand, info: NodeInfo): { reason: string; message?: s
   // The policy leaves these two to kube-scheduler when the pod is raw.
   if (demand.members.length === 0 && (cordoned || !ready))
     return { reason: cordoned ? 'Cordoned' : 'NotReady' };
-  return filterStatus(demand, info) ?? { reason: 'Fits' };
+  const status = filterStatus(demand, info) ?? { reason: 'Fits' };
+  return status.reason === 'Full' && !isLargeEnough(demand, info) ? { reason: 'TooSmall' } : status;
 }

@@ -28,6 +28,9 @@ import { aboutIdleClaim } from './idle.js';
 import { aboutBooking, aboutEdit, aboutExpired, aboutStart } from './terms.js';
 import { granted, plainly, type Verdict, verdictOf } from './verdict.js';
 
+/** KubeVirt lists a launcher in its VMI a moment after it has made it. */
+const LISTED_WITHIN_MS = 10_000;
+
 export function* aboutConsumer(cluster: Cluster, consumer: Consumer): Steps<Verdict> {
   const pod = currentPod(cluster, consumer);
   const claims = cluster.objects.claims.by('consumer', consumerId(consumer.namespace, consumer));
@@ -36,13 +39,24 @@ export function* aboutConsumer(cluster: Cluster, consumer: Consumer): Steps<Verd
     const raw = pod && cluster.chargesOf(pod.uid).some(({ resource = '' }) => isGpu(cluster, resource));
     const caveat = raw ? ' It has GPUs that no claim holds, and may not get them back after a stop.' : '';
     const loan = pod && aboutLoan(cluster, pod);
-    const runs = `It runs${pod?.node ? ` on ${pod.node}` : ''}.`;
-    return plainly('Placed', runs + (endOf(cluster, claims) ?? '') + (loan ?? caveat), pod?.node, claims);
+    return plainly(
+      'Placed',
+      runs(cluster, pod?.node) + (endOf(cluster, claims) ?? '') + (loan ?? caveat),
+      pod?.node,
+      claims,
+    );
   }
   if (isConsumer(consumer)) return yield* aboutStart(cluster, judgeConsumer(cluster, consumer));
   return pod
     ? yield* verdictOf(cluster, judgeRawPod(cluster, pod))
     : plainly('Unconcerned', 'It names no claim, and has no GPU pod.');
+}
+
+function runs({ objects }: Cluster, node: string | undefined): string {
+  if (node === undefined) return 'It runs.';
+  return objects.nodes.get(node)?.ready
+    ? `It runs on ${node}.`
+    : `It was started on ${node}, and may not be running.`;
 }
 
 /** What the first of a running consumer's claims to end means for it. */
@@ -61,9 +75,17 @@ export function* aboutPod(cluster: Cluster, pod: Pod): Steps<Verdict> {
   if (!pod.claimRefs && isEmpty(gpuUnits(cluster, pod)))
     return plainly('Unconcerned', 'It asks for no GPU of any class.');
   const asked = pod.vmi && pod.node === undefined && !pod.finished ? podRequest(cluster, pod) : undefined;
-  if (asked?.is === 'request' && asked.unseen !== undefined)
-    return { ...plainly('Waits', `It cannot be bound: ${asked.unseen}.`), reason: 'ClaimInUse' };
-  return yield* aboutConsumer(cluster, pod);
+  if (asked?.is !== 'request' || asked.unseen === undefined) return yield* aboutConsumer(cluster, pod);
+  if (vmi && asked.isLag && cluster.now() < pod.createdAt + LISTED_WITHIN_MS)
+    return yield* aboutConsumer(cluster, vmi);
+  const advice = asked.isLag
+    ? "Check that KubeVirt's virt-controller is running, or delete the pod if KubeVirt did not make it."
+    : `See what its VirtualMachineInstance has or waits for: explain vmi/${pod.vmi?.name ?? ''}`;
+  return {
+    ...plainly('Waits', `It cannot be bound: ${asked.unseen}.`),
+    reason: 'ClaimInUse',
+    advice: [advice],
+  };
 }
 
 export function* aboutClaim(cluster: Cluster, claim: Claim): Steps<Verdict> {

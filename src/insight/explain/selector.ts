@@ -52,6 +52,8 @@ function checked(requirement: Requirement): Requirement {
       `has ${quoted(invalid)}, which is not a label's value: at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end`,
     );
   if (['Gt', 'Lt'].includes(operator) && !/^\d{1,18}$/.test(values.join()))
-    throw bad(`compares ${key} with ${quoted(values.join())}, which is not a whole number of up to 18 digits`);
+    throw bad(
+      `compares ${key} with ${quoted(values.join())}, which is not a whole number of up to 18 digits`,
+    );
   return requirement;
 }

@@ -1,10 +1,13 @@
 // Puts the policy's judgement into words.
 import { unenforceable } from '../../../policy/claim/terms.js';
+import type { Demand } from '../../../policy/fit/demand.js';
 import type { Shortage } from '../../../policy/fit/host.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
 import type { Claim } from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
 import type { Units } from '../../../policy/model/units.js';
+import type { Wait } from '../../../policy/model/wait.js';
+import { notManaged } from '../../../policy/quota/admit.js';
 import { isChangeWait, waitingOf } from '../../api/claim-status.js';
 import { timestamp } from '../../runtime/clock.js';
 import type { Judgement } from '../judge.js';
@@ -51,7 +54,21 @@ export function* shortOfHost(cluster: Cluster, { demand }: Judgement): Steps<Nea
   return miss?.host.length ? nearestRow(cluster, miss.node.name, miss.host) : undefined;
 }
 
-export function* verdictOf(cluster: Cluster, judgement: Judgement): Steps<Verdict> {
+/** A command that reads the cluster may lack the server's flags, but the server has written them on the class. */
+export function storedRefusal(demand: Demand | undefined): Wait | undefined {
+  const closed = demand?.members.find(
+    ({ phase, gpuClass }) =>
+      phase === 'Pending' &&
+      gpuClass.status.conditions.some(
+        ({ type, status }) => type === 'ResourceNotManaged' && status === 'True',
+      ),
+  );
+  return closed && notManaged(closed.gpuClass);
+}
+
+export function* verdictOf(cluster: Cluster, judged: Judgement): Steps<Verdict> {
+  const wait = storedRefusal(judged.demand);
+  const judgement = wait ? { request: judged.request, demand: undefined, wait, retryOn: [] } : judged;
   const { request, demand } = judgement;
   const claims = claimsOf(request.members);
   return {

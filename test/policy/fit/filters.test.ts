@@ -109,10 +109,10 @@ test.each([
     'a consumer, of a full node',
     pod('p').with(template(2)),
     'n1',
-    "not enough free GPUs for the pod's GPUClaims",
+    "node(s) had too few free GPUs for the pod's GPUClaims",
   ],
   ['a consumer, of a node that fits but is not chosen', p(), 'n2', HELD_ELSEWHERE],
-  ['any pod, of a node that we have not seen', p(), 'n9', 'node is not yet known to gpu-ledger'],
+  ['any pod, of a node that we have not seen', p(), 'n9', 'node(s) were not yet known to gpu-ledger'],
 ])('what kube-scheduler is told for %s', (_, thing, name, message) => {
   expect(refusalOn(demandOf(given(n1(), node('n2', 2), a(), thing), start('p')), name)).toBe(message);
 });
