@@ -51,8 +51,8 @@ test.each([
   [
     'the scheduler does not ask about it',
     [settings({ managedResources: [H100] })],
-    2,
-    2,
+    0,
+    0,
     ['ResourceNotManaged'],
   ],
 ])('beside an empty node of 2: %s', (_, things, free, maxFreePerNode, problems) => {
