@@ -110,7 +110,10 @@ export function readQuestion(asked: Asked): Question {
   if (object === undefined) return readOrder(namespace, asked);
   if ((className ?? count ?? length ?? at ?? replicas ?? topologyKey) !== undefined)
     throw bad('ask about an object or about an order, not both');
-  if (isNodes) return readNodes(asked.selector);
+  return isNodes ? readNodes(asked.selector) : readObject(namespace, object);
+}
+
+function readObject(namespace: string, object: string): Question {
   // kubectl -o name writes the group too.
   const [, spelled = '', name] = /^([a-z]+)[a-z.]*\/(.*)$/i.exec(object) ?? [];
   const [kind] = KINDS.find(([, pattern]) => pattern.test(spelled.toLowerCase())) ?? [];
