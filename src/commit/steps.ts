@@ -1,6 +1,7 @@
 // The next write of an assignment, worked out from the claims as they are now. So a retry after a conflict
 // and the finishing of a predecessor's move are the same thing.
 import { coveredPod } from '../../policy/claim/lifecycle.js';
+import { dueTo } from '../../policy/claim/members.js';
 import { stillHasRoom } from '../../policy/fit/room.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import {
@@ -98,11 +99,15 @@ function isAvailable(cluster: Cluster, claim: Claim, assignment: Assignment): bo
   // What was decided on is no longer what it asks for, or it has lost its allocation since.
   if (grant && claim.generation !== decided?.generation) return false;
   if (!isGranted(claim) && (!grant || (decided && isGranted(decided)))) return false;
-  if (claim.phase === 'Expired') return false;
+  if (claim.phase === 'Expired' || isNoLongerDue(cluster, claim, assignment)) return false;
   const ours = attach?.uid !== undefined && refersTo(claim.attachedTo, { ...attach, uid: attach.uid });
   if (attach && claim.attachedTo && !ours) return false;
   if (claim.deleting && (attach ? !ours : grantedOn(claim) === undefined)) return false;
   return (placeOf(coveredPod(cluster, claim)) ?? node) === node;
+}
+
+function isNoLongerDue(cluster: Cluster, claim: Claim, assignment: Assignment): boolean {
+  return assignment.cause === 'group' && newGrant(claim, assignment) !== undefined && !dueTo(cluster, claim);
 }
 
 /**

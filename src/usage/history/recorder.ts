@@ -21,6 +21,9 @@ const ABSENT_POLL_MS = 10_000;
 const FORBIDDEN_FOR_MS = 15_000;
 const OBJECTS_A_ROUND = 5 * PAGE_SIZE;
 
+/** Without a reason, each abort would make an exception with its stack. */
+const WOKEN = 'woken';
+
 export class Recorder {
   readonly backlog = new Backlog();
   #limit: DailyLimit;
@@ -129,7 +132,7 @@ export class Recorder {
       onAdded: (interval: Interval, page: number) => limit.count(interval, page),
       onChanged: (uid: string) => {
         this.#changed.add(uid);
-        this.#idle.abort();
+        this.#idle.abort(WOKEN);
       },
     };
     const pages = new Pages(this.api, owner, this.runtime.clock.now());
@@ -150,7 +153,7 @@ export class Recorder {
     if (this.runtime.signal.aborted) return;
     void watchPages(this.api, { ...this.runtime, signal }, version, (page) => {
       this.#pages?.noteChange(page);
-      if (this.#pages?.isBehind) this.#idle.abort();
+      if (this.#pages?.isBehind) this.#idle.abort(WOKEN);
     });
   }
 
@@ -197,7 +200,7 @@ export class Recorder {
     for (const interval of intervals) {
       if (this.isStored(interval)) continue;
       this.backlog.add(interval, this.runtime.clock.now());
-      this.#idle.abort();
+      this.#idle.abort(WOKEN);
     }
   }
 
@@ -206,7 +209,7 @@ export class Recorder {
   }
 
   #hurry(): void {
-    this.#idle.abort();
+    this.#idle.abort(WOKEN);
     this.#gathering.abort();
   }
 
