@@ -1,4 +1,5 @@
 // Every string reaches the page as a text node or an attribute's value, so none can be markup.
+import { update } from './patch.js';
 
 /** An element. Children may be nested in arrays; false, null and undefined are left out. */
 export function h(tag, attributes = {}, ...children) {
@@ -16,25 +17,23 @@ function present(children) {
   return children.flat(Infinity).filter((child) => child !== false && child !== null && child !== undefined);
 }
 
-/** Replaces a section's content only if it differs, so that a refresh keeps selection, scroll and focus. */
 export function fill(id, ...children) {
-  const section = document.getElementById(id);
-  const next = section.cloneNode(false);
-  next.append(...present(children));
-  if (next.isEqualNode(section)) return;
-
-  const focusable = () => [...section.querySelectorAll('a, [tabindex]')];
-  const focused = focusable().indexOf(document.activeElement);
-  const scrolled = section.querySelector('.scroll')?.scrollTop;
-  section.replaceChildren(...next.childNodes);
-  if (scrolled) section.querySelector('.scroll')?.scrollTo({ top: scrolled });
-  focusable()[focused]?.focus({ preventScroll: true });
+  update(document.getElementById(id), h('div', {}, children).childNodes);
 }
 
-/** This page's address with some parameters changed. Any change but paging starts at the first node. */
-export function addressWith(changes) {
+export const isOffset = (name) => /^(\w+O|o)ffset$/.test(name);
+
+export const isFiltered = () => {
   const query = new URLSearchParams(location.search);
-  for (const [name, value] of Object.entries({ offset: undefined, ...changes })) {
+  return ['search', 'node', 'class', 'namespace', 'flagged'].some((name) => query.get(name));
+};
+
+/** This page's address with some parameters changed. Each list starts again, unless its offset is among them. */
+export function addressWith(changes) {
+  const query = new URLSearchParams(
+    [...new URLSearchParams(location.search)].filter(([name]) => !isOffset(name)),
+  );
+  for (const [name, value] of Object.entries(changes)) {
     if (value) query.set(name, value);
     else query.delete(name);
   }
@@ -88,21 +87,29 @@ export function tag(text, tone = '') {
   return h('span', { class: `tag ${tone}` }, text);
 }
 
-/** A long name is cut short, so it is also the cell's tooltip. */
-function cell(content, kind) {
-  const element = h('td', { class: kind }, content);
-  if (!kind && element.textContent.length > 30) element.title = element.textContent;
+function cell([title, cellOf, kind], row) {
+  const element = h('td', { class: kind, 'data-key': keyOfColumn(title) }, cellOf(row));
+  if (!kind && element.textContent.length > 30) element.className = 'long';
   return element;
 }
 
-/** `columns` are `[title, cellOf, className?]`. A table that scrolls must be reachable by keyboard. */
-export function table(label, columns, rows) {
+const keyOfColumn = (title) =>
+  [title]
+    .flat()
+    .findLast((part) => typeof part === 'string')
+    ?.trim() ?? '';
+
+/**
+ * `columns` are `[title, cellOf, className?]`, and `keyOf` tells a row from the others between refreshes.
+ * A table that scrolls must be reachable by keyboard.
+ */
+export function table(label, columns, rows, keyOf) {
   const head = columns.map(([title, , kind]) => h('th', { scope: 'col', class: kind }, title));
   const body = rows.map((row) =>
     h(
       'tr',
-      {},
-      columns.map(([, cellOf, kind]) => cell(cellOf(row), kind)),
+      { 'data-key': keyOf(row) },
+      columns.map((column) => cell(column, row)),
     ),
   );
   return h(

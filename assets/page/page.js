@@ -1,5 +1,6 @@
 // The address is the page's whole state: filters and paging change it, and a refresh reads it.
 import { fill, h } from './dom.js';
+import { addressWithin, ROWS_A_PAGE } from './paging.js';
 import { earmarks, groups } from './queue.js';
 import {
   borrowers,
@@ -13,7 +14,7 @@ import {
   waiting,
 } from './tables.js';
 import { timelines } from './timeline.js';
-import { classes, nodes, NODES_A_PAGE } from './units.js';
+import { classes, nodes } from './units.js';
 import { refreshUsage } from './usage.js';
 
 const REFRESH_MS = 2000;
@@ -21,9 +22,12 @@ const TIMEOUT_MS = 15_000;
 
 const element = (id) => document.getElementById(id);
 const form = element('filters');
+const main = document.querySelector('main');
 let paused = false;
 let timer;
 let underWay;
+/** The address that the rows on the page belong to. */
+let drawn;
 
 function suggest(name, values) {
   fill(
@@ -39,7 +43,7 @@ function render(report, query) {
   fill('notices', notices);
   fill('classes', classes(report));
   fill('timeline', timelines(report, query));
-  fill('nodes', nodes(report, query));
+  fill('nodes', nodes(report));
   fill('cards', cards(report));
   fill('waiting', waiting(report));
   fill('earmarks', earmarks(report));
@@ -61,7 +65,7 @@ function render(report, query) {
 
 async function load(query, signal) {
   const response = await fetch(
-    `?${new URLSearchParams({ ...Object.fromEntries(query), limit: NODES_A_PAGE })}`,
+    `?${new URLSearchParams({ ...Object.fromEntries(query), limit: ROWS_A_PAGE })}`,
     {
       headers: { accept: 'application/json' },
       signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
@@ -69,7 +73,21 @@ async function load(query, signal) {
   );
   if (response.ok) return response.json();
   const { Error: reason } = await response.json().catch(() => ({}));
-  throw new Error(reason ?? `status ${response.status}`);
+  throw Object.assign(new Error(reason ?? `status ${response.status}`), { status: response.status });
+}
+
+/** Old rows are better than none, but not under filters that they do not answer. */
+function showFailure({ message, status }) {
+  main.hidden = drawn !== location.search;
+  const next = main.hidden ? 'Nothing is shown until it answers.' : 'What is shown may be old.';
+  fill(
+    'outage',
+    status === 400
+      ? `This address is wrong: ${message}. Correct it, or choose Clear.`
+      : `Cannot read the ledger (${message}). ${next}`,
+  );
+  element('outage').hidden = false;
+  if (main.hidden) element('updated').textContent = 'Not loaded';
 }
 
 async function refresh() {
@@ -79,14 +97,22 @@ async function refresh() {
   const query = new URLSearchParams(location.search);
   const started = performance.now();
   try {
-    render(await load(query, signal), query);
+    const report = await load(query, signal);
+    const within = addressWithin(report.totals);
+    if (within) {
+      history.replaceState(null, '', addressOf(within));
+      return showAddress();
+    }
+    render(report, query);
+    drawn = location.search;
+    main.hidden = false;
     element('outage').hidden = true;
     refreshUsage(query);
   } catch (error) {
     if (signal.aborted) return;
-    element('outage').textContent = `Cannot read the ledger (${error.message}). What is shown may be old.`;
-    element('outage').hidden = false;
+    showFailure(error);
   }
+  main.ariaBusy = null;
   // The process that answers us also answers the scheduler, so a slow answer is asked for less often.
   const pause = Math.max(REFRESH_MS, 20 * Math.min(1000, performance.now() - started));
   if (!paused && !document.hidden) timer = setTimeout(refresh, pause);
@@ -94,14 +120,18 @@ async function refresh() {
 
 function showAddress() {
   const query = new URLSearchParams(location.search);
-  for (const name of ['node', 'class', 'namespace']) form.elements[name].value = query.get(name) ?? '';
-  form.elements.flagged.checked = query.get('flagged') === 'true';
+  for (const name of ['search', 'node', 'class', 'namespace'])
+    form.elements[name].value = query.get(name) ?? '';
+  form.elements.flagged.checked = ['true', '1'].includes(query.get('flagged'));
+  main.ariaBusy = drawn !== location.search;
   element('clear').hidden = query.size === 0;
   refresh();
 }
 
+const addressOf = (search) => (search === '?' ? location.pathname : search);
+
 function go(search) {
-  history.pushState(null, '', search === '?' ? location.pathname : search);
+  history.pushState(null, '', addressOf(search));
   showAddress();
 }
 
@@ -114,9 +144,12 @@ form.addEventListener('submit', (event) => {
 form.elements.flagged.addEventListener('change', () => form.requestSubmit());
 
 document.addEventListener('click', (event) => {
-  const search = event.target.closest('a')?.getAttribute('href');
+  const link = event.target.closest('a');
+  const search = link?.getAttribute('href');
   if (!search?.startsWith('?') || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
+  if (link.ariaDisabled) return;
+  if (link.closest('nav')) link.closest('section').querySelector('.scroll')?.scrollTo({ top: 0 });
   go(search);
 });
 

@@ -1,6 +1,7 @@
 // Groups, and the room that is earmarked.
-import { filterLink, h, heading, number, table, tag } from './dom.js';
-import { age, NAMESPACE, shown, term } from './tables.js';
+import { filterLink, h, number, tag } from './dom.js';
+import { listed } from './paging.js';
+import { age, NAMESPACE, term, terminating } from './tables.js';
 
 const CLASS = ['Class', (row) => filterLink('class', row.className)];
 const TONES = { Pending: 'warning', Degraded: 'fault' };
@@ -15,13 +16,17 @@ export function groups(report) {
     CLASS,
     ['GPUs', (row) => `${number(row.replicas)} × ${number(row.count)}`, 'number'],
     ['Ready', (row) => `${number(row.readyReplicas)} of ${number(row.replicas)}`, 'number'],
-    ['Phase', (row) => (row.phase in TONES ? tag(row.phase, TONES[row.phase]) : row.phase)],
+    [
+      'Phase',
+      (row) =>
+        row.terminating ? terminating() : row.phase in TONES ? tag(row.phase, TONES[row.phase]) : row.phase,
+    ],
     ['Domain', (row) => row.domain !== undefined && h('span', { title: row.topologyKey }, row.domain)],
     ...(report.groups.some(termOf) ? [['Term (UTC)', termOf]] : []),
     ['Age', (row) => age(report, row.createdAt), 'number'],
     ['Why', (row) => row.message, 'prose'],
   ];
-  return [heading('Groups', shown(report, 'groups')), table('Groups', columns, report.groups)];
+  return listed('Groups', report, 'groups', columns);
 }
 
 function nodeLinks({ nodes }) {
@@ -45,5 +50,5 @@ export function earmarks(report) {
     ['Free so far', (row) => `${sum(row, 'free')} of ${sum(row, 'count')}`, 'number'],
     ['Nodes', nodeLinks, 'prose'],
   ];
-  return [heading('Earmarks', shown(report, 'earmarks')), table('Earmarks', columns, report.earmarks)];
+  return listed('Earmarks', report, 'earmarks', columns);
 }

@@ -1,4 +1,5 @@
-import { amount, clock, filterLink, h, heading, nothing, number, table, tag } from './dom.js';
+import { amount, clock, filterLink, h, heading, isFiltered, nothing, number, table, tag } from './dom.js';
+import { listed, pagedHeading } from './paging.js';
 
 const AGES = [
   [86_400, 'd'],
@@ -13,29 +14,41 @@ export function age(report, time) {
   return h('time', { datetime: time, title: time }, size ? `${Math.floor(seconds / size)}${unit}` : '<1m');
 }
 
-export function shown(report, list) {
-  const [here, total] = [report[list].length, report.totals[list]];
-  return here < total ? `first ${number(here)} of ${number(total)}; filter to see others` : number(total);
+const none = (title, noun, otherwise) => [
+  heading(title),
+  nothing(isFiltered() ? `No ${noun} matches these filters.` : otherwise),
+];
+
+/** A table of what is on this page of nodes. */
+function ofNodes(title, report, columns, rows, keyOf) {
+  return [
+    pagedHeading(title, 'nodes', report.totals.nodes, { of: 'on nodes ' }),
+    table(title, columns, rows, keyOf),
+  ];
 }
 
+export const terminating = () => tag('Terminating', 'warning');
 const count = (value) => (value === 0 ? h('span', { class: 'muted' }, '–') : number(value));
 export const NAMESPACE = ['Namespace', (row) => filterLink('namespace', row.namespace)];
 const NODE = ['Node', (row) => filterLink('node', row.nodeName)];
 const GPUS = ['GPUs', (row) => number(row.count), 'number'];
+
+/** A claim keeps its row when a pod or a VM begins to wait for it. */
+const waiterOf = ({ claims = [], object }) => claims.map((name) => `claim/${name}`).join(', ') || object;
 
 export function waiting(report) {
   if (report.waiting.length === 0) return [];
   const columns = [
     ['For', (row) => age(report, row.since), 'number'],
     NAMESPACE,
-    ['Object', (row) => row.object],
+    ['Object', (row) => [waiterOf(row), row.claims && h('span', { class: 'muted' }, ` for ${row.object}`)]],
     ['Reason', (row) => tag(row.reason, 'warning')],
     ...(report.waiting.some((row) => row.queuePosition)
       ? [['Position', (row) => row.queuePosition, 'number']]
       : []),
     ['Why', (row) => row.message, 'prose'],
   ];
-  return [heading('Waiting', shown(report, 'waiting')), table('Waiting', columns, report.waiting)];
+  return listed('Waiting', report, 'waiting', columns, (row) => `${row.namespace}/${waiterOf(row)}`);
 }
 
 export function unstartable(report) {
@@ -48,8 +61,7 @@ export function unstartable(report) {
     ['Reason', (row) => tag(row.unstartable.reason, 'fault')],
     ['Why', (row) => row.unstartable.message, 'prose'],
   ];
-  const title = 'Held, but not startable';
-  return [heading(title, shown(report, 'unstartable')), table(title, columns, report.unstartable)];
+  return listed('Held, but not startable', report, 'unstartable', columns);
 }
 
 export function hosts(report) {
@@ -79,9 +91,7 @@ export function hosts(report) {
     ['Free', figure('free'), 'number'],
     ...(rows.some((row) => row.borrowed > 0) ? [['Borrowed', figure('borrowed'), 'number']] : []),
   ];
-  const title = 'CPU and memory';
-  const paged = report.nodes.length < report.totals.nodes;
-  return [heading(title, paged && 'on this page of nodes'), table(title, columns, rows)];
+  return ofNodes('CPU and memory', report, columns, rows, (row) => `${row.nodeName} ${row.resource}`);
 }
 
 function share(row) {
@@ -116,7 +126,7 @@ export function term({ phase, asked, from, until }, now) {
 }
 
 export function claims(report) {
-  if (report.claims.length === 0) return [heading('Claims'), nothing('No claims.')];
+  if (report.claims.length === 0) return none('Claims', 'claim', 'No claims.');
   const termOf = (row) => term(row, report.time);
   const columns = [
     NAMESPACE,
@@ -127,7 +137,7 @@ export function claims(report) {
       'Phase',
       (row) => [
         h('i', { class: `unit ${PHASE_UNITS[row.phase]}` }),
-        row.phase,
+        row.terminating ? terminating() : row.phase,
         row.unstartable && [' ', tag('not startable', 'fault')],
       ],
     ],
@@ -137,12 +147,12 @@ export function claims(report) {
     ...(report.claims.some((row) => row.share) ? [['Share', share]] : []),
     ['Age', (row) => age(report, row.createdAt), 'number'],
   ];
-  return [heading('Claims', shown(report, 'claims')), table('Claims', columns, report.claims)];
+  return listed('Claims', report, 'claims', columns);
 }
 
 const POD_COLUMNS = [
   NAMESPACE,
-  ['Pod', (row) => row.name],
+  ['Pod', (row) => [row.name, row.lost && [' ', tag('its claim is Lost', 'fault')]]],
   ['Resource', (row) => row.resourceName],
   GPUS,
   NODE,
@@ -150,7 +160,7 @@ const POD_COLUMNS = [
 
 export function rawPods(report) {
   if (report.rawPods.length === 0) return [];
-  return [heading('Raw pods', shown(report, 'rawPods')), table('Raw pods', POD_COLUMNS, report.rawPods)];
+  return listed('Raw pods', report, 'rawPods', POD_COLUMNS);
 }
 
 export function borrowers(report) {
@@ -158,7 +168,7 @@ export function borrowers(report) {
   const state = ({ stopsBy, overdue }) =>
     overdue ? tag('past its grace', 'fault') : stopsBy ? tag('stopping', 'warning') : 'running';
   const columns = [...POD_COLUMNS, ['State', state]];
-  return [heading('Borrowers', shown(report, 'borrowers')), table('Borrowers', columns, report.borrowers)];
+  return listed('Borrowers', report, 'borrowers', columns);
 }
 
 function budget({ source, key, used, limit }) {
@@ -167,15 +177,16 @@ function budget({ source, key, used, limit }) {
   const share = limit === 0 ? 1 : Math.min(1, used / limit);
   return h(
     'div',
-    { class: share === 1 ? 'budget spent' : 'budget', title: source },
+    { class: `budget ${used > limit ? 'over' : share === 1 ? 'spent' : ''}`, title: source },
     h('span', { class: 'gauge' }, h('i', { style: { width: `${100 * share}%` } })),
     `${number(used)} of ${number(limit)}`,
     h('span', { class: 'muted' }, key),
+    used > limit && tag(`over by ${number(used - limit)}`, 'fault'),
   );
 }
 
 export function tenants(report) {
-  if (report.tenants.length === 0) return [heading('Tenants'), nothing('Nobody has GPUs or a budget.')];
+  if (report.tenants.length === 0) return none('Tenants', 'tenant', 'Nobody has GPUs or a budget.');
   const lost = report.tenants.some((row) => row.lost > 0);
   const columns = [
     NAMESPACE,
@@ -192,27 +203,33 @@ export function tenants(report) {
     [
       'Budget',
       (row) => (row.budgets.length > 0 ? row.budgets.map(budget) : h('span', { class: 'muted' }, 'no limit')),
+      'prose',
     ],
   ];
-  return [heading('Tenants', shown(report, 'tenants')), table('Tenants', columns, report.tenants)];
+  return listed('Tenants', report, 'tenants', columns);
 }
 
 export function decisions(report) {
-  const title = heading('Recent decisions');
-  if (report.decisions.length === 0)
-    return [title, nothing(report.leader ? 'None yet.' : 'Only the leader keeps them.')];
+  const title = 'Recent decisions';
+  if (!report.leader) return [heading(title), nothing('Only the leader keeps them.')];
+  if (report.decisions.length === 0) return none(title, 'decision', 'None yet.');
   const what = (row) => [
     row.object,
     h('span', { class: 'muted' }, ' in ', filterLink('namespace', row.namespace)),
-    row.message && h('div', { class: 'muted' }, row.message),
   ];
   const columns = [
     ['Ago', (row) => age(report, row.time), 'number'],
     ['Decision', (row) => row.action],
-    ['Object', what, 'prose'],
+    ['Object', what],
     NODE,
+    ['Details', (row) => row.message, 'prose'],
   ];
-  return [title, table('Recent decisions', columns, report.decisions)];
+  return listed(title, report, 'decisions', columns, (row) => [
+    row.time,
+    row.action,
+    row.namespace,
+    row.object,
+  ]);
 }
 
 function health({ healthy }) {
@@ -239,9 +256,5 @@ export function cards(report) {
     ['Used by', (row) => row.usedBy && `${row.usedBy.namespace}/${row.usedBy.pod}`, 'prose'],
   ];
   const title = single ? 'Cards' : 'Failed cards';
-  const paged = report.nodes.length < report.totals.nodes;
-  return [
-    heading(title, number(rows.length) + (paged ? ' on this page of nodes' : '')),
-    table(title, columns, rows),
-  ];
+  return ofNodes(title, report, columns, rows, (row) => `${row.nodeName} ${row.pciAddress}`);
 }

@@ -1,5 +1,6 @@
 // Each class's taken, booked and free GPUs from now on.
-import { addressWith, clock, counted, day, filterLink, h, heading, hour, number } from './dom.js';
+import { addressWith, clock, counted, day, h, heading, hour, number } from './dom.js';
+import { classCard } from './units.js';
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
 const RANGES = { day: DAY, week: 7 * DAY, month: 31 * DAY };
@@ -77,19 +78,9 @@ function chart(row, start, end) {
   const spans = spansOf(row, start, end);
   const height = Math.max(1, ...spans.map((span) => span.taken + span.booked + span.free + span.unavailable));
   const fewest = Math.min(...spans.map((span) => span.free));
-  return h(
-    'article',
-    { class: 'class' },
-    h(
-      'div',
-      { class: 'title' },
-      h('h2', {}, filterLink('class', row.name)),
-      h(
-        'span',
-        { class: 'muted size' },
-        `${counted(row.allocatable, 'GPU')}, at least ${number(fewest)} free`,
-      ),
-    ),
+  return classCard(
+    row,
+    `${counted(row.allocatable, 'GPU')}, at least ${number(fewest)} free`,
     h(
       'ol',
       { class: 'steps', 'aria-label': `${row.name} over time` },
@@ -109,7 +100,7 @@ export function timelines(report, query) {
   const end = start + (RANGES[chosen] ?? Math.max(5 * MINUTE, 1.15 * (last - start)));
   const link = (ahead) => {
     const text = ahead ? `A ${ahead}` : 'All';
-    return ahead === chosen ? h('b', {}, text) : h('a', { href: addressWith({ ahead }) }, text);
+    return h('a', { href: addressWith({ ahead }), 'aria-current': ahead === chosen || undefined }, text);
   };
   const legend = Object.entries(LAYERS)
     .reverse()

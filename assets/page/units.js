@@ -1,5 +1,18 @@
 // Pictures of GPUs: a bar for each class, and a cell for each unit of a node.
-import { addressWith, amount, counted, filterLink, h, heading, nothing, number, tag } from './dom.js';
+import {
+  addressWith,
+  amount,
+  clock,
+  counted,
+  filterLink,
+  h,
+  heading,
+  isFiltered,
+  nothing,
+  number,
+  tag,
+} from './dom.js';
+import { pagedHeading } from './paging.js';
 
 const STATES = {
   inUse: 'in use',
@@ -18,7 +31,8 @@ const LENT_FIRST = ['free', 'unavailable', 'booked', 'reserved', 'idle', 'inUse'
 /** A node can list thousands of units of a shared GPU; beyond this many it gets a bar. */
 const MOST_CELLS = 32;
 
-export const NODES_A_PAGE = 120;
+/** A longer name gets every node a wider tile. */
+const SHORT_NAME = 24;
 
 const swatch = (state, isLent) => h('i', { class: `unit ${state}${isLent ? ' lent' : ''}` });
 
@@ -38,9 +52,11 @@ function lentOf(units) {
   return lent;
 }
 
-function borrowedKey(count) {
-  return count > 0 && h('li', {}, swatch('free', true), h('b', {}, number(count)), 'of these borrowed');
+function ofThese(count, look, word) {
+  return count > 0 && h('li', {}, look, h('b', {}, number(count)), `of these ${word}`);
 }
+
+const borrowedKey = (count) => ofThese(count, swatch('free', true), 'borrowed');
 
 function bar(units) {
   const parts = Object.keys(STATES).filter((state) => units[state] > 0);
@@ -51,30 +67,42 @@ function bar(units) {
   );
 }
 
-function classCard(row) {
-  const figure = (value, label) => h('p', {}, h('b', {}, number(value)), ' ', label);
-  const states = Object.keys(STATES).filter((state) => row.units[state] > 0);
+/** The frame and the header of a picture of one class. */
+export function classCard(row, size, ...body) {
   return h(
     'article',
-    { class: 'class' },
+    { class: 'class', 'data-key': row.name },
     h(
       'div',
       { class: 'title' },
       h('h2', {}, filterLink('class', row.name)),
-      h('span', { class: 'muted', title: row.displayName }, row.displayName ?? row.resourceName),
-      h('span', { class: 'muted size' }, `${counted(row.allocatable, 'GPU')}, ${counted(row.nodes, 'node')}`),
+      h('span', { class: 'muted size' }, size),
     ),
+    body,
+  );
+}
+
+function summary(row) {
+  const figure = (value, label) => h('p', {}, h('b', {}, number(value)), ' ', label);
+  // A class's overbooked units are among those that are in use, idle or raw.
+  const { overbooked, ...units } = row.units;
+  const states = Object.keys(STATES).filter((state) => units[state] > 0);
+  return classCard(
+    row,
+    `${counted(row.allocatable, 'GPU')}, ${counted(row.nodes, 'node')}`,
+    h('p', { class: 'muted model' }, row.displayName ?? row.resourceName),
     h(
       'div',
       { class: 'figures' },
       figure(row.units.free, 'free'),
       figure(row.largestOrder, 'largest order that fits'),
     ),
-    bar(row.units),
+    bar(units),
     h(
       'ul',
       { class: 'legend' },
       states.map((state) => h('li', {}, swatch(state), h('b', {}, number(row.units[state])), STATES[state])),
+      ofThese(overbooked, swatch('overbooked'), 'overbooked'),
       borrowedKey(row.borrowed),
       row.nodes === 0 && h('li', {}, tag('No node serves it', 'warning')),
       row.problems.map((problem) => h('li', {}, tag(problem, 'fault'))),
@@ -83,7 +111,7 @@ function classCard(row) {
 }
 
 export function classes(report) {
-  return report.classes.map(classCard);
+  return report.classes.map(summary);
 }
 
 /** What a node gave out fills its units in order; whatever is left over is drawn as overbooked. */
@@ -133,34 +161,25 @@ function hostFree({ host }) {
   return figures.length > 0 && h('div', { class: 'host muted' }, parts, ' free');
 }
 
-function nodeTile(node, earmarked) {
-  const name = h('a', { href: addressWith({ node: node.name }), title: node.name }, node.name);
+function nodeTile(node, now) {
+  const name = h('a', { href: addressWith({ node: node.name }) }, node.name);
   const flags = node.flags.map((flag) => tag(flag, FLAG_TONES[flag] ?? 'warning'));
-  if (earmarked.has(node.name)) flags.push(tag('Earmarked'));
+  if (node.earmarked) flags.push(tag('Earmarked'));
   const classes = h('span', { class: 'muted size' }, node.classes.join(', '));
   return h(
     'li',
-    { class: 'node' },
+    { class: 'node', 'data-key': node.name },
     h('div', { class: 'title' }, name, flags.length > 0 ? flags : classes),
     Object.keys(node.resources).map((resource) => cells(node, resource)),
+    node.flags.includes('Tainted') && h('p', { class: 'why' }, `Taints: ${node.taints.join(', ')}`),
+    node.maintenanceUntil && h('p', { class: 'why' }, `Until ${clock(node.maintenanceUntil, now)} UTC`),
     hostFree(node),
   );
 }
 
-function pager(offset, total) {
-  const step = (text, to, possible) =>
-    possible ? h('a', { href: addressWith({ offset: to }) }, text) : h('span', { class: 'muted' }, text);
-  return h(
-    'nav',
-    { 'aria-label': 'Pages of nodes' },
-    step('‹ Previous', Math.max(0, offset - NODES_A_PAGE), offset > 0),
-    step('Next ›', offset + NODES_A_PAGE, offset + NODES_A_PAGE < total),
-  );
-}
-
-function noNodes(report, filtered) {
+function noNodes(report) {
   if (!report.ready) return nothing('Reading the cluster…');
-  if (filtered) return nothing('No node matches these filters.');
+  if (isFiltered()) return nothing('No node matches these filters.');
   if (report.classes.length > 0) return nothing('No node lists the resource of any class as allocatable.');
   return nothing(
     h('b', {}, 'No GPUClass yet. '),
@@ -170,27 +189,19 @@ function noNodes(report, filtered) {
   );
 }
 
-export function nodes(report, query) {
-  const offset = Number(query.get('offset'));
+export function nodes(report) {
   const total = report.totals.nodes;
-  if (total === 0) return [heading('Nodes'), noNodes(report, query.size > 0)];
-  const paged = report.nodes.length < total;
-  const range = `${number(Math.min(offset + 1, total))}–${number(offset + report.nodes.length)} of `;
+  if (total === 0) return [heading('Nodes'), noNodes(report)];
   const legend = Object.entries(STATES).map(([state, label]) => h('li', {}, swatch(state), label));
   if (report.classes.some((row) => row.borrowed > 0))
     legend.push(h('li', {}, swatch('free', true), 'borrowed'));
-  const earmarked = new Set(report.earmarks.flatMap((row) => row.nodes.map(({ name }) => name)));
+  const isWide = report.nodes.some(({ name }) => name.length > SHORT_NAME);
   return [
-    heading(
-      'Nodes',
-      (paged ? range : '') + number(total),
-      paged && pager(offset, total),
-      h('ul', { class: 'legend' }, legend),
-    ),
+    pagedHeading('Nodes', 'nodes', total, {}, h('ul', { class: 'legend' }, legend)),
     h(
       'ul',
-      { class: 'nodes' },
-      report.nodes.map((node) => nodeTile(node, earmarked)),
+      { class: isWide ? 'nodes wide' : 'nodes' },
+      report.nodes.map((node) => nodeTile(node, report.time)),
     ),
   ];
 }

@@ -1,11 +1,13 @@
 // The month's GPU-hours. The history is far larger than the ledger, so it is read far less often.
-import { addressWith, fill, filterLink, h, heading, nothing, table } from './dom.js';
+import { addressWith, fill, filterLink, h, heading, isFiltered, nothing, table } from './dom.js';
+import { lastOffset, offsetOf, pagedHeading, ROWS_A_PAGE } from './paging.js';
 
 const REFRESH_MS = 300_000;
 const RETRY_MS = 30_000;
-const MOST_TENANTS = 50;
 
-let shown = { search: undefined, until: 0 };
+/** The last question, and its answer once that has come. Searching and paging need no new one. */
+let latest = { asked: undefined, until: 0, bill: undefined };
+let drawn;
 
 const decimal = new Intl.NumberFormat('en', { minimumFractionDigits: 1, maximumFractionDigits: 1 });
 const hours = (seconds) => decimal.format(seconds / 3600);
@@ -59,10 +61,9 @@ function columns({ namespace, days, ...total }, most) {
   );
 }
 
-function chart(bill, rows) {
-  const days = daysOf(bill);
-  const tenants = tenantsOf(rows, days);
-  if (tenants.length === 0) return nothing('No GPUs were held in this month.');
+function chart(tenants, days) {
+  if (tenants.length === 0)
+    return nothing(isFiltered() ? 'No hours match these filters.' : 'No GPUs were held in this month.');
   const most = Math.max(...tenants.map((tenant) => Math.max(...tenant.days.map(({ all }) => all))));
   const axis = h(
     'div',
@@ -70,7 +71,6 @@ function chart(bill, rows) {
     days.map((day) => h('div', {}, Number(day.slice(8)))),
   );
   const key = (name, title) => [h('span', { class: `unit ${name}` }), ` ${title}`];
-  const cut = tenants.length > MOST_TENANTS ? ` The download has all ${tenants.length} tenants.` : '';
   return [
     table(
       'GPU-hours by tenant',
@@ -84,13 +84,14 @@ function chart(bill, rows) {
           : []),
         ['Total', ({ all }) => h('b', {}, hours(all)), 'number'],
       ],
-      tenants.slice(0, MOST_TENANTS),
+      tenants,
+      (tenant) => tenant.namespace,
     ),
-    h('p', { class: 'muted footnote' }, `The tallest column is ${hours(most)} GPU-hours.${cut}`),
+    h('p', { class: 'muted footnote' }, `The tallest column is ${hours(most)} GPU-hours.`),
   ];
 }
 
-function render(bill, asked, className) {
+function render({ bill, asked }, query) {
   const monthAt = (time) => new Date(time).toISOString().slice(0, 7);
   const name = new Date(bill.from).toLocaleDateString('en', {
     month: 'long',
@@ -99,36 +100,56 @@ function render(bill, asked, className) {
   });
   const links = [
     h('a', { href: addressWith({ month: monthAt(Date.parse(bill.from) - 1) }) }, 'Earlier'),
-    Date.parse(bill.to) <= Date.now() && h('a', { href: addressWith({ month: monthAt(bill.to) }) }, 'Later'),
+    Date.parse(bill.to) <= Date.now() &&
+      h('a', { href: addressWith({ month: monthAt(bill.to) }), 'data-key': 'later' }, 'Later'),
     h(
       'a',
       { href: `usage?${asked}&format=csv`, download: `gpu-usage-${monthAt(bill.from)}.csv` },
       'Download CSV',
     ),
   ];
+  const className = query.get('class');
+  const parts = query.get('search')?.toLowerCase().match(/\S+/g) ?? [];
+  const rows = bill.rows.filter(
+    (row) =>
+      row.kind !== 'booked' &&
+      (!className || row.className === className) &&
+      parts.every((part) => row.namespace.includes(part)),
+  );
+  const days = daysOf(bill);
+  const tenants = tenantsOf(rows, days);
+  const offset = Math.max(0, Math.min(offsetOf('usage'), lastOffset(tenants.length)));
+  const note = h('span', { class: 'muted' }, [`${name}, by day in UTC`, ...bill.warnings].join('; '));
   return [
-    heading('GPU-hours', [`${name}, by day in UTC`, ...bill.warnings].join('; '), h('nav', {}, links)),
-    chart(
-      bill,
-      bill.rows.filter((row) => row.kind !== 'booked' && (!className || row.className === className)),
-    ),
+    pagedHeading('GPU-hours', 'usage', tenants.length, { of: 'tenants ', offset }, note, h('nav', {}, links)),
+    chart(tenants.slice(offset, offset + ROWS_A_PAGE), days),
   ];
+}
+
+function draw() {
+  if (!latest.bill || (drawn?.bill === latest.bill && drawn.search === location.search)) return;
+  drawn = { bill: latest.bill, search: location.search };
+  fill('usage', render(latest, new URLSearchParams(location.search)));
 }
 
 export async function refreshUsage(query) {
   const filters = ['month', 'namespace', 'node'].flatMap((name) =>
     query.get(name) ? [[name, query.get(name)]] : [],
   );
-  const asked = new URLSearchParams([...filters, ['by', 'day,namespace,class,kind']]);
-  if (shown.search === `${query}` && Date.now() < shown.until) return;
-  const own = (shown = { search: `${query}`, until: Date.now() + REFRESH_MS });
+  const asked = `${new URLSearchParams([...filters, ['by', 'day,namespace,class,kind']])}`;
+  if (latest.asked === asked && Date.now() < latest.until) return draw();
+  const section = document.getElementById('usage');
+  section.ariaBusy = latest.asked !== asked;
+  const own = (latest = { asked, until: Date.now() + REFRESH_MS, bill: undefined });
   try {
     const answer = await (await fetch(`usage?${asked}`)).json();
     if (answer.Error) throw new Error(answer.Error);
-    if (own === shown) fill('usage', render(answer, asked, query.get('class')));
+    own.bill = answer;
+    draw();
   } catch (error) {
     own.until = Date.now() + RETRY_MS;
-    if (own === shown)
+    if (own === latest)
       fill('usage', heading('GPU-hours'), nothing(`Cannot read the usage: ${error.message}`));
   }
+  if (own === latest) section.ariaBusy = null;
 }

@@ -33,6 +33,10 @@ export interface Decision {
   readonly namespace: string;
   readonly name: string;
   readonly node?: string | undefined;
+  /** The node that a claim has left for `node`. */
+  readonly fromNode?: string | undefined;
+  /** Of a claim or a group. */
+  readonly className?: string | undefined;
   readonly message: string;
   /** From the object's creation, for an order that was bound and a pod that was bound or pinned. */
   readonly waitedMs?: number | undefined;

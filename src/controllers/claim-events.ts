@@ -39,6 +39,8 @@ function record(context: Context, previous: Claim, next: Claim | undefined): voi
   const { ledger, journal, events, cluster } = context;
   const target = targetOf(GPU_CLAIMS, previous);
   const node = grantedOn(next) ?? grantedOn(previous);
+  const fromNode = grantedOn(previous) === node ? undefined : grantedOn(previous);
+  const { className } = previous;
   const cause = ledger.reservations.ofClaim(previous.key)?.cause ?? 'resume';
   for (const news of [
     holdNews(previous, next, cause),
@@ -49,7 +51,7 @@ function record(context: Context, previous: Claim, next: Claim | undefined): voi
     const { action, message, type } = news;
     const waitedMs =
       action === 'Bound' && previous.phase === 'Pending' ? cluster.now() - previous.createdAt : undefined;
-    journal.record({ ...about('claim', previous), action, node, message, waitedMs });
+    journal.record({ ...about('claim', previous), action, node, fromNode, className, message, waitedMs });
     if (type) events.record(target, type, action, message);
   }
   for (const { reason, message } of warningsOf(previous, next))

@@ -12,7 +12,7 @@ export function recordGroupEvents({ ledger, journal, events, runtime }: Context)
     const { previous, next } = event;
     const [target, news] = [targetOf(GPU_CLAIM_GROUPS, next), newsOf(previous, next)];
     if (news) {
-      journal.record({ ...about('group', next), ...news });
+      journal.record({ ...about('group', next), className: next.className, ...news });
       events.record(target, news.action === 'Granted' ? 'Normal' : 'Warning', news.action, news.message);
     }
     // Members are created within moments, and the writer reports its own refusals.

@@ -35,7 +35,8 @@ export interface HostCounts {
 }
 
 /** Why a node takes nothing new, or needs a look. */
-export type NodeFlag = 'Gone' | 'NotReady' | 'Cordoned' | 'Maintenance' | 'Overbooked' | 'FailedCard';
+export type NodeFlag =
+  'Gone' | 'NotReady' | 'Cordoned' | 'Tainted' | 'Maintenance' | 'Conflict' | 'Overbooked' | 'FailedCard';
 
 export interface NodeRow {
   readonly name: string;
@@ -52,6 +53,10 @@ export interface NodeRow {
   readonly host?: Readonly<Record<string, HostCounts>>;
   /** The keys of the taints that keep pods out. */
   readonly taints?: readonly string[];
+  /** Present while it has the flag `Maintenance`. */
+  readonly maintenanceUntil?: string | undefined;
+  /** Present if an earmark that the filters keep is on it. */
+  readonly earmarked?: true | undefined;
   /** Present when the node's agent reports. */
   readonly cards?: readonly GpuDevice[] | undefined;
 }
@@ -70,6 +75,8 @@ export interface ClaimRow {
   /** What it is granted or, while it is granted nothing, what it asks for. */
   readonly count: number;
   readonly phase: Phase;
+  /** Present once it is deleted. It holds what its phase says until it is gone. */
+  readonly terminating?: true | undefined;
   /** The term that it is granted. Of an Expired claim, when it ended. */
   readonly from?: string | undefined;
   readonly until?: string | undefined;
@@ -97,6 +104,7 @@ export interface GroupRow {
   readonly replicas: number;
   readonly readyReplicas: number;
   readonly phase: GroupPhase;
+  readonly terminating?: true | undefined;
   readonly topologyKey?: string | undefined;
   readonly domain?: string | undefined;
   /** The term that it is granted. */
@@ -131,6 +139,8 @@ export interface RawPodRow {
   readonly nodeName: string;
   readonly resourceName: string;
   readonly count: number;
+  /** Of these, the units that it got through claims which are now Lost. Absent if none. */
+  readonly lost?: number;
 }
 
 export interface BorrowerRow extends RawPodRow {
@@ -153,7 +163,8 @@ export const UNIT_STATES = [
 
 /**
  * Nobody has `booked` units now, but a booking will need them. `unavailable` ones are free on a node that takes
- * nothing new or lacks their share, or are earmarked. `overbooked` ones are given out but not there.
+ * nothing new or lacks their share, or are earmarked. `overbooked` ones are given out but not there, so
+ * each of them is also in use, idle or raw.
  */
 export type UnitState = (typeof UNIT_STATES)[number];
 
@@ -205,6 +216,7 @@ export interface TenantRow {
   readonly inUse: number;
   readonly idle: number;
   readonly lost: number;
+  /** Less what `lost` counts, for a pod that outlives the hold of its claim. */
   readonly raw: number;
   readonly pending: number;
   /** Of its Booked claims. Absent if none. */
@@ -218,6 +230,9 @@ export interface WaitRow {
   readonly namespace: string;
   /** `claim/NAME`, `group/NAME`, `vmi/NAME` or `pod/NAME`, as `explain` takes it. */
   readonly object: string;
+  /** The standing claims that a consumer waits for, and that have no row of their own. Absent if none. */
+  readonly claims?: readonly string[] | undefined;
+  /** Of the object or of those claims, whichever has waited longest. */
   readonly since: string;
   readonly reason: string;
   readonly message: string;
@@ -231,6 +246,8 @@ export interface DecisionRow {
   readonly namespace: string;
   readonly object: string;
   readonly nodeName?: string | undefined;
+  /** The node that a claim has left for that one. */
+  readonly fromNodeName?: string | undefined;
   readonly message: string;
 }
 
@@ -240,6 +257,21 @@ export interface Notice {
 }
 
 export type Listed = 'nodes' | 'claims' | 'rawPods' | 'tenants' | 'waiting';
+
+/** The lists that are paged by a parameter such as `claimsOffset`. That of the nodes is `offset`. */
+export const PAGED = [
+  'claims',
+  'rawPods',
+  'tenants',
+  'waiting',
+  'unstartable',
+  'groups',
+  'earmarks',
+  'borrowers',
+  'decisions',
+] as const;
+
+export type Paged = (typeof PAGED)[number];
 
 export interface Report {
   readonly leader: boolean;
@@ -263,19 +295,21 @@ export interface Report {
   /** Newest first. Only the leader has any. */
   readonly decisions: readonly DecisionRow[];
   /** The length of each list before `limit` and `offset` cut it. */
-  readonly totals: Readonly<
-    Record<Listed, number> & { unstartable?: number; groups?: number; earmarks?: number; borrowers?: number }
-  >;
+  readonly totals: Readonly<Record<Listed, number> & Partial<Record<Paged, number>>>;
 }
 
 export interface Narrowing {
   readonly node?: string | undefined;
   readonly class?: string | undefined;
   readonly namespace?: string | undefined;
+  /** Parts of names. It picks rows, and changes no figure in them. */
+  readonly search?: string | undefined;
   /** Only the nodes that have a flag. */
   readonly flagged?: boolean | undefined;
   /** The most rows of each list. */
   readonly limit?: number | undefined;
   /** The nodes to skip. */
   readonly offset?: number | undefined;
+  /** The rows to skip of each other list. */
+  readonly offsets?: Readonly<Partial<Record<Paged, number | undefined>>>;
 }

@@ -14,7 +14,7 @@ import { historyRoutes } from './history-routes.js';
 import { named, send, sendJsonChunks, texts } from './http.js';
 import { createMetrics, type Metrics } from './metrics/metrics.js';
 import { Pacer } from './pacer.js';
-import type { Narrowing } from './report.js';
+import { type Narrowing, PAGED } from './report.js';
 import { SharedAnswers } from './shared-answers.js';
 import { jsonChunks } from './steps.js';
 import { surveying } from './survey.js';
@@ -90,7 +90,9 @@ export function insightRoutes(core: Core, api: KubeApi): Insight {
 
 function narrowingOf(request: Request): Narrowing {
   const [node, className, namespace, flagged] = texts(request, 'node', 'class', 'namespace', 'flagged');
-  if (!['true', 'false'].includes(flagged ?? 'false'))
+  const [search] = texts(request, 'search');
+  if (search && search.length > 253) throw new QuestionError(400, 'search must be at most 253 characters');
+  if (!['true', 'false', '1', '0'].includes(flagged ?? 'false'))
     throw new QuestionError(400, 'flagged must be true or false');
   const whole = (name: string): number | undefined => {
     const [text] = texts(request, name);
@@ -102,8 +104,10 @@ function narrowingOf(request: Request): Narrowing {
     node,
     class: className,
     namespace,
-    flagged: flagged === 'true',
+    search,
+    flagged: flagged === 'true' || flagged === '1',
     limit: whole('limit'),
     offset: whole('offset'),
+    offsets: Object.fromEntries(PAGED.map((list) => [list, whole(`${list}Offset`)])),
   };
 }

@@ -1,17 +1,16 @@
 // Builds the report from the ledger. Every list is sorted, so that equal states give equal reports.
-import { serves } from '../../policy/fit/eligibility.js';
-import type { Earmark } from '../../policy/model/earmark.js';
-import type { Group } from '../../policy/model/group.js';
-import { type Claim, grantedOn } from '../../policy/model/objects.js';
+import { isGpu } from '../../policy/model/cluster.js';
+import { type Budget, isGranted } from '../../policy/model/objects.js';
 import { unstartableOf } from '../api/claim-status.js';
 import type { Core } from '../core/core.js';
 import type { Decision } from '../commit/journal.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { timestamp } from '../runtime/clock.js';
-import type { DecisionRow, Narrowing, RawPodRow, Report, WaitRow } from './report.js';
+import type { DecisionRow, Narrowing, Paged, Report, WaitRow } from './report.js';
 import { borrowerRows, overdueBorrowers } from './rows/borrowers.js';
 import { datedClassRows } from './rows/classes.js';
 import { earmarkRow } from './rows/earmarks.js';
+import { filtersOf, matches, searchFor } from './rows/filters.js';
 import { groupRow } from './rows/groups.js';
 import { flagsOf, gpuNodeNames, nodeRow, resourcesOn } from './rows/nodes.js';
 import { noticesOf } from './rows/notices.js';
@@ -31,12 +30,23 @@ export function survey(core: Core, narrowing: Narrowing = {}): Report {
 export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
   const { ledger, cluster, journal } = core;
   const { objects } = ledger;
-  const { limit = Infinity, offset = 0 } = narrowing;
+  const { limit = Infinity, offset, offsets } = narrowing;
   const now = cluster.now();
   const standing = { leader: core.leading(), ready: core.ready() };
   const keeps = filtersOf(ledger, narrowing);
-  const rows = <T, R>(items: readonly T[], row: (item: T) => R): Steps<R[]> =>
-    collect(items.slice(0, limit), row);
+  const finds = searchFor(narrowing.search);
+  const totals = {} as Record<Paged | 'nodes', number>;
+  function* page<T, R>(
+    list: Paged | 'nodes',
+    items: readonly T[],
+    isFound: (item: T) => boolean,
+    row: (item: T) => R,
+  ): Steps<R[]> {
+    const found = narrowing.search ? yield* kept(items, isFound) : items;
+    const first = (list === 'nodes' ? offset : offsets?.[list]) ?? 0;
+    totals[list] = found.length;
+    return yield* collect(found.slice(first, first + limit), row);
+  }
 
   const claims = yield* sorted(yield* kept(objects.claims.values(), keeps.claim), byName);
   const groups = yield* sorted(yield* kept(objects.groups.values(), keeps.group), byName);
@@ -58,12 +68,23 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
 
   const gpuNodes = yield* gpuNodeNames(ledger);
   const flags = new Map(yield* collect(gpuNodes, (name) => [name, flagsOf(ledger, name, now)] as const));
-  const used =
-    narrowing.namespace &&
-    new Set([...claims.map(grantedOn), ...[...rawPods, ...borrowers].map((pod) => pod.nodeName)]);
-  const isShown = (name: string): unknown =>
-    keeps.node(name) && (!used || used.has(name)) && (!narrowing.flagged || flags.get(name)?.length);
-  const nodes = yield* sorted(yield* kept(gpuNodes, isShown), order);
+  const claimed = new Set(yield* collect(claims, (claim) => (isGranted(claim) ? claim.node : undefined)));
+  const earmarked = new Set(earmarks.flatMap((earmark) => [...earmark.nodes.keys()]));
+  const running = new Set(yield* collect([...rawPods, ...borrowers], (pod) => pod.nodeName));
+  // The node of a claim that is shown is shown too, even if it no longer serves the class.
+  const isShown = (name: string): boolean =>
+    claimed.has(name) ||
+    (keeps.node(name) && (!narrowing.namespace || running.has(name) || earmarked.has(name)));
+  // Nothing is left of a deleted node but its Lost claims, so it is listed only for whoever asks for it.
+  const asked =
+    narrowing.node === undefined
+      ? gpuNodes
+      : [narrowing.node].filter((name) => flags.has(name) || claimed.has(name));
+  const isFlagged = (name: string): boolean => (flags.get(name) ?? flagsOf(ledger, name, now)).length > 0;
+  const nodes = yield* sorted(
+    yield* kept(asked, (name) => isShown(name) && (!narrowing.flagged || isFlagged(name))),
+    order,
+  );
   const classes = [...objects.classes.values()].filter(({ name }) => matches(narrowing.class, name));
 
   return {
@@ -72,94 +93,67 @@ export function* surveying(core: Core, narrowing: Narrowing): Steps<Report> {
     time: timestamp(now),
     notices: noticesOf(core, flags, yield* overdueBorrowers(cluster)),
     classes: yield* datedClassRows(cluster, classes.sort(byName)),
-    nodes: yield* rows(nodes.slice(offset), (name) =>
-      nodeRow(ledger, cluster, name, resourcesOn(ledger, name).filter(keeps.resource)),
-    ),
-    claims: yield* rows(claims, claimRow),
-    groups: yield* rows(groups, groupRow),
-    earmarks: yield* rows(earmarks, (earmark) => earmarkRow(cluster, earmark)),
-    rawPods: rawPods.slice(0, limit),
-    borrowers: borrowers.slice(0, limit),
-    tenants: yield* rows(tenants, ([namespace, held]) => ({
-      namespace,
-      ...held,
-      budgets: budgetRows(cluster, namespace),
+    nodes: yield* page('nodes', nodes, finds.node, (name) => ({
+      ...nodeRow(ledger, cluster, name, resourcesOn(ledger, name).filter(keeps.resource)),
+      earmarked: earmarked.has(name) || undefined,
     })),
-    waiting: yield* rows(waiting, waitRow),
-    unstartable: yield* rows(unstartable, claimRow),
-    decisions: yield* rows(journal.recent().filter(keeps.decision), decisionRow),
-    totals: {
-      nodes: nodes.length,
-      claims: claims.length,
-      rawPods: rawPods.length,
-      tenants: tenants.length,
-      waiting: waiting.length,
-      unstartable: unstartable.length,
-      groups: groups.length,
-      earmarks: earmarks.length,
-      borrowers: borrowers.length,
-    },
-  };
-}
-
-function matches(wanted: string | undefined, actual: string | undefined): boolean {
-  return wanted === undefined || wanted === actual;
-}
-
-interface Filters {
-  readonly node: (name: string) => boolean;
-  readonly resource: (name: string) => boolean;
-  readonly claim: (claim: Claim) => boolean;
-  readonly group: (group: Group) => boolean;
-  readonly earmark: (earmark: Earmark) => boolean;
-  readonly rawPod: (pod: RawPodRow) => boolean;
-  readonly waiter: (waiter: Waiter) => boolean;
-  readonly decision: (decision: Decision) => boolean;
-}
-
-function filtersOf({ objects }: Ledger, { node, class: className, namespace }: Narrowing): Filters {
-  const gpuClass = className === undefined ? undefined : objects.classes.get(className);
-  const resource = (name: string): boolean => className === undefined || name === gpuClass?.resource;
-  const onNode = (name: string | undefined): boolean => {
-    const view = className === undefined ? undefined : objects.nodes.get(name ?? '');
-    return (
-      matches(node, name) && (className === undefined || Boolean(view && gpuClass && serves(view, gpuClass)))
-    );
-  };
-  return {
-    node: onNode,
-    resource,
-    claim: (claim) =>
-      matches(namespace, claim.namespace) && matches(className, claim.className) && matches(node, claim.node),
-    group: (group) =>
-      matches(namespace, group.namespace) &&
-      matches(className, group.className) &&
-      (node === undefined || Boolean(group.grant?.members.some((member) => member.node === node))),
-    earmark: (earmark) =>
-      matches(namespace, earmark.holder.namespace) &&
-      matches(className, earmark.className) &&
-      (node === undefined || earmark.nodes.has(node)),
-    rawPod: (pod) => matches(namespace, pod.namespace) && resource(pod.resourceName) && onNode(pod.nodeName),
-    waiter: (waiter) =>
-      matches(namespace, waiter.namespace) &&
-      (className === undefined || waiter.classes.includes(className)) &&
-      (node === undefined || waiter.claims.some((claim) => claim.node === node)),
-    decision: (decision) => matches(namespace, decision.namespace) && onNode(decision.node),
+    claims: yield* page('claims', claims, finds.claim, claimRow),
+    groups: yield* page('groups', groups, finds.group, groupRow),
+    earmarks: yield* page('earmarks', earmarks, finds.earmark, (earmark) => earmarkRow(cluster, earmark)),
+    rawPods: yield* page('rawPods', rawPods, finds.rawPod, (row) => row),
+    borrowers: yield* page('borrowers', borrowers, finds.rawPod, (row) => row),
+    tenants: yield* page(
+      'tenants',
+      tenants,
+      ([namespace]) => finds.tenant(namespace),
+      ([namespace, held]) => ({
+        namespace,
+        ...held,
+        budgets: budgetRows(cluster, namespace),
+      }),
+    ),
+    waiting: yield* page('waiting', waiting, finds.waiter, waitRow),
+    unstartable: yield* page('unstartable', unstartable, finds.claim, claimRow),
+    decisions: yield* page('decisions', journal.recent().filter(keeps.decision), finds.decision, decisionRow),
+    totals,
   };
 }
 
 /** A namespace with a budget is a tenant even while it has no GPUs. */
-function budgeted({ objects }: Ledger, { node, namespace }: Narrowing): string[] {
+function budgeted(ledger: Ledger, { node, namespace }: Narrowing): string[] {
   if (node !== undefined) return [];
-  return [...objects.quotas.values(), ...objects.tenants.values()]
-    .filter(({ scope, limits }) => matches(namespace, scope) && Object.keys(limits).length > 0)
+  const limitsGpus = ({ limits, rawLimits, unreadable }: Budget): boolean =>
+    Object.keys(limits).length + unreadable.length > 0 ||
+    Object.keys(rawLimits).some((key) => isGpu(ledger, key));
+  return [...ledger.objects.quotas.values(), ...ledger.objects.tenants.values()]
+    .filter((budget) => matches(namespace, budget.scope) && limitsGpus(budget))
     .map(({ scope }) => scope);
 }
 
-function waitRow({ namespace, object, since, reason, message, queuePosition }: Waiter): WaitRow {
-  return { namespace, object, since: timestamp(since), reason, message, queuePosition };
+function waitRow({
+  namespace,
+  object,
+  standsFor = [],
+  since,
+  reason,
+  message,
+  queuePosition,
+}: Waiter): WaitRow {
+  const names = standsFor.filter(({ isTemplate }) => !isTemplate).map(({ name }) => name);
+  const claims = names.length > 0 ? names : undefined;
+  return { namespace, object, claims, since: timestamp(since), reason, message, queuePosition };
 }
 
-function decisionRow({ time, action, kind, namespace, name, node, message }: Decision): DecisionRow {
-  return { time: timestamp(time), action, namespace, object: `${kind}/${name}`, nodeName: node, message };
+function decisionRow({
+  time,
+  action,
+  kind,
+  namespace,
+  name,
+  node,
+  fromNode,
+  message,
+}: Decision): DecisionRow {
+  const nodes = { nodeName: node, fromNodeName: fromNode };
+  return { time: timestamp(time), action, namespace, object: `${kind}/${name}`, ...nodes, message };
 }

@@ -210,8 +210,8 @@ describe('the page', () => {
   test('a large fleet is paged', async () => {
     await cluster.create(...Array.from({ length: 121 }, (_, index) => b.node(`x${100 + index}`, 1)));
     await page.goto(`${cluster.url}/ledger?class=l40s`);
-    await page.getByText('1–120 of 122').waitFor();
-    await page.getByRole('link', { name: 'Next' }).click();
+    await page.locator('#nodes').getByText('1–120 of 122').waitFor();
+    await page.locator('#nodes').getByRole('link', { name: 'Next' }).click();
     await shows('.node a', ['x219', 'x220']);
   });
 

@@ -1,5 +1,5 @@
 // Fleets to look at. They are made of objects, so every figure about them comes from the real ledger.
-import { ANNOTATION, API_VERSION, FINALIZER, quotaKey } from '../../src/api/keys.js';
+import { ANNOTATION, API_VERSION, FINALIZER, LABEL, quotaKey } from '../../src/api/keys.js';
 import * as b from '../../src/sandbox/builders.js';
 import { seededRandom } from '../support/random.js';
 
@@ -34,7 +34,7 @@ export const TENANTS = ['tenant-acme', 'tenant-borealis', 'tenant-cobalt', 'tena
 const JOBS = ['train', 'infer', 'render', 'notebook', 'finetune', 'batch'];
 
 /** `size` nodes of eight GPUs, about two thirds given out, with a few faults and waits. */
-export function busyFleet(size) {
+export function busyFleet(size, prefix = 'gpu') {
   const random = seededRandom(7);
   const pick = (items) => items[Math.floor(random() * items.length)];
   const objects = [
@@ -44,7 +44,7 @@ export function busyFleet(size) {
   ];
   let serial = 0;
   for (let index = 0; index < size; index++) {
-    const nodeName = `gpu-${String(index + 1).padStart(String(size).length, '0')}`;
+    const nodeName = `${prefix}-${String(index + 1).padStart(String(size).length, '0')}`;
     const className = index % 8 < 5 ? 'l40s' : 'h100';
     const gpus = (count) => ({ [b.resourceOf(className)]: count });
     const maintenance = index === 11 ? { [ANNOTATION.maintenanceUntil]: '2999-01-01T00:00:00Z' } : {};
@@ -97,6 +97,19 @@ export const BOOKINGS = [
   ].map(([name, count, tenant, start, end]) => {
     const dates = { startsAt: start && january(start), endsAt: january(end) };
     return b.claim(name, count, { namespace: TENANTS[tenant], className: 'b200', ...dates });
+  }),
+];
+
+/** A class that lends, with a hold that is idle and a pod that borrows. */
+export const LOANS = [
+  b.gpuClass('l4', { displayName: 'NVIDIA L4, 24 GB', lending: {} }),
+  b.namespace('tenant-batch', { [LABEL.mayBorrow]: 'true' }),
+  b.node('gpu-l1', { [b.resourceOf('l4')]: 8 }),
+  b.claim('weekend', 4, { namespace: 'tenant-borealis', className: 'l4' }),
+  b.pod('sweep', {
+    namespace: 'tenant-batch',
+    gpus: { [b.resourceOf('l4')]: 3 },
+    annotations: { [ANNOTATION.borrow]: 'true' },
   }),
 ];
 

@@ -35,7 +35,7 @@ const small = () => [
   cards('n1', [true, false, undefined]),
 ];
 
-test('status -o wide shows classes, nodes, cards, claims, raw pods, budgets and waits', async () => {
+test('status -o wide shows classes, waits, nodes, cards, claims, raw pods and budgets', async () => {
   const { core } = await running(small());
   const text = statusText({ ...survey(core), decisions: [] }, true, plain);
   expect(
@@ -49,6 +49,9 @@ test('status -o wide shows classes, nodes, cards, claims, raw pods, budgets and 
     'CLASS NODES GPUS IN-USE IDLE RAW FREE UNAVAILABLE LARGEST-ORDER PROBLEMS MODE RESOURCE DISPLAY-NAME',
     'h100 1 8 0 0 1 7 0 2 <none> passthrough nvidia.com/H100 <none>',
     'l40s 2 11 3 1 0 3 4 3 <none> passthrough nvidia.com/L40S <none>',
+    '',
+    'NAMESPACE WAITING FOR REASON POSITION MESSAGE',
+    expect.stringMatching(/^default claim\/huge AGE Capacity 1 The largest node has 7 /),
     '',
     'NODE RESOURCE GPUS IN-USE IDLE RAW RESERVED FREE STATUS',
     'n1 nvidia.com/L40S 7 3 1 0 0 3 FailedCard',
@@ -79,9 +82,6 @@ test('status -o wide shows classes, nodes, cards, claims, raw pods, budgets and 
     'TENANT IN-USE IDLE RAW LOST PENDING BUDGETS',
     'default 0 1 1 0 9 <none>',
     'tenant-acme 3 0 0 0 0 total=3/4',
-    '',
-    'NAMESPACE WAITING FOR REASON POSITION MESSAGE',
-    expect.stringMatching(/^default claim\/huge AGE Capacity 1 The largest node has 7 /),
     '',
   ]);
 });

@@ -14,6 +14,7 @@ export function groupRow(group: Group): GroupRow {
     replicas,
     readyReplicas: group.readyReplicas ?? 0,
     phase,
+    terminating: group.deleting || undefined,
     topologyKey,
     domain: grant?.domain,
     from: timeOf(grant?.allocation.from),

@@ -1,5 +1,6 @@
 import { demandOf } from '../../../policy/fit/demand.js';
 import { conflictingWith, ineligibility, inMaintenance, serves } from '../../../policy/fit/eligibility.js';
+import { tolerates } from '../../../policy/fit/taints.js';
 import { type Account, type Cluster, isGpu } from '../../../policy/model/cluster.js';
 import type { GpuClass } from '../../../policy/model/objects.js';
 import { orderRequest } from '../../../policy/plan/requests.js';
@@ -8,6 +9,7 @@ import { freeIn, isOverbooked } from '../../ledger/accounts.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Counts, HostCounts, NodeFlag, NodeRow } from '../report.js';
 import { kept, type Steps } from '../steps.js';
+import { timeOf } from './tenants.js';
 
 export function gpuNodeNames({ objects, accounts }: Ledger): Steps<string[]> {
   const resources = [...objects.classes.values()].map(({ resource }) => resource);
@@ -32,7 +34,12 @@ export function flagsOf(ledger: Ledger, name: string, now: number): NodeFlag[] {
   const flags: NodeFlag[] = [];
   if (!node.ready) flags.push('NotReady');
   if (node.cordoned) flags.push('Cordoned');
+  const served = [...ledger.objects.classes.values()].filter((gpuClass) => serves(node, gpuClass));
+  // GPU nodes are commonly tainted, and that is no fault if their classes tolerate it.
+  if (served.some(({ tolerations }) => node.taints.some((taint) => !tolerates(tolerations, taint))))
+    flags.push('Tainted');
   if (inMaintenance(node, now)) flags.push('Maintenance');
+  if (new Set(served.map(({ resource }) => resource)).size < served.length) flags.push('Conflict');
   const accounts = [...ledger.accounts.on(name)];
   if (accounts.some(([resource, account]) => isOverbooked(account) && isGpu(ledger, resource)))
     flags.push('Overbooked');
@@ -116,6 +123,7 @@ export function nodeRow(
     ),
     host: hostOf(cluster, name),
     taints: node?.taints.map(({ key }) => key) ?? [],
+    maintenanceUntil: node && inMaintenance(node, now) ? timeOf(node.maintenanceUntil) : undefined,
     cards: inventories.get(name)?.devices,
   };
 }

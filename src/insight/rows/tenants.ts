@@ -1,5 +1,6 @@
-import { type Cluster, type Column, isGpu } from '../../../policy/model/cluster.js';
-import type { Budget, Claim, Pod } from '../../../policy/model/objects.js';
+import { vmiOf } from '../../../policy/claim/consumers.js';
+import { type Cluster, type Column, isGpu, resourceOf } from '../../../policy/model/cluster.js';
+import { type Budget, type Claim, claimKeysOf, type Pod } from '../../../policy/model/objects.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { budgetsOf, usageOf } from '../../../policy/quota/admit.js';
 import { TOTAL } from '../../../policy/quota/budgets.js';
@@ -36,6 +37,7 @@ export function claimRow(claim: Claim): ClaimRow {
     className,
     count,
     phase,
+    terminating: claim.deleting || undefined,
     from: timeOf(claim.from),
     until: timeOf(endOf(claim)),
     asked: askedRow(claim),
@@ -50,7 +52,20 @@ export function claimRow(claim: Claim): ClaimRow {
 
 /** A row for each kind of GPU that the pod has beyond its claims, and has not borrowed. */
 export function rawPodRows(cluster: Cluster, pod: Pod): RawPodRow[] {
-  return podRows(cluster, pod, 'raw');
+  return podRows(cluster, pod, 'raw').map((row) => {
+    const lost = Math.min(row.count, lostUnits(cluster, pod, row.resourceName));
+    return lost > 0 ? { ...row, lost } : row;
+  });
+}
+
+/** A Lost claim covers nothing, so its node is charged for the pod that is still there as for a raw one. */
+function lostUnits(cluster: Cluster, pod: Pod, resource: string): number {
+  return (claimKeysOf(vmiOf(cluster, pod) ?? pod) ?? [])
+    .flatMap((key) => cluster.objects.claims.get(key) ?? [])
+    .filter(
+      (claim) => claim.phase === 'Lost' && claim.node === pod.node && resourceOf(cluster, claim) === resource,
+    )
+    .reduce((sum, { count }) => sum + count, 0);
 }
 
 export function podRows(cluster: Cluster, { uid, namespace, name }: Pod, wanted: Column): RawPodRow[] {
@@ -89,7 +104,7 @@ export function* holdingsOf(
     const holdings = of(namespace);
     if (phase !== 'Expired') holdings[COLUMN_OF[phase]] = (holdings[COLUMN_OF[phase]] ?? 0) + count;
   });
-  yield* each(rawPods, ({ namespace, count }) => (of(namespace).raw += count));
+  yield* each(rawPods, ({ namespace, count, lost = 0 }) => (of(namespace).raw += count - lost));
   yield* each(borrowers, ({ namespace, count }) => {
     const holdings = of(namespace);
     holdings.borrowed = (holdings.borrowed ?? 0) + count;

@@ -18,6 +18,8 @@ export interface Waiter {
   readonly message: string;
   readonly classes: readonly string[];
   readonly claims: readonly Claim[];
+  /** Those of a consumer's claims that wait for the same reason, and so are not listed again. */
+  readonly standsFor?: readonly Claim[];
   readonly queuePosition?: number | undefined;
   readonly borrows?: boolean;
 }
@@ -32,7 +34,7 @@ export function* waiters(cluster: Cluster): Steps<Waiter[]> {
   // By key, since a claim may change between two steps.
   const spokenFor = new Set<string>();
   yield* each(consumers, (waiter) => {
-    for (const claim of waiter.claims) if (speaksFor(waiter, claim)) spokenFor.add(claim.key);
+    for (const claim of waiter.standsFor ?? []) spokenFor.add(claim.key);
   });
   const orders = yield* collect(claims.values(), (claim) => {
     const cause = waitingOf(claim) && !spokenFor.has(claim.key) ? storedCause(claim) : undefined;
@@ -82,10 +84,10 @@ function waitingGroup(cluster: Cluster, group: Group): Waiter | undefined {
   return { ...cause, namespace, object: `group/${name}`, classes: [className], claims, queuePosition };
 }
 
-/** An edit that is not granted holds up no consumer, and waiting for a start says nothing of a booking's room. */
-function speaksFor({ reason }: Waiter, claim: Claim): boolean {
+/** An edit that is not granted holds up no consumer. */
+function waitsFor(reason: string, claim: Claim): boolean {
   const own = waitingOf(claim);
-  return !isChangeWait(own) && (reason !== 'NotStarted' || own?.reason === reason);
+  return own?.reason === reason && !isChangeWait(own);
 }
 
 function storedCause(object: Claim | Group): Required<Cause> | undefined {
@@ -107,10 +109,12 @@ function waitingConsumer(cluster: Cluster, consumer: Consumer): Waiter | undefin
   const { reason, message } = cause;
   const classes = members.map(({ className }) => className);
   const queuePosition = claims.find((claim) => claim.queuePosition)?.queuePosition;
+  const standsFor = claims.filter((claim) => waitsFor(reason, claim));
   return {
     namespace,
     object: `${kind}/${name}`,
-    since: createdAt,
+    since: Math.min(createdAt, ...standsFor.map((claim) => storedCause(claim)?.since ?? createdAt)),
+    standsFor,
     reason,
     message,
     classes,

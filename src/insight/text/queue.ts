@@ -16,7 +16,7 @@ export function groupColumns(groups: readonly GroupRow[]): Column<GroupRow>[] {
     ['CLASS', (row) => row.className],
     ['COUNT', (row) => row.count],
     ['READY', (row) => `${row.readyReplicas}/${row.replicas}`],
-    ['PHASE', (row) => row.phase, (row) => PHASE_TONES[row.phase]],
+    ['PHASE', (row) => (row.terminating ? 'Terminating' : row.phase), (row) => PHASE_TONES[row.phase]],
     ['DOMAIN', (row) => row.domain],
     ['WAITING', (row) => row.reason],
     ['FROM', (row) => row.from],

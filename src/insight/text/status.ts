@@ -55,6 +55,7 @@ const NODE_COLUMNS: readonly Column<Stock>[] = [
   ['FREE', (row) => row.free - (row.booked ?? 0), (row) => (row.free < 0 ? 'red' : undefined)],
   ['BORROWED', (row) => row.borrowed ?? 0],
   ['STATUS', (row) => row.node.flags.join() || 'Ready', (row) => (row.node.flags[0] ? 'yellow' : undefined)],
+  ['MAINTENANCE-UNTIL', (row) => row.node.maintenanceUntil],
 ];
 
 const PHASE_TONES = {
@@ -71,7 +72,11 @@ export function claimColumns(): Column<ClaimRow>[] {
     ['CLAIM', (row) => row.name],
     ['CLASS', (row) => row.className],
     ['COUNT', (row) => row.count],
-    ['PHASE', (row) => row.phase, (row) => PHASE_TONES[row.phase]],
+    [
+      'PHASE',
+      (row) => (row.terminating ? 'Terminating' : row.phase),
+      (row) => (row.terminating ? 'yellow' : PHASE_TONES[row.phase]),
+    ],
     ['NODE', (row) => row.nodeName],
     ['USED-BY', (row) => row.attachedTo],
   ];
@@ -93,7 +98,9 @@ export function shareColumn(claims: readonly ClaimRow[]): Column<ClaimRow>[] {
   return claims.some(({ share }) => share) ? [['SHARE', (row) => amounts(row.share)]] : [];
 }
 
-const budget = ({ key, used, limit }: BudgetRow): string => `${key}=${used}/${limit ?? 'unreadable'}`;
+const isOver = ({ used, limit = Infinity }: BudgetRow): boolean => used > limit;
+const budget = (row: BudgetRow): string =>
+  `${row.key}=${row.used}/${row.limit ?? 'unreadable'}${isOver(row) ? '(over)' : ''}`;
 
 const TENANT_COLUMNS: readonly Column<TenantRow>[] = [
   ['TENANT', (row) => row.namespace],
@@ -104,7 +111,11 @@ const TENANT_COLUMNS: readonly Column<TenantRow>[] = [
   ['PENDING', (row) => row.pending],
   ['BOOKED', (row) => row.booked ?? 0],
   ['BORROWED', (row) => row.borrowed ?? 0],
-  ['BUDGETS', (row) => row.budgets.map(budget).join()],
+  [
+    'BUDGETS',
+    (row) => row.budgets.map(budget).join(),
+    (row) => (row.budgets.some(isOver) ? 'red' : undefined),
+  ],
 ];
 
 export function statusText(report: Report, wide: boolean, paint: Paint): string {
@@ -128,7 +139,10 @@ export function statusText(report: Report, wide: boolean, paint: Paint): string 
       report.classes,
       paint,
     ),
-    table(unlessEmpty(NODE_COLUMNS, stocks, 'BOOKED', 'BORROWED'), stocks, paint),
+    waiting(report, paint),
+    earmarkTable(report.earmarks ?? [], report.time, paint),
+    unstartable(report, paint),
+    table(unlessEmpty(NODE_COLUMNS, stocks, 'BOOKED', 'BORROWED', 'MAINTENANCE-UNTIL'), stocks, paint),
     hostTable(report.nodes, paint),
     wide ? cards(report, paint) : [],
     table(
@@ -146,9 +160,6 @@ export function statusText(report: Report, wide: boolean, paint: Paint): string 
     wide ? rawPods(report, paint) : [],
     wide ? borrowers(report, paint) : [],
     table(unlessEmpty(TENANT_COLUMNS, report.tenants, 'BOOKED', 'BORROWED'), report.tenants, paint),
-    waiting(report, paint),
-    earmarkTable(report.earmarks ?? [], report.time, paint),
-    unstartable(report, paint),
     wide ? decisions(report, paint) : [],
   ]);
   return text || 'No GPU classes or claims found.\n';
@@ -212,12 +223,13 @@ function waiting(report: Report, paint: Paint): string[] {
   const columns: Column<WaitRow>[] = [
     ['NAMESPACE', (row) => row.namespace],
     ['WAITING', (row) => row.object],
+    ['CLAIMS', (row) => row.claims?.join()],
     ['FOR', (row) => age(row.since, report.time)],
     ['REASON', (row) => row.reason, () => 'yellow'],
     ['POSITION', (row) => row.queuePosition],
     ['MESSAGE', (row) => row.message],
   ];
-  return table(unlessEmpty(columns, report.waiting, 'POSITION'), report.waiting, paint);
+  return table(unlessEmpty(columns, report.waiting, 'CLAIMS', 'POSITION'), report.waiting, paint);
 }
 
 function unstartable({ unstartable: claims = [], time }: Report, paint: Paint): string[] {
