@@ -19,16 +19,8 @@ const none = (title, noun, otherwise) => [
   nothing(isFiltered() ? `No ${noun} matches these filters.` : otherwise),
 ];
 
-/** A table of what is on this page of nodes. */
-function ofNodes(title, report, columns, rows, keyOf) {
-  return [
-    pagedHeading(title, 'nodes', report.totals.nodes, { of: 'on nodes ' }),
-    table(title, columns, rows, keyOf),
-  ];
-}
-
 export const terminating = () => tag('Terminating', 'warning');
-const count = (value) => (value === 0 ? h('span', { class: 'muted' }, '–') : number(value));
+const count = (value) => (value === 0 ? h('span', { class: 'muted zero' }, '–') : number(value));
 export const NAMESPACE = ['Namespace', (row) => filterLink('namespace', row.namespace)];
 const NODE = ['Node', (row) => filterLink('node', row.nodeName)];
 const GPUS = ['GPUs', (row) => number(row.count), 'number'];
@@ -91,7 +83,11 @@ export function hosts(report) {
     ['Free', figure('free'), 'number'],
     ...(rows.some((row) => row.borrowed > 0) ? [['Borrowed', figure('borrowed'), 'number']] : []),
   ];
-  return ofNodes('CPU and memory', report, columns, rows, (row) => `${row.nodeName} ${row.resource}`);
+  const title = 'CPU and memory';
+  return [
+    pagedHeading(title, 'nodes', report.totals.nodes, { of: 'on nodes ' }),
+    table(title, columns, rows, (row) => `${row.nodeName} ${row.resource}`),
+  ];
 }
 
 function share(row) {
@@ -256,5 +252,9 @@ export function cards(report) {
     ['Used by', (row) => row.usedBy && `${row.usedBy.namespace}/${row.usedBy.pod}`, 'prose'],
   ];
   const title = single ? 'Cards' : 'Failed cards';
-  return ofNodes(title, report, columns, rows, (row) => `${row.nodeName} ${row.pciAddress}`);
+  const paged = report.nodes.length < report.totals.nodes;
+  return [
+    heading(title, number(rows.length) + (paged ? ' on this page of nodes' : '')),
+    table(title, columns, rows, (row) => `${row.nodeName} ${row.pciAddress}`),
+  ];
 }

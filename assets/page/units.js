@@ -161,7 +161,7 @@ function hostFree({ host }) {
   return figures.length > 0 && h('div', { class: 'host muted' }, parts, ' free');
 }
 
-function nodeTile(node, now) {
+function nodeTile(node, now, isWide) {
   const name = h('a', { href: addressWith({ node: node.name }) }, node.name);
   const flags = node.flags.map((flag) => tag(flag, FLAG_TONES[flag] ?? 'warning'));
   if (node.earmarked) flags.push(tag('Earmarked'));
@@ -169,11 +169,11 @@ function nodeTile(node, now) {
   return h(
     'li',
     { class: 'node', 'data-key': node.name },
-    h('div', { class: 'title' }, name, flags.length > 0 ? flags : classes),
+    h('div', { class: 'title' }, name, isWide || flags.length > 0 ? flags : classes),
     Object.keys(node.resources).map((resource) => cells(node, resource)),
     node.flags.includes('Tainted') && h('p', { class: 'why' }, `Taints: ${node.taints.join(', ')}`),
     node.maintenanceUntil && h('p', { class: 'why' }, `Until ${clock(node.maintenanceUntil, now)} UTC`),
-    hostFree(node),
+    h('div', { class: 'title' }, hostFree(node), isWide && classes),
   );
 }
 
@@ -201,7 +201,7 @@ export function nodes(report) {
     h(
       'ul',
       { class: isWide ? 'nodes wide' : 'nodes' },
-      report.nodes.map((node) => nodeTile(node, report.time)),
+      report.nodes.map((node) => nodeTile(node, report.time, isWide)),
     ),
   ];
 }
