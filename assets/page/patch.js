@@ -1,5 +1,5 @@
 // A refresh changes the elements that are there, and replaces none that it can keep. Focus, selection and
-// scrolling belong to elements, so the browser keeps them, and holds what is in view still as rows come and go.
+// scrolling belong to elements, so the browser keeps them.
 
 /** Tells a node from its siblings: by its `data-key` if it has one, and else by its place among its like. */
 function keyed(nodes) {
@@ -37,11 +37,35 @@ function patchChildren(parent, children) {
   }
 }
 
+const topOf = (element) => element.getBoundingClientRect().top;
+
+/**
+ * Returns what scrolls `box` so that the first of its `parts` that is in view, and stays, is where it is now.
+ * Chromium's own scroll anchoring overshoots when a list and the page around it both change.
+ */
+function anchor(box, parts) {
+  if (box.scrollTop === 0) return () => {};
+  const edge = () => (box === document.documentElement ? 0 : topOf(box));
+  const places = [...box.querySelectorAll(parts)]
+    .filter((part) => part.getBoundingClientRect().bottom > edge())
+    .map((part) => [part, topOf(part) - edge()]);
+  return () => {
+    const [part, place] = places.find(([each]) => each.checkVisibility()) ?? [];
+    const moved = part ? topOf(part) - edge() - place : 0;
+    if (Math.abs(moved) >= 1) box.scrollBy(0, moved);
+  };
+}
+
 /** Gives an element these children. If the one with the focus is gone, the focus stays in its list. */
 export function update(element, children) {
   const focused = element.contains(document.activeElement) ? document.activeElement : undefined;
   const list = focused?.closest('.scroll');
+  const anchors = [
+    ...Array.from(element.querySelectorAll('.scroll, .nodes'), (box) => anchor(box, 'tbody tr, .node')),
+    anchor(document.documentElement, 'section:not(#nodes), #nodes .heading, .node'),
+  ];
   patchChildren(element, children);
+  for (const restore of anchors) restore();
   if (!focused || focused.isConnected) return;
   element.tabIndex = -1;
   (list?.isConnected ? list : element).focus({ preventScroll: true });
