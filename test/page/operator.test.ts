@@ -150,7 +150,7 @@ describe('a refresh', () => {
       page.locator('#claims tr', { hasText: `${LONG}-115` }),
     ];
     const link = await row.getByRole('link', { name: 'default' }).elementHandle();
-    await row.locator('.long').selectText();
+    await row.locator('td:nth-child(2)').selectText();
     await link.focus();
     await page.locator('#waiting .scroll').evaluate((element) => (element.scrollLeft = 40));
     await list.evaluate((element) => element.scrollIntoView());
