@@ -2,7 +2,7 @@
 import type { Request, Response } from 'express';
 import { QuestionError } from './explain/explanation.js';
 import type { Run } from './pacer.js';
-import type { Narrowing } from './report.js';
+import { type Narrowing, PAGED } from './report.js';
 import { step } from './steps.js';
 
 const HEADERS = {
@@ -53,7 +53,9 @@ export function named<Name extends string>(
 
 export function narrowingOf(request: Request): Narrowing {
   const [node, className, namespace, flagged] = texts(request, 'node', 'class', 'namespace', 'flagged');
-  if (!['true', 'false'].includes(flagged ?? 'false'))
+  const [search] = texts(request, 'search');
+  if (search && search.length > 253) throw new QuestionError(400, 'search must be at most 253 characters');
+  if (!['true', 'false', '1', '0'].includes(flagged ?? 'false'))
     throw new QuestionError(400, 'flagged must be true or false');
   const whole = (name: string): number | undefined => {
     const [text] = texts(request, name);
@@ -65,8 +67,10 @@ export function narrowingOf(request: Request): Narrowing {
     node,
     class: className,
     namespace,
-    flagged: flagged === 'true',
+    search,
+    flagged: flagged === 'true' || flagged === '1',
     limit: whole('limit'),
     offset: whole('offset'),
+    offsets: Object.fromEntries(PAGED.map((list) => [list, whole(`${list}Offset`)])),
   };
 }

@@ -32,11 +32,15 @@ function* classRow(cluster: Cluster, gpuClass: GpuClass): Steps<ClassRow> {
   const units = { inUse: 0, idle: 0, raw: 0, reserved: 0, booked: 0, free: 0, unavailable: 0, overbooked: 0 };
   let [nodes, allocatable, borrowed] = [0, 0, 0];
   const one = demandOf(cluster, orderRequest('', name, 1));
+  // A command that reads the cluster lacks the server's timers, and may lack its flags.
+  const stored = (type: string): boolean =>
+    status.conditions.some((it) => it.type === type && it.status === 'True');
+  const bindsNothing = gpuClass.deleting || found.ResourceNotManaged === true || stored('ResourceNotManaged');
   // Each node is counted in one step, so its free units are never also among the others.
   yield* each(cluster.nodes(), (info) => {
     if (!serves(info.node, gpuClass)) return;
     const counts = countsOf(cluster.account(info.name, resource));
-    const free = 'reason' in one ? 0 : timesFitting(one, info);
+    const free = 'reason' in one || bindsNothing ? 0 : timesFitting(one, info);
     nodes++;
     allocatable += counts.allocatable;
     borrowed += counts.borrowed ?? 0;
@@ -52,9 +56,6 @@ function* classRow(cluster: Cluster, gpuClass: GpuClass): Steps<ClassRow> {
     if (phase === 'Bound') units.idle += count;
   }
 
-  // A command that reads the cluster lacks the server's timers, and may lack its flags.
-  const stored = (type: string): boolean =>
-    status.conditions.some((it) => it.type === type && it.status === 'True');
   const problems = Object.entries({
     ...found,
     LostCapacity: found.LostCapacity || stored('LostCapacity'),
@@ -63,7 +64,7 @@ function* classRow(cluster: Cluster, gpuClass: GpuClass): Steps<ClassRow> {
       ? found.PriorityClassNotFound
       : stored('PriorityClassNotFound'),
   }).flatMap(([type, present]) => (present ? [type] : []));
-  const largestOrder = Math.min(maxFreePerNode, maxCount);
+  const largestOrder = bindsNothing ? 0 : Math.min(maxFreePerNode, maxCount);
   return {
     name,
     displayName,
