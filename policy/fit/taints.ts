@@ -9,3 +9,7 @@ export function tolerates(tolerations: readonly Toleration[], taint: Taint): boo
     return (!operator || operator === 'Equal') && (value ?? '') === (taint.value ?? '');
   });
 }
+
+export function toleratesAll(tolerations: readonly Toleration[], taints: readonly Taint[]): boolean {
+  return taints.every((taint) => tolerates(tolerations, taint));
+}

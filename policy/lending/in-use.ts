@@ -35,8 +35,9 @@ export function isFor({ pod, members }: Request, reservation: Reservation): bool
 
 /** The reservations on a node for pods that are about to start there, or wait for borrowers to leave. */
 export function startingOn(cluster: Cluster, node: string): Reservation[] {
-  return cluster.reservationsOn(node).filter(({ pod, claims, cause }) => {
-    const now = pod && (podByUid(cluster, pod.uid) ?? pod);
+  return cluster.reservationsOn(node).filter(({ pod, claims, cause, assumed }) => {
+    // Filter can come before our watch shows a pod, but a Binding that is in doubt can outlast it.
+    const now = pod && (podByUid(cluster, pod.uid) ?? (assumed ? pod : undefined));
     const claim = cluster.objects.claims.get(claims[0] ?? '');
     if (!now)
       return cause === 'reclaim' && claim !== undefined && waitingConsumerOf(cluster, claim) !== undefined;

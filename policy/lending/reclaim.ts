@@ -1,7 +1,7 @@
 // Where to take GPUs back for a pod that has a right to room, all of which borrowers are using.
 import type { Demand } from '../fit/demand.js';
 import { fits } from '../fit/filters.js';
-import { tolerates } from '../fit/taints.js';
+import { toleratesAll } from '../fit/taints.js';
 import type { Cluster, NodeInfo } from '../model/cluster.js';
 import { claimsOf, type Request } from '../model/request.js';
 import { candidates } from '../plan/best-fit.js';
@@ -23,7 +23,7 @@ export function reclaimingOn(cluster: Cluster, { pod, members }: Request): strin
 export function mayReclaim(demand: Demand, node: NodeInfo | undefined): node is NodeInfo {
   if (!node || !demand.isFeasible(node) || !fits({ ...demand, mindsBorrowers: false }, node)) return false;
   const { pod } = demand.request;
-  const isTolerated = !pod || node.node.taints.every((taint) => tolerates(pod.tolerations, taint));
+  const isTolerated = !pod || toleratesAll(pod.tolerations, node.node.taints);
   return isTolerated && victimsFor(demand, node.name) !== undefined;
 }
 

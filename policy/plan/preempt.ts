@@ -2,12 +2,13 @@
 // and its share, but those stay held.
 import { claimsCovering, isWithinShares, reclaimsOn } from '../claim/reclaim.js';
 import { matchesLabel } from '../fit/node-affinity.js';
+import { lendsAnything } from '../lending/rules.js';
 import { type Cluster, podByUid, sharesOf } from '../model/cluster.js';
 import { type DisruptionBudget, olderFirst, type Pod } from '../model/objects.js';
 import type { Request } from '../model/request.js';
 import type { Victims } from '../model/verbs.js';
 import { freeing } from '../model/what-if.js';
-import { rawRequest } from './requests.js';
+import { recallRequest } from './requests.js';
 import { schedule } from './schedule.js';
 
 /** For each node on which evictions would help: the scheduler's victims, or else our own. */
@@ -27,9 +28,9 @@ export function helpfulEvictions(cluster: Cluster, request: Request, victims: Vi
 /** kube-scheduler would evict the pod of the lowest priority, which need not be a borrower. */
 function reclaimingWouldDo(cluster: Cluster, request: Request): boolean {
   const { pod, members } = request;
-  if (!pod) return false;
+  if (!pod || (members.length === 0 && !lendsAnything(cluster))) return false;
   const anywhere =
-    members.length > 0 ? { ...request, constraints: pod, feasible: undefined } : rawRequest(pod);
+    members.length > 0 ? { ...request, constraints: pod, feasible: undefined } : recallRequest(pod);
   const result = schedule(cluster, {
     ...anywhere,
     makeRoom: undefined,

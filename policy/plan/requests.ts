@@ -3,7 +3,7 @@ import { consumerSet } from '../claim/attachment.js';
 import { currentPod, vmiOf } from '../claim/consumers.js';
 import { ownerConstraints } from '../claim/last-run.js';
 import type { IdleSet } from '../claim/sets.js';
-import { tolerates } from '../fit/taints.js';
+import { toleratesAll } from '../fit/taints.js';
 import { type Cluster, gpuUnits, type NodeInfo } from '../model/cluster.js';
 import { GROUP } from '../model/names.js';
 import type { Labels } from '../model/node-rules.js';
@@ -56,10 +56,15 @@ export function consumerRequest(
 
 /** A raw pod may tolerate a cordon, so a closed node counts if kube-scheduler has offered it. */
 export function rawRequest(pod: Pod, wasOffered?: (node: NodeInfo) => boolean): Request {
-  const feasible = (info: NodeInfo): boolean =>
-    wasOffered?.(info) === true ||
-    (isOpen(info.node) && info.node.taints.every((taint) => tolerates(pod.tolerations, taint)));
+  const feasible = (info: NodeInfo): boolean => isOpen(info.node) || wasOffered?.(info) === true;
   return { namespace: pod.namespace, cause: 'start', members: [], pod, constraints: pod, feasible };
+}
+
+/** The same, for taking GPUs back: room on a node whose taints it does not tolerate is no reason to spare a borrower. */
+export function recallRequest(pod: Pod, wasOffered?: (node: NodeInfo) => boolean): Request {
+  const feasible = (info: NodeInfo): boolean =>
+    wasOffered?.(info) === true || (isOpen(info.node) && toleratesAll(pod.tolerations, info.node.taints));
+  return { ...rawRequest(pod), feasible };
 }
 
 /** What a pod that wants a node is to us: nothing, or a raw pod or a consumer's, which we may refuse outright. */

@@ -2,7 +2,7 @@
 import { type Demand, demandOf } from '../fit/demand.js';
 import { fits, OF_ROOM } from '../fit/filters.js';
 import { lacks } from '../fit/room.js';
-import { tolerates } from '../fit/taints.js';
+import { toleratesAll } from '../fit/taints.js';
 import { firstTimeWith } from '../model/calendar.js';
 import { type Cluster, type NodeInfo, resourceOf } from '../model/cluster.js';
 import { type Claim, heldOn } from '../model/objects.js';
@@ -90,7 +90,7 @@ export function mostMembersOn(demand: Demand, node: NodeInfo): number {
   }
   if (most <= 0 || !fits(demand, node, OF_ROOM) || !demand.isFeasible(node)) return 0;
   const { pod } = demand.request;
-  return !pod || node.node.taints.every((taint) => tolerates(pod.tolerations, taint)) ? most : 0;
+  return !pod || toleratesAll(pod.tolerations, node.node.taints) ? most : 0;
 }
 
 /** How long until a node has `wanted` free for as long as the demand lasts. Infinity if it is not expected to. */

@@ -3,7 +3,7 @@ import { earmarkOf } from '../../policy/fit/earmarked.js';
 import { lendsAnything } from '../../policy/lending/rules.js';
 import { isWaiting, type Pod } from '../../policy/model/objects.js';
 import { ON } from '../../policy/model/wait.js';
-import { podRequest, rawRequest } from '../../policy/plan/requests.js';
+import { podRequest, rawRequest, recallRequest } from '../../policy/plan/requests.js';
 import { SCHEDULING_GATE } from '../api/keys.js';
 import type { Effect } from '../commit/executor.js';
 import { patchWholePod } from '../commit/writes.js';
@@ -40,7 +40,7 @@ export function reconcileRawPod(context: Controllers, timers: Timers, pod: Pod):
 function place(context: Controllers, timers: Timers, pod: Pod, mayRecall: boolean): Effect[] {
   const { cluster, activations, recalls } = context;
   const { feasible } = activations.stateOf(pod);
-  const request = rawRequest(pod, (node) => feasible?.has(node) === true);
+  const request = (mayRecall ? recallRequest : rawRequest)(pod, (node) => feasible?.has(node) === true);
   const { effects, fits, reclaim } = attempt(context, timers, request, feasible !== undefined);
   if (!fits) return [...effects, ...(reclaim && mayRecall ? recalls.begin(request, reclaim) : [])];
   const { assignment } = fits.plan;

@@ -214,6 +214,18 @@ describe('reclaiming', () => {
     expect(['p', 'low', 'next'].map((name) => world.stateOf(name))).toEqual(['on n1', 'on n2', 'waiting']);
   });
 
+  test('is not put off by an empty node whose taint a raw pod does not tolerate', async () => {
+    const world = await given(
+      lending(),
+      node('n1', 1),
+      node('n2', 1).tainted('vms-only'),
+      borrower('b').runningOn('n1'),
+    );
+    world.put(rawPod('p'));
+    await world.clock.advance(1000);
+    expect(world.deletions()).toEqual(['pod of b']);
+  });
+
   test('is not done for a raw pod on held units, nor for one over its budget', async () => {
     const poor = budget({ total: 0, 'requests.nvidia.com/L40S': 0 }).of('poor');
     const world = await given(
