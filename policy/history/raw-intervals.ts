@@ -24,6 +24,7 @@ export function rawIntervals(
   const raw = pod.finished ? NO_UNITS : beyond(pod.units, unitsOf(cluster, covering));
   // One that we could not evict has no loan, and no claim to its price.
   const kind = cluster.chargesOf(uid).some(({ column }) => column === 'borrowed') ? 'borrowed' : 'raw';
+  const consumer = pod.vmi ? `vmi/${pod.vmi.name}` : `pod/${name}`;
   return Object.keys(pod.units).flatMap((resource) => {
     const series = `${uid}.${resource}`;
     const last = known.find((interval) => seriesOf(interval) === series);
@@ -40,7 +41,6 @@ export function rawIntervals(
       : [];
     if (count === 0 || !isGpu(cluster, resource)) return ended;
     const className = classOn(cluster, node, resource);
-    const consumer = pod.vmi ? `vmi/${pod.vmi.name}` : `pod/${name}`;
     const use = { count, node, state: 'used', consumer } as const;
     return [...ended, { id: nextId(series, last), kind, namespace, name, uid, className, ...use, start: at }];
   });

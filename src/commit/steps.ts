@@ -94,16 +94,20 @@ function newGrant(claim: Claim, { grants }: Assignment): Allocation | undefined 
 
 function isAvailable(cluster: Cluster, claim: Claim, assignment: Assignment): boolean {
   const { node, attach } = assignment;
-  const grant = newGrant(claim, assignment);
-  const decided = assignment.claims.find(({ uid }) => uid === claim.uid);
-  // What was decided on is no longer what it asks for, or it has lost its allocation since.
-  if (grant && claim.generation !== decided?.generation) return false;
-  if (!isGranted(claim) && (!grant || (decided && isGranted(decided)))) return false;
+  if (hasChangedSince(claim, assignment)) return false;
   if (claim.phase === 'Expired' || isNoLongerDue(cluster, claim, assignment)) return false;
   const ours = attach?.uid !== undefined && refersTo(claim.attachedTo, { ...attach, uid: attach.uid });
   if (attach && claim.attachedTo && !ours) return false;
   if (claim.deleting && (attach ? !ours : grantedOn(claim) === undefined)) return false;
   return (placeOf(coveredPod(cluster, claim)) ?? node) === node;
+}
+
+/** What was decided on is no longer what it asks for, or it has lost its allocation since. */
+function hasChangedSince(claim: Claim, assignment: Assignment): boolean {
+  const grant = newGrant(claim, assignment);
+  const decided = assignment.claims.find(({ uid }) => uid === claim.uid);
+  if (grant && claim.generation !== decided?.generation) return true;
+  return !isGranted(claim) && (!grant || (decided !== undefined && isGranted(decided)));
 }
 
 function isNoLongerDue(cluster: Cluster, claim: Claim, assignment: Assignment): boolean {

@@ -2,6 +2,7 @@
 import { isWorthClearing } from '../../policy/activation.js';
 import { lendsAnything } from '../../policy/lending/rules.js';
 import type { Cluster } from '../../policy/model/cluster.js';
+import type { Pod } from '../../policy/model/objects.js';
 import { type Assignment, claimsOf, type MakeRoom, type Request } from '../../policy/model/request.js';
 import { ON, type Wait } from '../../policy/model/wait.js';
 import { schedule, type Scheduled } from '../../policy/plan/schedule.js';
@@ -46,9 +47,7 @@ export function attempt(
     makeRoom: mayMakeRoom ? makeRoom : undefined,
   });
   if (result.plan?.moves.length === 0) return { effects, fits: result as Scheduled };
-  const isSecondLook = request.feasible !== undefined && request.members.length > 0;
-  if (pod && !pod.gated && !isSecondLook) activations.record(pod, { is: 'fitsNowhere' });
-  if (pod) effects.push(...activations.reconsiderVictims(pod, request));
+  if (pod) effects.push(...fitsNowhere(context, pod, request));
   if (result.plan) return { effects: [...effects, { do: 'commit', plan: result.plan }] };
   if (result.reclaim)
     return { effects: [...effects, ...result.retryOn], wait: result.wait, reclaim: result.reclaim };
@@ -61,6 +60,15 @@ export function attempt(
     ],
     wait: result.wait,
   };
+}
+
+function fitsNowhere({ activations, recalls }: Controllers, pod: Pod, request: Request): Effect[] {
+  const isSecondLook = request.feasible !== undefined && request.members.length > 0;
+  if (!pod.gated && !isSecondLook) {
+    activations.record(pod, { is: 'fitsNowhere' });
+    recalls.interrupt(pod);
+  }
+  return activations.reconsiderVictims(pod, request);
 }
 
 /** If not, it adds to `effects` when to look again. */

@@ -74,6 +74,12 @@ export class Recalls {
     return [{ at: this.#backOff(recall) }, { do: 'forget', holders: { claims: [], pod } }];
   }
 
+  /** For a pod that fits nowhere any more: its chance begins anew when it does. */
+  interrupt(pod: Pod): void {
+    const recall = this.#byPod.get(pod.uid);
+    if (recall) recall.fitsSince = undefined;
+  }
+
   /** For a pod that no longer waits. */
   end({ uid, node }: Pod): void {
     const recall = this.#byPod.get(uid);

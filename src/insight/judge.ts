@@ -2,9 +2,9 @@
 import { consumerSet } from '../../policy/claim/attachment.js';
 import { currentPod } from '../../policy/claim/consumers.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import { type Consumer, isOpen, type Pod } from '../../policy/model/objects.js';
+import type { Consumer, Pod } from '../../policy/model/objects.js';
 import type { Request } from '../../policy/model/request.js';
-import { consumerRequest, rawRequest } from '../../policy/plan/requests.js';
+import { consumerRequest, rawRequest, recallRequest } from '../../policy/plan/requests.js';
 import { schedule, type Scheduled, type Unschedulable } from '../../policy/plan/schedule.js';
 
 export type Judgement = (Scheduled | Unschedulable) & { readonly request: Request };
@@ -16,12 +16,9 @@ export function judge(cluster: Cluster, request: Request): Judgement {
 /** Room behind a taint that the pod does not tolerate is no lack of GPUs: that is kube-scheduler's refusal. */
 export function judgeRawPod(cluster: Cluster, pod: Pod): Judgement {
   const isReclaiming = (one: Judgement): boolean => !one.plan && one.wait.reason === 'Reclaiming';
-  const tolerated = judge(cluster, rawRequest(pod));
+  const tolerated = judge(cluster, recallRequest(pod));
   if (tolerated.plan || isReclaiming(tolerated)) return tolerated;
-  const anywhere = judge(
-    cluster,
-    rawRequest(pod, ({ node }) => isOpen(node)),
-  );
+  const anywhere = judge(cluster, rawRequest(pod));
   return isReclaiming(anywhere) ? tolerated : anywhere;
 }
 

@@ -7,7 +7,7 @@ import { lengthOf } from './terms.js';
 
 const isDeleting = (object: Json) => Boolean(object?.metadata.deletionTimestamp);
 const lendingOf = (gpuClass: Json) => gpuClass?.spec.lending;
-export const noticeOf = (gpuClass: Json) => lengthOf(lendingOf(gpuClass)?.notice ?? '30s');
+const noticeOf = (gpuClass: Json) => lengthOf(lendingOf(gpuClass)?.notice ?? '30s');
 const afterIdleOf = (gpuClass: Json) => lengthOf(lendingOf(gpuClass)?.afterIdle ?? '10m');
 export const mayBorrow = (namespace: Json) =>
   namespace?.metadata.labels?.[`${read.GROUP}/may-borrow`] === 'true';

@@ -165,6 +165,8 @@ class Simulation {
         other.node &&
         (server.find(PODS, other.key)?.spec?.priority ?? 0) >= pod.spec!.priority!;
       if (scheduler.attempts.some(isRival)) continue;
+      // A term may be shorter than kube-scheduler's back-off.
+      if (pod.status?.conditions?.some(({ message }) => message?.includes('has expired'))) continue;
       throw new Error(`P7: pod ${key} waits, though ${evicted} pods were evicted for it`);
     }
   }

@@ -80,17 +80,15 @@ test('a file’s times need a unit', () => {
   expect(() => parseOrders('arrival,duration,count\n0,1,1', { lend: true })).toThrow('which --lend needs');
 });
 
-describe('with 40% of holds idle and enough borrowers', () => {
+describe("with the command's defaults: 40% of holds idle, and enough borrowers", () => {
   let results;
   beforeAll(() => {
-    const recipe = { orders: 330, mix: mix('1=55,2=20,4=15,8=10'), ceiling: 230, idleShare: 0.4 };
-    results = [1, 2, 3].flatMap((seed) =>
-      compareLending(
-        generateWorkload({ seed, ...recipe }).map(inMilliseconds),
-        () => ({ nodes: 32, gpusPerNode: 8 }),
-        DEFAULT_LENDING,
-        { ...JOBS, duration: 24 * HOUR },
-      ),
+    const recipe = { orders: 1000, mix: mix('1=55,2=20,4=15,8=10'), ceiling: 460, idleShare: 0.4 };
+    results = compareLending(
+      generateWorkload({ seed: 1, ...recipe }).map(inMilliseconds),
+      () => ({ nodes: 64, gpusPerNode: 8 }),
+      DEFAULT_LENDING,
+      { ...JOBS, duration: 4 * HOUR },
     );
   });
 

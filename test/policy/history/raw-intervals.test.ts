@@ -24,6 +24,21 @@ const holding = (count) => ({
 });
 const lost = { ...holding(3), phase: 'Lost', intervals: [{ start: 5000, end: 40_000 }] };
 
+function clusterWith(claims, charges = []) {
+  const l40s = classView(gpuClass('l40s'), 0);
+  const classes = { get: () => l40s, by: (_index, resource) => (resource === L40S ? [l40s] : []) };
+  const objects = { classes, nodes: new Map(), claims: { by: () => claims } };
+  return { now: () => 60_900, objects, chargesOf: () => charges };
+}
+
+test.each(['borrowed', 'raw'])(
+  'a pod that asks to borrow, and that the ledger counts as %s, is recorded so',
+  (column) => {
+    const intervals = rawIntervals(clusterWith([], [{ column }]), { ...POD, borrows: true }, [], 'pod');
+    expect(intervals.map(({ kind }) => kind)).toEqual([column]);
+  },
+);
+
 // prettier-ignore
 test.each([
   ['waits', { node: undefined }, [], [], 'pod', []],
@@ -40,10 +55,7 @@ test.each([
   ['has had its claim forced away', {}, [], [], 'claim', ['3: 60-']],
   ['has had that during an outage', { claimRefs: [{ name: 'a' }] }, [], [], 'start', ['3: 60-']],
 ])('a pod that %s', (_what, pod, claims, known, occasion, expected) => {
-  const l40s = classView(gpuClass('l40s'), 0);
-  const classes = { get: () => l40s, by: (_index, resource) => (resource === L40S ? [l40s] : []) };
-  const cluster = { now: () => 60_900, objects: { classes, nodes: new Map(), claims: { by: () => claims } } };
   const told = ({ count, start, end, estimated, cause }) =>
     `${count}: ${start / 1000}-${end ? `${estimated ? '~' : ''}${end / 1000} ${cause}` : ''}`;
-  expect(rawIntervals(cluster, { ...POD, ...pod }, known, occasion).map(told)).toEqual(expected);
+  expect(rawIntervals(clusterWith(claims), { ...POD, ...pod }, known, occasion).map(told)).toEqual(expected);
 });
