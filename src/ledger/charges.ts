@@ -176,7 +176,9 @@ function podChargesOn(state: State, pod: Pod, node: string, column: Column): Cha
 function placeAndColumn({ objects, reservations }: State, pod: Pod): [string, Column] | undefined {
   if (pod.node !== undefined) return [pod.node, 'raw'];
   // Anyone can copy a pin into a pod. One of ours comes after its claims have been given to that pod.
-  const vouches = (claim: Claim): boolean => claim.namespace === pod.namespace && claim.node === pod.pin;
+  // An Expired claim has no node, and its pod can be bound until we have deleted it.
+  const vouches = (claim: Claim): boolean =>
+    claim.namespace === pod.namespace && (claim.phase === 'Expired' ? !pod.deleting : claim.node === pod.pin);
   if (pod.pin !== undefined && objects.claims.by('pod', pod.uid).some(vouches)) return [pod.pin, 'reserved'];
   const reservation = reservations.ofPod(pod.uid);
   if (reservation) return [reservation.node, reservation.assumed ? 'assumed' : 'reserved'];

@@ -6,7 +6,7 @@ import { ApiError } from '../../src/kube/api.js';
 import { timestamp } from '../../src/runtime/clock.js';
 import { pod, rawPod, template, vm } from './consumers.js';
 import { ACME, bookableClass, claim, gpuClass, HOUR, MINUTE, namespace, node } from './things.js';
-import { given, settings, throughBothEntrances } from './world.js';
+import { atTheGate, given, settings, throughBothEntrances } from './world.js';
 
 const inMs = (world, ms) => timestamp(world.clock.now() + ms);
 const edit = (world, name, spec) => world.patch(GPU_CLAIMS, name, { spec });
@@ -222,6 +222,18 @@ test('a pod that names no claim could not be stopped, so its claim gets no end',
     { a: 'Pending', b: 'Attached on n1' },
     { a: 'TermNotAllowed', b: 'TermNotAllowed' },
   ]);
+});
+
+test('a pinned pod whose term ends keeps its GPUs from others until it is deleted', async () => {
+  const world = await given({ ...atTheGate, schedulerPaused: true }, node('n1', 1), claim('a').lasting('1m'));
+  await world.start(pod('p').with('a'));
+  const mend = world.api.always({ kind: PODS, isWrite: true }, denied);
+  await world.apply(claim('next'));
+  await world.clock.advance(90_000);
+  expect(world.claims()).toEqual({ a: 'Expired', next: 'Pending' });
+  mend();
+  await world.pass(10 * MINUTE);
+  expect([world.stateOf('p'), world.claims().next]).toEqual(['gone', 'Bound on n1']);
 });
 
 test('a claim that cannot be written keeps no pod running, and starts none', async () => {
