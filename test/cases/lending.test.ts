@@ -1,8 +1,9 @@
 // P14: idle GPUs are lent, and taken back.
 import { describe, expect, test } from '@jest/globals';
-import { LABEL } from '../../src/api/keys.js';
-import { GPU_CLAIMS, GPU_CLASSES, NAMESPACES, PODS } from '../../src/api/kinds.js';
+import { ANNOTATION, LABEL } from '../../src/api/keys.js';
+import { GPU_CLAIMS, GPU_CLASSES, NAMESPACES, NODES, PODS } from '../../src/api/kinds.js';
 import { ApiError } from '../../src/kube/api.js';
+import { timestamp } from '../../src/runtime/clock.js';
 import type { Json } from '../support/api/json.js';
 import { isOurs } from '../support/world.js';
 import { borrower, pod, rawPod, template, vm, vmi } from './consumers.js';
@@ -268,6 +269,29 @@ describe('reclaiming', () => {
     await world.start(rawPod('p').needingNic());
     await world.pass(10 * MINUTE);
     expect([world.stateOf('batch'), world.deletions().length]).toEqual(['on n1', 1]);
+  });
+
+  test('is not taken to have been in vain when maintenance kept the pod from starting', async () => {
+    const world = await given(
+      { schedulerPaused: true },
+      lending(),
+      node('n1', 1),
+      borrower('b').runningOn('n1'),
+    );
+    slowKubelet(world, 500);
+    world.put(rawPod('p'));
+    world.resumeScheduler();
+    await world.clock.advance(200);
+    const resume = world.scheduler.pause();
+    await world.clock.advance(2000);
+    expect([world.stateOf('b'), world.stateOf('p')]).toEqual(['gone', 'waiting']);
+    const until = timestamp(world.clock.now() + MINUTE);
+    world.edit(NODES, 'n1', { metadata: { annotations: { [ANNOTATION.maintenanceUntil]: until } } });
+    await world.clock.advance(MINUTE + 1000);
+    expect(world.units('n1')).toMatchObject({ free: 0 });
+    resume();
+    await world.settle();
+    expect(world.stateOf('p')).toBe('on n1');
   });
 
   test.each([
