@@ -170,7 +170,7 @@ function tooFarAhead(
   now: number,
 ): Wait | undefined {
   const opens = from - (maxAdvance ?? 0);
-  const limit = maxAdvance === undefined ? 'takes no bookings' : 'takes none so far ahead';
+  const limit = maxAdvance === undefined ? 'takes no bookings' : 'takes no bookings so far ahead';
   return opens > now
     ? notAllowed(`GPUClass ${name} ${limit} (booking.maxAdvance).`, { at: opens })
     : undefined;

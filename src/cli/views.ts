@@ -4,6 +4,7 @@ import { stringify } from 'yaml';
 import { type Paint, paintFor } from '../insight/text/layout.js';
 import type { ServerFlags } from './cluster/credentials.js';
 import { withClusterFlags } from './flags.js';
+import { UsageError } from './flags.js';
 
 export interface ViewFlags extends ServerFlags {
   readonly url?: URL;
@@ -30,7 +31,18 @@ export function withSourceFlags(command: Command): Command {
       '--certificate-authority <file>',
       "for --url: its CA (default: the system's, or the kubeconfig's)",
     )
-    .option('--tls-server-name <name>', "for --url: the name in its certificate, if not the URL's");
+    .option('--tls-server-name <name>', "for --url: the name in its certificate, if not the URL's")
+    .hook('preAction', requireUrl);
+}
+
+/** Without a server to ask, the answer would come with the kubeconfig's rights and not with the token's. */
+function requireUrl(command: Command): void {
+  const typed = command.options.find(
+    (option) =>
+      option.description.startsWith('for --url') &&
+      command.getOptionValueSource(option.attributeName()) === 'cli',
+  );
+  if (typed && command.getOptionValue('url') === undefined) throw new UsageError(`${typed.long} needs --url`);
 }
 
 export function outputFlag(...others: string[]): Option {

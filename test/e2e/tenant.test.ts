@@ -115,11 +115,13 @@ test('a follower answers too, given a token, a CA and the name in its certificat
       status([...trust, '--token-file', cluster.write('token', `\uFEFF${token}\r\n`)]),
       status(trust),
       status(['--kubeconfig', kubeconfig]),
+      gpuLedger(['status', '-n', 'acme', '--token', token]),
     ]),
   ).toMatchObject([
     answer(/train/),
     answer(/train/),
     failure('needs a bearer token'),
     failure('--certificate-authority'),
+    { stdout: '', stderr: expect.stringContaining('--token needs --url') },
   ]);
 });

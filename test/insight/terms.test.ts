@@ -63,7 +63,7 @@ describe('an order with dates', () => {
   });
 
   test.each([
-    [{ maxAdvance: '48h' }, 'takes none so far ahead'],
+    [{ maxAdvance: '48h' }, 'takes no bookings so far ahead'],
     [{}, 'takes no bookings'],
   ])('is offered no start that a class with %j refuses', async (booking, why) => {
     const answer = order(await given([bookable({ booking }), ...busy()]), 8, { for: '1h' });
