@@ -17,6 +17,9 @@ import { makeRoomForGroup } from './group-room.js';
 import { demandHints, requestHints } from './hints.js';
 import type { Unschedulable } from './schedule.js';
 
+/** How the wait of a group begins that no domain could take if it were empty. */
+export const TOO_LARGE = 'It is larger than';
+
 /** Its members are all alike. */
 export interface GroupRequest extends Request, Shape {
   /** Undefined for one that has yet to be created. */
@@ -156,7 +159,7 @@ function whyNever(one: Demand, shape: Shape): Wait | undefined {
     isLargeEnough(one, node) && filterStatus(one, node)?.reason === 'Conflict';
   if (most === 0 && offering.some(isShared)) return wait('Capacity', `${IN_CONFLICT}.`);
   const where = topologyKey === undefined ? 'the fleet' : `the largest domain of ${topologyKey}`;
-  const message = `It is larger than ${where}, whose eligible nodes would take ${most} of its ${replicas} members of ${count} ${resource} if they were empty.`;
+  const message = `${TOO_LARGE} ${where}, whose eligible nodes would take ${most} of its ${replicas} members of ${count} ${resource} if they were empty.`;
   return wait('Capacity', message);
 }
 

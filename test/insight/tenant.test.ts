@@ -154,6 +154,12 @@ test('what runs, what is stopped and a raw pod are explained', async () => {
   ]);
 });
 
+test('a group that is larger than the fleet is not told to wait for room', async () => {
+  const { json } = await serving([b.group('g', 9, 4, own)]);
+  const { advice } = await json('/explain?object=group/g');
+  expect(advice).toEqual([expect.stringMatching(/^Waiting will not help/)]);
+});
+
 test("with no server, an order is judged by the class's status where that can tell", async () => {
   const part = await (await serving([])).read();
   const order = (asked) =>

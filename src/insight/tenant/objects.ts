@@ -31,7 +31,7 @@ export function says(verdict: Finding['verdict'], message: string, about: Findin
 
 export function waits(namespace: string, cause: Cause, about: Finding['about'] = []): Finding {
   const { reason, message } = told(cause, namespace);
-  return { verdict: 'Waits', reason, message, advice: [nextStep(reason)], about };
+  return { verdict: 'Waits', reason, message, advice: [nextStep({ reason, message })], about };
 }
 
 function undecided(about: Finding['about']): Finding {

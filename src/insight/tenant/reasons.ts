@@ -1,6 +1,7 @@
 // What a tenant is told of a wait. A message is passed on only where this table says so: the others may quote
 // kube-scheduler, a webhook or a parent tenant's budget, which can name or count what is not the tenant's.
 import type { WaitReason } from '../../../policy/model/wait.js';
+import { TOO_LARGE } from '../../../policy/plan/group.js';
 import { changeWaitOf, isChangeWait } from '../../api/claim-status.js';
 
 export interface Cause {
@@ -117,6 +118,8 @@ export function toldUnstartable(reason: string): Cause {
   return { reason, message };
 }
 
-export function nextStep(reason: string): string {
+export function nextStep({ reason, message }: Cause): string {
+  if (reason === 'Capacity' && message.startsWith(TOO_LARGE))
+    return 'Waiting will not help. Order fewer members or GPUs, or ask an operator for more nodes.';
   return (WORDINGS.get(reason) ?? UNKNOWN).advice;
 }
