@@ -64,7 +64,7 @@ export class Checker {
     const after = change.type === 'DELETED' ? undefined : object;
     const bindsPinned =
       isBinding(before, after) && read.annotation(after, 'pinned-to') === after.spec.nodeName;
-    const ours = bindsPinned || (change.ours ?? looksOurs(before, after));
+    const ours = bindsPinned || (change.ours ?? looksOurs(history, before, after));
     const slots = this.#slotsOf(before, after);
     const takenBefore = ours ? slots.map((slot) => taken(read.tally(history, ...slot))) : [];
 
@@ -244,9 +244,11 @@ function isBinding(before: Json, after: Json): boolean {
 }
 
 /** Only we write a claim's status and its record, take off its finalizer, and sign a Binding or a pin. */
-function looksOurs(before: Json, after: Json): boolean {
+function looksOurs(history: History, before: Json, after: Json): boolean {
   const { kind, status, metadata } = after ?? before ?? {};
-  if (kind === 'Workload') return status?.kind === 'gpu-claim' && !(before && after);
+  // The namespace controller deletes records too, and may do so before their claims.
+  const isSweptUp = () => !after && history.get('Namespace', metadata.namespace)?.metadata.deletionTimestamp;
+  if (kind === 'Workload') return status?.kind === 'gpu-claim' && !(before && after) && !isSweptUp();
   if (!before) return false;
   if (kind === 'GPUClaimGroup')
     return Boolean(after) && JSON.stringify(before.status) !== JSON.stringify(status);
