@@ -120,7 +120,7 @@ describe('the way in', () => {
     await cluster.create(pod('rival', { namespace: TENANT, gpus: 4, spec }));
     await eventually(async () => {
       const { status } = await cluster.api.get(PODS, ref('rival'));
-      expect(status.conditions[0].message).toContain('GPUs are held');
+      expect(status.conditions[0].message).toContain('held by GPUClaims');
     });
     await setRunning('big', true);
     await eventually(async () => expect((await launcher('big'))?.spec.nodeName).toBe(nodeName));
