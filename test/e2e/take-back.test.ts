@@ -76,6 +76,13 @@ function isFilled(scene: Scene) {
   );
 }
 
+/** kube-scheduler can miss that room has come free, and then leaves a pod alone for five minutes. It tries a new one at once. */
+async function replaceRefused(scene: Scene) {
+  await eventually(async () => (await scene.pods()).every(({ name }) => name !== 'owner'));
+  for (const { object, refusal } of await scene.pods())
+    if (refusal) await cluster.api.delete(PODS, scene.ref(object.metadata.name));
+}
+
 /** The pods that the node has been given, and the most CPUs that they have had at once, terminating or not. */
 async function watchCpus(scene: Scene) {
   const given = { now: 0, most: 0, pods: new Set() };
@@ -150,6 +157,7 @@ test.each([
       );
       expect({ round, most: cpus.most }).toEqual({ round, most: NODE_CPUS });
       await stop(scene);
+      await replaceRefused(scene);
     }
     await isFilled(scene);
     expect([cpus.most, await taintsOf(scene)]).toEqual([NODE_CPUS, undefined]);
