@@ -24,32 +24,46 @@ export function makeRoomForGroup(one: Demand, shape: Shape): Placement | undefin
   const { whole, units } = one;
   const [resource = '', count = 1] = Object.entries(units)[0] ?? [];
   if (!mayMakeRoom(whole, { ...one, units: { [resource]: count * shape.replicas } })) return undefined;
-  const candidates = [...domainsOf(one.cluster.nodes(), shape)]
-    .flatMap(([domain, nodes]) => candidateOf(one, shape, domain, nodes) ?? [])
+  const domains = [...domainsOf(one.cluster.nodes(), shape)]
+    .map(([domain, nodes]) => ({ domain, nodes, fitting: fittingOn(one, shape, nodes) }))
     .sort((a, b) => b.fitting.length - a.fitting.length || (a.domain < b.domain ? -1 : 1));
-  for (const candidate of candidates.slice(0, MOST_DOMAINS_TRIED)) {
-    const placement = clear(one, shape, candidate);
-    if (placement) return placement;
+  let tried = 0;
+  for (const { domain, nodes, fitting } of domains) {
+    const targets = targetsAmong(one, nodes, shape.replicas - fitting.length);
+    if (!targets) continue;
+    const placement = clear(one, shape, { domain, fitting, targets });
+    if (placement || ++tried === MOST_DOMAINS_TRIED) return placement;
   }
   return undefined;
 }
 
-function candidateOf(one: Demand, shape: Shape, domain: string, nodes: NodeInfo[]): Candidate | undefined {
-  const [resource = '', count = 1] = Object.entries(one.units)[0] ?? [];
+/** Most nodes are too full, which is quicker to see than what the filters say. */
+function membersOn(one: Demand, node: NodeInfo): number {
+  for (const resource in one.units) if (node.free(resource) < (one.units[resource] ?? 0)) return 0;
+  return timesFitting(one, node);
+}
+
+function fittingOn(one: Demand, { replicas }: Shape, nodes: readonly NodeInfo[]): string[] {
   const fitting: string[] = [];
+  for (const node of nodes)
+    for (let left = Math.min(membersOn(one, node), replicas); left > 0; left--) fitting.push(node.name);
+  return fitting;
+}
+
+/** Undefined if they could not take the members that lack a node. */
+function targetsAmong(one: Demand, nodes: readonly NodeInfo[], lacking: number): string[] | undefined {
+  if (lacking > MOST_MOVES) return undefined;
+  const [resource = '', count = 1] = Object.entries(one.units)[0] ?? [];
   const targets: { name: string; left: number; more: number }[] = [];
   for (const node of nodes) {
-    const members = timesFitting(one, node);
-    fitting.push(...Array<string>(Math.min(members, shape.replicas)).fill(node.name));
     const idle = idleUnitsOn(one.whole, node.name);
-    const left = node.free(resource) - members * count;
+    const left = node.free(resource) - membersOn(one, node) * count;
     const more = idle > 0 ? Math.floor((left + idle) / count) : 0;
     if (more > 0 && fits(one, node, OF_ROOM)) targets.push({ name: node.name, left, more });
   }
-  const lacking = shape.replicas - fitting.length;
-  if (lacking > MOST_MOVES || targets.reduce((sum, { more }) => sum + more, 0) < lacking) return undefined;
+  if (targets.reduce((sum, { more }) => sum + more, 0) < lacking) return undefined;
   targets.sort((a, b) => b.left - a.left || (a.name < b.name ? -1 : 1));
-  return { domain, fitting, targets: targets.slice(0, 2 * lacking + SPARE_TARGETS).map(({ name }) => name) };
+  return targets.slice(0, 2 * lacking + SPARE_TARGETS).map(({ name }) => name);
 }
 
 function clear(
