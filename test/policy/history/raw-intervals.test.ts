@@ -13,7 +13,7 @@ const POD = {
   units: { [L40S]: 3, 'example.com/nic': 1 },
   scheduledAt: 10_000,
 };
-const open = interval(10_000, undefined, { id: `p.${L40S}.0`, count: 3 });
+const open = interval(10_000, undefined, { id: `p.${L40S}.0`, kind: 'raw', count: 3 });
 const holding = (count) => ({
   namespace: 'acme',
   className: 'l40s',
