@@ -61,8 +61,9 @@ export function* judgeLoan(decision: Decision, wasKnown: (uid: string) => boolea
       (claim.status.phase === 'Attached' ||
         (!read.isMember(claim) && claim.spec.lend === false) ||
         at < idleSince(history, claim) + afterIdle);
+    const bySize = (a: Json, b: Json) => read.countOf([a]) - read.countOf([b]);
     const kept = believed(decision, 'GPUClaim').flatMap((states) =>
-      states.every(isUnlendable) ? states.slice(0, 1) : [],
+      states.every(isUnlendable) ? states.toSorted(bySize).slice(0, 1) : [],
     );
     const lent = podsOn(history, node).filter((pod) => read.isBorrower(pod) && wasKnown(pod.metadata.uid));
     const { raw } = read.tally(history, node, resource, wasKnown);
