@@ -31,7 +31,10 @@ export interface Fault {
 export async function startWriteFaults(cluster: Cluster) {
   const faults: Fault[] = [];
   const server = createServer(await cluster.authority.server(), async (request, response) => {
-    const { request: write, ...review } = (await json(request)) as { request: Write };
+    // The API server hangs up when the writer is killed.
+    const body = await json(request).catch(() => undefined);
+    if (!body) return;
+    const { request: write, ...review } = body as { request: Write };
     const fault = faults.find(
       (each) => each.namespace === write.namespace && each.left > 0 && each.when(write),
     );
