@@ -45,6 +45,13 @@ export function startingOn(cluster: Cluster, node: string): Reservation[] {
   });
 }
 
+/** The GPUs of those that are for a VMI whose pod has yet to be made. */
+export function unitsWithoutPod(cluster: Cluster, starting: readonly Reservation[]): Units {
+  const keys = starting.flatMap(({ pod, claims }) => (pod ? [] : claims));
+  const claims = keys.flatMap((key) => cluster.objects.claims.get(key) ?? []);
+  return unitsOf(cluster, claims);
+}
+
 /** What all but the borrowers use of a node, with the pods that are pinned to it and those of `starting`. */
 export function usedOn(
   cluster: Cluster,
@@ -58,14 +65,11 @@ export function usedOn(
   const pods = cluster.objects.pods
     .by('node', node)
     .filter((pod) => pod.uid !== except?.uid && !borrowers.includes(pod) && isOurs(pod));
-  const claims = starting.flatMap(({ pod, claims: keys }) =>
-    pod ? [] : keys.flatMap((key) => cluster.objects.claims.get(key) ?? []),
-  );
   const ordinary = Object.keys(cluster.objects.nodes.get(node)?.host ?? NO_UNITS).map(
     (resource) => [resource, cluster.account(node, resource).ordinary] as const,
   );
   const ofPods = sumTaken([...pods, ...starting.flatMap(({ pod }) => pod ?? [])]);
-  return plus(plus(ofPods, unitsOf(cluster, claims)), Object.fromEntries(ordinary));
+  return plus(plus(ofPods, unitsWithoutPod(cluster, starting)), Object.fromEntries(ordinary));
 }
 
 /** By how much `used` is more than a node has, of the resources in `of`. */

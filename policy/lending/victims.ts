@@ -1,11 +1,21 @@
 // Which borrowers must leave a node. It follows from the present state, so a new leader finds the same.
 import { coveredPod } from '../claim/lifecycle.js';
 import type { Demand } from '../fit/demand.js';
-import { type Cluster, isGpu, resourcesOf, unitsOf } from '../model/cluster.js';
+import { type Cluster, isGpu, resourcesOf } from '../model/cluster.js';
 import { heldOn, olderFirst, placeOf, type Pod } from '../model/objects.js';
 import type { Reservation } from '../model/request.js';
 import { beyond, isEmpty, NO_UNITS, plus, type Units } from '../model/units.js';
-import { borrowersOn, excessOn, isFor, neededBy, startingOn, sumTaken, takenBy, usedOn } from './in-use.js';
+import {
+  borrowersOn,
+  excessOn,
+  isFor,
+  neededBy,
+  startingOn,
+  sumTaken,
+  takenBy,
+  unitsWithoutPod,
+  usedOn,
+} from './in-use.js';
 import { bookedSoon } from './lendable.js';
 import { isKeptEmpty, noticeOf } from './rules.js';
 
@@ -33,11 +43,8 @@ export function victimsOn(cluster: Cluster, node: string): Pod[] {
       .by('node', node)
       .filter((pod) => !pod.node && !pod.deleting && claims.by('pod', pod.uid).length > 0),
   ];
-  const podless = starting.flatMap(({ pod, claims: keys }) =>
-    pod ? [] : keys.flatMap((key) => claims.get(key) ?? []),
-  );
   const kept = keptEmptyOn(cluster, node, starting);
-  const wanted = Object.keys({ ...sumTaken(waiting), ...unitsOf(cluster, podless), ...kept });
+  const wanted = Object.keys({ ...sumTaken(waiting), ...unitsWithoutPod(cluster, starting), ...kept });
   const { candidates, missing } = shortageOn(
     cluster,
     node,
