@@ -14,11 +14,22 @@ export function sumTaken(pods: readonly Pod[]): Units {
   return pods.reduce((sum, pod) => plus(sum, takenBy(pod)), NO_UNITS);
 }
 
-/** Those that are bound there. While we cannot evict they count as raw pods, and are none. */
+/** While we cannot evict a borrower, it counts as a raw pod. */
+function isLoan(cluster: Cluster, { uid }: Pod): boolean {
+  return cluster.chargesOf(uid).some(({ column }) => column === 'borrowed');
+}
+
+/** Those that are bound there. */
 export function borrowersOn(cluster: Cluster, node: string): Pod[] {
-  return cluster.objects.pods
-    .by('borrower', node)
-    .filter(({ uid }) => cluster.chargesOf(uid).some(({ column }) => column === 'borrowed'));
+  return cluster.objects.pods.by('borrower', node).filter((pod) => isLoan(cluster, pod));
+}
+
+/** Those whose Binding has been sent. After a time-out kube-scheduler forgets one, and it can still land. */
+function borrowersBindingTo(cluster: Cluster, node: string): Pod[] {
+  return cluster.reservationsOn(node).flatMap(({ pod, assumed }) => {
+    const now = pod?.borrows && !assumed ? podByUid(cluster, pod.uid) : undefined;
+    return now && now.node === undefined && isLoan(cluster, now) ? now : [];
+  });
 }
 
 /** Until KubeVirt has made a VMI's pod, we know only its GPUs. */
@@ -82,19 +93,20 @@ export function excessOn(cluster: Cluster, node: string, used: Units, of: Iterab
 
 /**
  * Whether a pod could start on a node only once borrowers have left. Room that they have left goes first to
- * whoever they left for. Apart from that, a node that kube-scheduler has named has room, as it knows best.
+ * whoever they left for. Apart from that and Bindings in doubt, a node that kube-scheduler has named has room.
  */
 export function isLentOut(demand: Demand, node: string): boolean {
   const { whole: cluster, request } = demand;
-  const borrowers = cluster.objects.pods.by('borrower', node).length > 0 ? borrowersOn(cluster, node) : [];
-  if (borrowers.length === 0) return false;
+  const [bound, binding] = [borrowersOn(cluster, node), borrowersBindingTo(cluster, node)];
+  if (bound.length + binding.length === 0) return false;
   const starting = startingOn(cluster, node);
   const own = starting.findIndex((reservation) => isFor(request, reservation));
   const ahead = starting.filter(
     ({ cause }, index) => index !== own && (cause !== 'reclaim' || own < 0 || index < own),
   );
-  if (typeof request.feasible === 'object' && !ahead.some(({ cause }) => cause === 'reclaim')) return false;
-  const [needed, lent] = [neededBy(demand), sumTaken(borrowers)];
+  const seesAll = binding.length === 0 && !ahead.some(({ cause }) => cause === 'reclaim');
+  if (typeof request.feasible === 'object' && seesAll) return false;
+  const [needed, lent] = [neededBy(demand), sumTaken([...bound, ...binding])];
   const used = plus(plus(usedOn(cluster, node, ahead, request.pod), lent), needed);
   return Object.keys(excessOn(cluster, node, used, Object.keys(needed))).some((resource) => resource in lent);
 }

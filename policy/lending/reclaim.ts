@@ -9,6 +9,8 @@ import { isLentOut } from './in-use.js';
 import { victimsFor } from './victims.js';
 
 const MOST_NODES_TRIED = 64;
+/** The first time, kube-scheduler may have been keeping the room for a pod whose volumes were slow to bind. */
+const MOST_TIMES_IN_VAIN = 2;
 
 /** The node on which borrowers have been told to leave for a request. */
 export function reclaimingOn(cluster: Cluster, { pod, members }: Request): string | undefined {
@@ -27,16 +29,26 @@ export function mayReclaim(demand: Demand, node: NodeInfo | undefined): node is 
   return isTolerated && victimsFor(demand, node.name) !== undefined;
 }
 
-/** Where its set holds; else where the fewest must leave, and those of the lowest priority. */
+/** Where its set holds; else, of the nodes tried least, where the fewest must leave, and those of the lowest priority. */
 export function nodeToReclaim(demand: Demand): NodeInfo | undefined {
   const { cluster, request, held } = demand;
   const isWorthIt = (node: NodeInfo): boolean => isLentOut(demand, node.name) && mayReclaim(demand, node);
   const home = [...held.keys()].flatMap((name) => cluster.node(name) ?? []).find(isWorthIt);
   if (home) return home;
+  for (let times = 0; times < MOST_TIMES_IN_VAIN; times++) {
+    const isDue = ({ name }: NodeInfo): boolean =>
+      (request.triedInVain ?? []).filter((tried) => tried === name).length === times;
+    const best = cheapest(demand, (node) => isDue(node) && isWorthIt(node));
+    if (best || !request.triedInVain?.length) return best;
+  }
+  return undefined;
+}
+
+function cheapest(demand: Demand, isCandidate: (node: NodeInfo) => boolean): NodeInfo | undefined {
   let best: { node: NodeInfo; count: number; priority: number } | undefined;
   let tried = 0;
   for (const node of candidates(demand)) {
-    if (request.triedInVain?.includes(node.name) || !isWorthIt(node)) continue;
+    if (!isCandidate(node)) continue;
     const victims = victimsFor(demand, node.name) ?? [];
     const [count, priority] = [victims.length, Math.max(...victims.map((pod) => pod.priority))];
     if (!best || (count - best.count || priority - best.priority) < 0) best = { node, count, priority };

@@ -59,7 +59,7 @@ export interface Request {
   readonly without?: readonly Claim[];
   /** Set to evict borrowers though some node seems to have room, since kube-scheduler will not have that. */
   readonly despiteOtherNodes?: boolean;
-  /** The nodes that borrowers have left for it in vain. */
+  /** The nodes that borrowers have left for it in vain, each as often as that was. */
   readonly triedInVain?: readonly string[] | undefined;
   /** Set to try the nodes again on which kubelet has failed its pods. */
   readonly despiteKubelet?: boolean;

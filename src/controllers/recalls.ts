@@ -30,7 +30,6 @@ export class Recalls {
 
   constructor(private readonly cluster: Cluster) {}
 
-  /** No more borrowers are evicted for it there. */
   triedInVain(pod: Pod | undefined): readonly string[] | undefined {
     return this.#byPod.get(pod?.uid ?? '')?.triedInVain;
   }

@@ -263,12 +263,44 @@ describe('reclaiming', () => {
     expect(world.stateOf('b')).toBe('gone');
   });
 
-  test('lends again after a raw pod that kube-scheduler still refuses, and evicts no more for it there', async () => {
+  test('lends again after a raw pod that kube-scheduler still refuses, and evicts for it there just once more', async () => {
     const world = await given(lending(), node('n1', 1));
     await world.start(vm('batch').asking(1).borrowing().of('batch'));
     await world.start(rawPod('p').needingNic());
     await world.pass(10 * MINUTE);
-    expect([world.stateOf('batch'), world.deletions().length]).toEqual(['on n1', 1]);
+    expect([world.stateOf('batch'), world.deletions().length]).toEqual(['on n1', 2]);
+  });
+
+  test('is done again if kube-scheduler was keeping the room for a slow bind', async () => {
+    const world = await given(lending(), node('n1', 2), borrower('b').runningOn('n1'));
+    const { scheduler } = world;
+    const quick = scheduler.planBind;
+    scheduler.planBind = () => ({ delay: 50_000 });
+    world.put(borrower('slow'));
+    await world.clock.advance(6000);
+    scheduler.planBind = quick;
+    world.put(rawPod('p', 2));
+    await world.clock.advance(55_000);
+    expect(['b', 'slow', 'p'].map((name) => world.stateOf(name))).toEqual(['gone', 'on n1', 'waiting']);
+    await world.pass(2 * MINUTE);
+    expect(world.stateOf('p')).toBe('on n1');
+  });
+
+  test.each([
+    ['a raw pod', [], rawPod('p')],
+    ['an owner', [idle()], pod('p').with('a')],
+  ])('keeps %s off the units of a borrower whose Binding may still land', async (_, holds, consumer) => {
+    const world = await given(lending(), node('n1', 1), holds);
+    const stop = world.api.always({ kind: PODS, name: 'b' }, 'timeout');
+    world.put(borrower('b'));
+    // kube-scheduler's first report of the failure changes the pod, which ends the first doubt. Its second does not.
+    await world.clock.advance(11_000);
+    world.put(consumer);
+    await world.clock.advance(500);
+    expect(world.stateOf('p')).toBe('waiting');
+    stop();
+    await world.pass(MINUTE);
+    expect(world.stateOf('p')).toBe('on n1');
   });
 
   test('is not taken to have been in vain when maintenance kept the pod from starting', async () => {

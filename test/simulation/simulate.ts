@@ -94,6 +94,8 @@ class Simulation {
     }
     this.#faults.stop();
     if (this.#faults.hasRefused) await this.world.clock.advance(LONGEST_BACKOFF_MS);
+    if (this.#faults.hasDelayedABind && this.#scene.fleet.lending)
+      await this.world.clock.advance(QUIET_AFTER_FAULTS_MS + LONGEST_BACKOFF_MS);
     await this.#requireRest(QUIET_AFTER_FAULTS_MS);
     for (let left = 4; left > 0; left--) {
       const since = this.world.clock.now();
@@ -165,8 +167,9 @@ class Simulation {
         other.node &&
         (server.find(PODS, other.key)?.spec?.priority ?? 0) >= pod.spec!.priority!;
       if (scheduler.attempts.some(isRival)) continue;
-      // A term may be shorter than kube-scheduler's back-off.
-      if (pod.status?.conditions?.some(({ message }) => message?.includes('has expired'))) continue;
+      // A term, or a namespace's access, may be shorter than kube-scheduler's back-off.
+      if (pod.status?.conditions?.some(({ message = '' }) => /has expired|GPUs has ended/.test(message)))
+        continue;
       throw new Error(`P7: pod ${key} waits, though ${evicted} pods were evicted for it`);
     }
   }
