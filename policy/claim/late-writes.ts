@@ -34,6 +34,9 @@ export function lateWriteTo(cluster: Cluster, claim: Claim, isProtected: boolean
   // An announced move has its units reserved already.
   if (claim.move || isUnderWay(cluster, [claim])) return nothing;
   if (claim.phase === 'Expired') return undefined;
+  // A start that lands after the booking's end would take what may be another's by then.
+  if (claim.phase === 'Booked' && claim.until !== undefined && (claim.from ?? 0) <= cluster.now())
+    return { ...nothing, takes: resourcesOf(cluster, [claim]) };
   // A template claim may be giving its units back.
   if (grantedOn(claim) !== undefined) return claim.isTemplate && !inUse(cluster, claim) ? nothing : undefined;
   const takes = resourcesOf(cluster, [claim]);

@@ -3,7 +3,7 @@ import { lateBindingOf, lateWriteTo, slackOn, withheldOn } from '../../../policy
 import { ANNOTATION } from '../../../src/api/keys.js';
 import { pod, rawPod, template, vmi } from '../../cases/consumers.js';
 import { ACME, claim, node } from '../../cases/things.js';
-import { announcing, attachedTo, given, L40S } from '../given.js';
+import { after, announcing, attachedTo, given, L40S } from '../given.js';
 
 const summary = (late) => late && [late.takes[L40S] ?? 0, Object.keys(late.spends), late.claims];
 const [A, B] = ['GPUClaim-a', 'GPUClaim-b'];
@@ -14,6 +14,8 @@ test.each([
   ['an order with it', [claim('a', 2)], true, [2, ['l40s'], [A]]],
   ['a Lost claim, which counts against budgets already', [claim('a', 2).lostOn('n1')], true, [2, [], [A]]],
   ['a hold', [claim('a').on('n1')], true, undefined],
+  ['a booking', [claim('a').on('n1').term(1000, 2000)], true, undefined],
+  ['one whose start is due', [claim('a').on('n1').term(1000, 2000), after(3000)], true, [1, [], [A]]],
   ['a template claim that nothing uses', [claim('a').on('n1').madeFor('v')], true, [0, [], [A]]],
   [
     "a member of another claim's move",
