@@ -1,10 +1,10 @@
 // A claim remembers what limited its last pod. KubeVirt adds selectors that a VM's template does not show, and
 // a plain pod leaves no template behind, so this is the only way to know where the owner can run.
 import { type Cluster, podByUid } from '../model/cluster.js';
-import { ANY_NODE } from '../model/node-rules.js';
+import { ANY_NODE, requirementsOf } from '../model/node-rules.js';
 import type { Attachment, Claim, Constrained, LastRun, Vm } from '../model/objects.js';
 import { NO_UNITS } from '../model/units.js';
-import { consumerAt } from './consumers.js';
+import { consumerAt, vmOf } from './consumers.js';
 
 /** In characters of JSON. A pod's affinity can be as large as etcd allows, and must not make its claim so. */
 const LARGEST = 4096;
@@ -59,4 +59,18 @@ export function ownerConstraints(
     volumes: [...new Set([...(isEdited('volumes') ? [] : run.volumes), ...template.volumes])],
     requests: isEdited('resources') ? template.requests : run.requests,
   };
+}
+
+/** The nodes on which each VirtualMachine that names one of these claims could run. Undefined if none has a rule. */
+export function constraintsOfAll(cluster: Cluster, claims: readonly Claim[]): Constrained | undefined {
+  const vms = claims.flatMap(({ key }) => vmOf(cluster, key) ?? []);
+  const lists = vms.flatMap(({ rules: { selector, required } }) => [
+    ...requirementsOf(selector).map((requirement) => [{ matchExpressions: [requirement] }]),
+    ...required,
+  ]);
+  const required = [...new Map(lists.map((terms) => [JSON.stringify(terms), terms])).values()];
+  const volumes = [...new Set(vms.flatMap((vm) => vm.volumes))];
+  return required.length + volumes.length > 0
+    ? { rules: { selector: {}, required }, volumes, requests: NO_UNITS }
+    : undefined;
 }

@@ -1,4 +1,5 @@
 // The scheduling cycle of a group: every member gets a node of one domain, or none does.
+import { constraintsOfAll } from '../claim/last-run.js';
 import { type Demand, demandOf } from '../fit/demand.js';
 import { NO_EARMARKS } from '../fit/earmarked.js';
 import { filterStatus, fits, OF_ROOM, timesFitting } from '../fit/filters.js';
@@ -19,6 +20,11 @@ import type { Unschedulable } from './schedule.js';
 
 /** How the wait of a group begins that no domain could take if it were empty. */
 export const TOO_LARGE = 'It is larger than';
+
+const SUITS_NO_NODE = wait(
+  'NodeAffinity',
+  'No node suits the group and every VirtualMachine that names a member. Give them the same selector, affinity and zone of volumes, or name the members once the group is granted.',
+);
 
 /** Its members are all alike. */
 export interface GroupRequest extends Request, Shape {
@@ -53,7 +59,8 @@ export function groupRequest(cluster: Cluster, group: Group): GroupRequest {
     selector,
     asked,
   }));
-  return { namespace, cause: 'group', members, group, replicas, topologyKey };
+  const constraints = constraintsOfAll(cluster, [...claims.values()]);
+  return { namespace, cause: 'group', members, constraints, group, replicas, topologyKey };
 }
 
 /** For a group that has yet to be created, from the order of one member. */
@@ -158,6 +165,8 @@ function whyNever(one: Demand, shape: Shape): Wait | undefined {
   const isShared = (node: NodeInfo): boolean =>
     isLargeEnough(one, node) && filterStatus(one, node)?.reason === 'Conflict';
   if (most === 0 && offering.some(isShared)) return wait('Capacity', `${IN_CONFLICT}.`);
+  const isUnsuited = (node: NodeInfo): boolean => filterStatus(one, node, OF_ROOM)?.reason === 'NodeAffinity';
+  if (most === 0 && one.request.constraints && offering.some(isUnsuited)) return SUITS_NO_NODE;
   const where = topologyKey === undefined ? 'the fleet' : `the largest domain of ${topologyKey}`;
   const message = `${TOO_LARGE} ${where}, whose eligible nodes would take ${most} of its ${replicas} members of ${count} ${resource} if they were empty.`;
   return wait('Capacity', message);

@@ -231,7 +231,10 @@ function onVmi(context: Controllers, update: Update<o.Vmi>): void {
 function onVm(context: Controllers, update: Update<o.Vm>): void {
   const keys = [update.previous, update.next].flatMap((vm) => o.claimKeysOf(vm) ?? []);
   for (const key of keys) enqueueClaim(context, key);
-  if (differs(update, (vm) => [vm?.claimNames, vm?.rules, vm?.template])) enqueueForMovable(context, keys);
+  if (differs(update, (vm) => [vm?.claimNames, vm?.rules, vm?.template])) {
+    enqueueForMovable(context, keys);
+    for (const key of keys) context.queue.notify(ON.claim(key));
+  }
   context.queue.add(KEY.consumer({ kind: 'vmi', key: update.key }));
 }
 

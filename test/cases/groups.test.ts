@@ -5,7 +5,7 @@ import { GPU_CLAIM_GROUPS, GPU_CLAIMS, NAMESPACES, NODES } from '../../src/api/k
 import { ApiError } from '../../src/kube/api.js';
 import { timestamp } from '../../src/runtime/clock.js';
 import type { Json } from '../support/api/json.js';
-import { pod } from './consumers.js';
+import { pod, vm } from './consumers.js';
 import { bookableClass, budget, claim, group, member, MINUTE, node } from './things.js';
 import { type Case, down, given, throughBothEntrances, unserved } from './world.js';
 
@@ -51,6 +51,24 @@ describe('a group', () => {
     ]);
     await world.remove(group('g', 2));
     expect(world.claims()).toEqual({ 'h-0': 'Bound on n1', 'h-1': 'Bound on n2' });
+  });
+
+  test('goes where the VirtualMachines that name its members can run, or says that no node would do', async () => {
+    const owner = (index: number, name: string) =>
+      vm(`v${index}`).with(`g-${index}`).selecting({ rack: name }).stopped();
+    const world = await given(
+      rack('a', 2, 'a1'),
+      rack('b', 4, 'b1'),
+      owner(0, 'b'),
+      owner(1, 'a'),
+      group('g', 2).within('rack'),
+    );
+    expect(waitOf(world)).toMatchObject({
+      reason: 'NodeAffinity',
+      message: expect.stringContaining('every VirtualMachine'),
+    });
+    await world.remove(owner(1, 'a'));
+    expect(world.claims()).toEqual({ 'g-0': 'Bound on b1', 'g-1': 'Bound on b1' });
   });
 
   test('has room made by moving idle holds out of its domain', async () => {

@@ -64,6 +64,8 @@ export class Overdue {
     const isOwn = (claim: Json) => read.groupsOf(this.#history, claim)?.[0] === group && !isDeleting(claim);
     if (group.status?.phase !== 'Pending' || isDeleting(group) || startsAt || !members.every(isOwn))
       return undefined;
+    const hasWishes = ({ spec }: Json) => spec.template?.spec.nodeSelector ?? spec.template?.spec.volumes;
+    if (members.some((claim) => read.namersOf(this.#history, claim).some(hasWishes))) return undefined;
     if (!this.#mayPlace(members, true)) return undefined;
     const room = new Map<string, number>();
     for (const node of this.#nodes) {
