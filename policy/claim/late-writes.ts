@@ -34,9 +34,7 @@ export function lateWriteTo(cluster: Cluster, claim: Claim, isProtected: boolean
   // An announced move has its units reserved already.
   if (claim.move || isUnderWay(cluster, [claim])) return nothing;
   if (claim.phase === 'Expired') return undefined;
-  // A start that lands after the booking's end would take what may be another's by then.
-  if (claim.phase === 'Booked' && claim.until !== undefined && (claim.from ?? 0) <= cluster.now())
-    return { ...nothing, takes: resourcesOf(cluster, [claim]) };
+  if (couldStartTooLate(cluster, claim)) return { ...nothing, takes: resourcesOf(cluster, [claim]) };
   // A template claim may be giving its units back.
   if (grantedOn(claim) !== undefined) return claim.isTemplate && !inUse(cluster, claim) ? nothing : undefined;
   const takes = resourcesOf(cluster, [claim]);
@@ -58,6 +56,11 @@ export function lateGrantOf(cluster: Cluster, group: Group): LateWrite | undefin
   return group.phase === 'Pending' && members.length > 0
     ? { ...size, spends: { [className]: asked.count * replicas }, claims: [group.uid] }
     : undefined;
+}
+
+/** A booking's start that lands after its end would take what may be another's by then. */
+function couldStartTooLate(cluster: Cluster, { phase, from = 0, until }: Claim): boolean {
+  return phase === 'Booked' && until !== undefined && from <= cluster.now();
 }
 
 /** A longer term takes all its units for longer, and growth takes the difference. */
