@@ -128,25 +128,54 @@ function isAhead(cluster: Cluster, a: Consumer, b: Consumer): boolean {
   return (priorityOf(cluster, b) - priorityOf(cluster, a) || olderFirst(a, b)) < 0;
 }
 
-/** Every replica of a large Deployment asks about the same claim, so the answer is kept while nothing changes. */
-const winners = new WeakMap<
-  Objects,
-  { revision: number; second: number; byClaim: Map<string, Consumer | undefined> }
->();
+interface Answers {
+  readonly revision: number;
+  readonly second: number;
+  readonly winners: Map<string, Consumer | undefined>;
+  readonly contends: Map<Consumer, boolean>;
+  readonly isBlocked: Map<Consumer, boolean>;
+}
+
+/**
+ * Every replica of a large Deployment asks about the same claim, and every claim of a large set about the same
+ * consumer. So the answers are kept while nothing changes.
+ */
+const answersByObjects = new WeakMap<Objects, Answers>();
+
+function answersFor(cluster: Cluster): Answers {
+  const known = answersByObjects.get(cluster.objects);
+  // A start can pass with no object changing.
+  const [revision, second] = [cluster.revision(), wholeSecond(cluster.now())];
+  if (known?.revision === revision && known.second === second) return known;
+  const fresh: Answers = { revision, second, winners: new Map(), contends: new Map(), isBlocked: new Map() };
+  answersByObjects.set(cluster.objects, fresh);
+  return fresh;
+}
+
+function remembered<K, V>(known: Map<K, V>, key: K, workOut: () => V): V {
+  if (!known.has(key)) known.set(key, workOut());
+  return known.get(key) as V;
+}
 
 /** Of the consumers that name a claim and could start, the one of highest priority wins, and then the oldest. */
 export function nextConsumerOf(cluster: Cluster, claimKey: string): Consumer | undefined {
-  let known = winners.get(cluster.objects);
-  // A start can pass with no object changing.
-  const [revision, second] = [cluster.revision(), wholeSecond(cluster.now())];
-  if (known?.revision !== revision || known.second !== second)
-    winners.set(cluster.objects, (known = { revision, second, byClaim: new Map() }));
-  if (known.byClaim.has(claimKey)) return known.byClaim.get(claimKey);
-  let first: Consumer | undefined;
-  for (const consumer of consumersNaming(cluster, claimKey)) {
-    if ((first && isAhead(cluster, first, consumer)) || !isStarting(cluster, consumer)) continue;
-    if (!consumer.claimRefs?.some((ref) => blockerOf(cluster, consumer, ref))) first = consumer;
-  }
-  known.byClaim.set(claimKey, first);
-  return first;
+  const { winners, contends } = answersFor(cluster);
+  const couldStart = (consumer: Consumer): boolean =>
+    isStarting(cluster, consumer) &&
+    remembered(
+      contends,
+      consumer,
+      () => !consumer.claimRefs?.some((ref) => blockerOf(cluster, consumer, ref)),
+    );
+  return remembered(winners, claimKey, () => {
+    let first: Consumer | undefined;
+    for (const consumer of consumersNaming(cluster, claimKey))
+      if (!(first && isAhead(cluster, first, consumer)) && couldStart(consumer)) first = consumer;
+    return first;
+  });
+}
+
+export function isBlocked(cluster: Cluster, consumer: Consumer): boolean {
+  const workOut = (): boolean => consumerSet(cluster, consumer).blocker !== undefined;
+  return remembered(answersFor(cluster).isBlocked, consumer, workOut);
 }

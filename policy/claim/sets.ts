@@ -13,7 +13,7 @@ import {
   type Vm,
 } from '../model/objects.js';
 import { memberOf } from '../model/request.js';
-import { consumerSet, isNamedBy, nextConsumerOf } from './attachment.js';
+import { isBlocked, isNamedBy, nextConsumerOf } from './attachment.js';
 import { consumersNaming, isStarting, vmOf } from './consumers.js';
 import { inUse } from './lifecycle.js';
 import { allocationFor, spanOf, startOf } from './terms.js';
@@ -35,7 +35,7 @@ export function awaitsAdoption(claim: Claim): boolean {
 /** The consumer that is starting with a claim. Its set is then placed as that consumer's. */
 export function startingConsumerOf(cluster: Cluster, claim: Claim): Consumer | undefined {
   const next = nextConsumerOf(cluster, claim.key);
-  return next && !consumerSet(cluster, next).blocker ? next : undefined;
+  return next && !isBlocked(cluster, next) ? next : undefined;
 }
 
 /** The oldest consumer that could have a claim and has yet to start, whether or not something blocks it. */

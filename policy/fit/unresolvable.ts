@@ -42,7 +42,9 @@ export function offeredBy({ members }: Demand, info: NodeInfo, resource: string)
 function tooLarge(demand: Demand): FilterStatus {
   for (const [resource, wanted] of Object.entries(demand.units)) {
     let largest = 0;
-    for (const node of demand.cluster.nodes()) largest = Math.max(largest, offeredBy(demand, node, resource));
+    for (const node of demand.cluster.nodes())
+      if (node.allocatable(resource) > largest)
+        largest = Math.max(largest, offeredBy(demand, node, resource));
     if (largest === 0 || wanted <= largest) continue;
     return forCapacity(
       `The largest node has ${largest} ${resource}, so ${wanted} need a GPUClaimGroup, which spans nodes`,

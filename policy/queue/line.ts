@@ -25,37 +25,46 @@ export function waiterOf(cluster: Cluster, object: Claim | Group | Pod): Waiter 
   return { kind: 'claim', object, rank: rankOf(cluster, startingConsumerOf(cluster, object) ?? object) };
 }
 
-/** Claims and groups by what their status says, and the raw pods that kube-scheduler has given up on for now. */
-export function lineOf(cluster: Cluster, { name, resource }: GpuClass): Waiter[] {
+/**
+ * Claims and groups by what their status says, and the raw pods that kube-scheduler has given up on for now. Each
+ * is ranked when it is reached, so a long line can be gone through in slices.
+ */
+export function* waitersOf(cluster: Cluster, { name, resource }: GpuClass): Generator<Waiter> {
   const { claims, groups, pods } = cluster.objects;
-  const isRaw = (pod: Pod): boolean => {
-    const asked = podRequest(cluster, pod);
-    return (
-      !pod.borrows &&
-      asked.is === 'request' &&
-      asked.request.members.length === 0 &&
-      asked.unseen === undefined
-    );
-  };
-  return [
-    ...claims.by('waiting', name),
-    ...groups.by('class', name).filter((group) => group.phase === 'Pending' && waitsForRoom(group)),
-    ...pods.by('unschedulable', resource).filter(isRaw),
-  ]
-    .map((object) => waiterOf(cluster, object))
-    .sort((a, b) => inQueueOrder(a.rank, b.rank));
+  for (const claim of claims.by('waiting', name)) yield waiterOf(cluster, claim);
+  for (const group of groups.by('class', name))
+    if (group.phase === 'Pending' && waitsForRoom(group)) yield waiterOf(cluster, group);
+  for (const pod of pods.by('unschedulable', resource)) if (isRaw(cluster, pod)) yield waiterOf(cluster, pod);
+}
+
+function isRaw(cluster: Cluster, pod: Pod): boolean {
+  const asked = podRequest(cluster, pod);
+  return (
+    !pod.borrows && asked.is === 'request' && asked.request.members.length === 0 && asked.unseen === undefined
+  );
+}
+
+export function lineOf(cluster: Cluster, gpuClass: GpuClass): Waiter[] {
+  return [...waitersOf(cluster, gpuClass)].sort((a, b) => inQueueOrder(a.rank, b.rank));
+}
+
+/** Puts a waiter in its place, if that is among the first of a line, which show their positions. */
+export function addToHead(head: Waiter[], waiter: Waiter): void {
+  head.splice(head.findLastIndex(({ rank }) => inQueueOrder(rank, waiter.rank) <= 0) + 1, 0, waiter);
+  head.length = Math.min(head.length, POSITIONS_SHOWN);
 }
 
 /** The claims and groups whose `status.queuePosition` is wrong, each with the right one. */
-export function wrongPositions(cluster: Cluster): [Claim | Group, number | undefined][] {
-  const { classes, claims, groups } = cluster.objects;
-  const positions = new Map<Claim | Group, number | undefined>();
+export function wrongPositions(
+  { objects: { claims, groups } }: Cluster,
+  heads: readonly (readonly Waiter[])[],
+): [Claim | Group, number | undefined][] {
+  const positions = new Map<string, [Claim | Group, number | undefined]>();
   for (const object of [...claims.by('positioned', 'any'), ...groups.values()])
-    positions.set(object, undefined);
-  for (const gpuClass of classes.values())
-    for (const [index, waiter] of lineOf(cluster, gpuClass).slice(0, POSITIONS_SHOWN).entries())
-      if (waiter.kind !== 'pod') positions.set(waiter.object, index + 1);
-  return [...positions].filter(([object, position]) => object.queuePosition !== position);
+    positions.set(object.uid, [object, undefined]);
+  for (const [index, waiter] of heads.flatMap((head) => [...head.entries()]))
+    if (waiter.kind !== 'pod') positions.set(waiter.object.uid, [waiter.object, index + 1]);
+  return [...positions.values()].filter(([object, position]) => object.queuePosition !== position);
 }
 
 /** What a raw pod, or the set of a claim that nothing uses yet, asks for. */

@@ -1,8 +1,9 @@
-import { wrongPositions } from '../../policy/queue/line.js';
+import { addToHead, type Waiter, waitersOf, wrongPositions } from '../../policy/queue/line.js';
 import type { Context } from '../commit/context.js';
 import { DROPPED } from '../commit/store.js';
 import { sleep } from '../runtime/clock.js';
 import { messageOf } from '../runtime/runtime.js';
+import { inSlices } from '../runtime/slices.js';
 
 const LAG_MS = 5000;
 const LONGEST_REST_MS = 60_000;
@@ -27,7 +28,14 @@ export async function showQueuePositions({ cluster, ledger, store, locks, runtim
     signal.throwIfAborted();
     isDue = false;
     let hasFailed = false;
-    for (const [object, queuePosition = null] of wrongPositions(cluster)) {
+    const heads: Waiter[][] = [];
+    for (const gpuClass of [...cluster.objects.classes.values()]) {
+      const head: Waiter[] = [];
+      await inSlices(runtime, waitersOf(cluster, gpuClass), (waiter) => addToHead(head, waiter));
+      heads.push(head);
+    }
+    signal.throwIfAborted();
+    for (const [object, queuePosition = null] of wrongPositions(cluster, heads)) {
       const table = 'replicas' in object ? 'groups' : 'claims';
       if (locks.isTaken(object.uid) || store.isSuperseded(table, object)) isDue = true;
       else

@@ -20,8 +20,10 @@ export class ActiveKeys {
   readonly #keys = new Set<string>();
   /** The time that each namespace has used in this round. */
   readonly #used = new Map<string, number>();
-  #round = heapOf([]);
-  #nextRound = heapOf([]);
+  readonly #byNamespace = new Map<string, TinyQueue<Entry>>();
+  /** The first key of each namespace that takes part in this round, and keys that once were. */
+  readonly #heads = heapOf([]);
+  readonly #putOff = new Set<string>();
 
   constructor(private readonly shareMs: number) {}
 
@@ -34,24 +36,39 @@ export class ActiveKeys {
   }
 
   push(entry: Entry): void {
+    const { namespace } = entry.rank;
+    const own = this.#byNamespace.get(namespace) ?? heapOf([]);
+    this.#byNamespace.set(namespace, own);
     this.#keys.add(entry.key);
-    this.#round.push(entry);
+    own.push(entry);
+    if (own.peek() === entry) this.#heads.push(entry);
   }
 
-  /** Undefined if the first key had to be put off to the next round. */
+  /** Undefined if the first key had to be put off to the next round, or was the first no more. */
   pop(): Entry | undefined {
-    if (this.#round.length === 0) {
-      [this.#round, this.#nextRound] = [this.#nextRound, this.#round];
-      this.#used.clear();
-    }
-    const entry = this.#round.pop();
-    if (!entry) return undefined;
-    if ((this.#used.get(entry.rank.namespace) ?? -1) >= this.#share()) {
-      this.#nextRound.push(entry);
-      return undefined;
-    }
+    if (this.#heads.length === 0) this.#beginRound();
+    const entry = this.#heads.pop();
+    const own = entry && this.#byNamespace.get(entry.rank.namespace);
+    if (!entry || own?.peek() !== entry) return undefined;
+    const { namespace } = entry.rank;
+    if (this.#putOff.has(namespace) || (this.#used.get(namespace) ?? -1) >= this.#share())
+      return void this.#putOff.add(namespace);
+    own.pop();
     this.#keys.delete(entry.key);
+    this.#offerFirstOf(namespace);
     return entry;
+  }
+
+  #offerFirstOf(namespace: string): void {
+    const first = this.#byNamespace.get(namespace)?.peek();
+    if (first) this.#heads.push(first);
+    else this.#byNamespace.delete(namespace);
+  }
+
+  #beginRound(): void {
+    for (const namespace of this.#putOff) this.#offerFirstOf(namespace);
+    this.#putOff.clear();
+    this.#used.clear();
   }
 
   /** It shrinks with the namespaces that take part, so that a round is short though twenty have a backlog. */

@@ -9,6 +9,7 @@ import { hasStatus, type KubeApi } from '../../kube/api.js';
 import { backoff } from '../../kube/backoff.js';
 import { sleep } from '../../runtime/clock.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import { inSlices } from '../../runtime/slices.js';
 import { Backlog } from './backlog.js';
 import { DailyLimit } from './daily-limit.js';
 import { watchPages } from './page-watch.js';
@@ -31,6 +32,8 @@ export class Recorder {
   #pages: Pages | undefined;
   /** The UIDs of the objects whose intervals someone else has changed. */
   readonly #changed = new Set<string>();
+  /** The UIDs that have yet to be compared with the pages, since those were read. */
+  #unseen = new Set<string>();
   #isKept = true;
   #watching = new AbortController();
   #idle = new AbortController();
@@ -82,7 +85,8 @@ export class Recorder {
   }
 
   /** Takes down what is new of a claim or a pod, which may be gone. */
-  look(uid: string, occasion: Occasion): void {
+  look(uid: string, why: Occasion): void {
+    const occasion = this.#unseen.delete(uid) ? 'start' : why;
     const [claim, pod] = [this.#claimOf(uid), podByUid(this.cluster, uid)];
     const carried = claim ? timelineOf(this.cluster, claim).intervals : [];
     this.#add(carried);
@@ -141,8 +145,9 @@ export class Recorder {
     [this.#pages, this.#limit, this.#isKept] = [pages, limit, true];
     this.#watch(version);
     const { claims, pods } = this.cluster.objects;
-    const uids = [...claims.values(), ...pods.values()].map(({ uid }) => uid);
-    for (const uid of new Set([...pages.uids(), ...uids])) this.look(uid, 'start');
+    this.#unseen = new Set(pages.uids());
+    for (const objects of [claims, pods]) for (const { uid } of objects.values()) this.#unseen.add(uid);
+    await inSlices(this.runtime, this.#unseen, (uid) => this.look(uid, 'start'));
     for (const claim of claims.values()) this.#wakeIfWaiting(claim);
   }
 

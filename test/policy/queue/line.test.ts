@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { lineOf, requestOf, wrongPositions } from '../../../policy/queue/line.js';
+import { addToHead, lineOf, requestOf, wrongPositions } from '../../../policy/queue/line.js';
 import { pod, rawPod } from '../../cases/consumers.js';
 import { claim, group } from '../../cases/things.js';
 import { given, unschedulable, waitingFor } from '../given.js';
@@ -24,12 +24,23 @@ test('the line has what waits for room in one class, in order', () => {
 });
 
 test('only wrong positions are written, and a raw pod takes one up', () => {
-  const wrong = wrongPositions(line().cluster).map(([{ name }, position]) => [name, position]);
+  const { cluster } = line();
+  const heads = Array.from(cluster.objects.classes.values(), (gpuClass) => lineOf(cluster, gpuClass));
+  const wrong = wrongPositions(cluster, heads).map(([{ name }, position]) => [name, position]);
   expect(wrong).toEqual([
     ['poor', undefined],
     ['g', 1],
     ['other', 1],
   ]);
+});
+
+test('the head of a line has its first twenty, in whatever order they come', () => {
+  const world = given(
+    Array.from({ length: 30 }, (_, index) => claim(`c${index}`).set(waitingFor('Capacity'))),
+  );
+  const [whole, head] = [lineOf(world.cluster, world.gpuClass()), []];
+  for (const index of whole.keys()) addToHead(head, whole[(index * 7) % 30]);
+  expect([whole.length, head]).toEqual([30, whole.slice(0, 20)]);
 });
 
 test('a claim asks with the consumer that is starting with it', () => {
