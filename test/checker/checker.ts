@@ -48,7 +48,7 @@ export class Checker {
   readonly #committed = new Map<string, Horizon>();
   /** By UID: the horizon of the grant or the later end that a member has yet to be told of. */
   readonly #due = new Map<string, Horizon>();
-  /** By UID: the version at which a pod that bypassed us was bound. */
+  /** By UID: the version at which a pod was bound that bypassed us, or whose resources no class names. */
   readonly #bypassed = new Map<string, number>();
   readonly #shortages = new Map<string, { since: number; untilVersion: number }>();
 
@@ -77,6 +77,8 @@ export class Checker {
       this.#report(this.#judge(object.kind, decision), version);
       if (isCharged(after) && (!isCharged(before) || endOf(after) !== endOf(before)))
         this.#due.delete(object.metadata.uid);
+      if (isBinding(before, after) && !read.resourcesOf(after).some((name) => wasClassed(decision, name)))
+        this.#bypassed.set(object.metadata.uid, version);
     } else if (isBinding(before, after)) this.#bypassed.set(object.metadata.uid, version);
     if (object.kind !== 'Pod') for (const slot of slots) this.#noteShortage(slot, at, version);
     this.#times.push({ at, version });
