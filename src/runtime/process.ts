@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { setFlagsFromString } from 'node:v8';
 import { systemClock } from './clock.js';
 import type { Log, Runtime } from './runtime.js';
 
@@ -31,4 +32,9 @@ export function whileBoth(...signals: AbortSignal[]): AbortSignal {
   for (const signal of signals) signal.addEventListener('abort', end);
   if (signals.some((signal) => signal.aborted)) end();
   return controller.signal;
+}
+
+/** V8 would let garbage grow to several times the size of what is live. Collecting it sooner costs a little CPU. */
+export function keepHeapSmall(): void {
+  setFlagsFromString('--heap-growing-percent=30');
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { terminationSignal } from '../../runtime/process.js';
+import { keepHeapSmall, terminationSignal } from '../../runtime/process.js';
 import { checkFlags } from '../serve/check-flags.js';
 import type { ServeFlags } from '../../server/flags.js';
 import { withServeFlags } from '../serve/flags.js';
@@ -10,6 +10,7 @@ export function command(): Command {
   const serve = new Subcommand('serve').description('Run the scheduler extender and the controllers.');
   return withServeFlags(withClusterFlags(serve)).action(async (flags: ServeFlags) => {
     checkFlags(flags);
+    keepHeapSmall();
     // Taken before the slow import, so that a SIGTERM during it is a clean stop too.
     const termination = terminationSignal();
     const { run } = await import('../../server/run.js');

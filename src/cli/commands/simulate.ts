@@ -1,7 +1,7 @@
-import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
 import { DEFAULT_LENDING } from '../../../policy/lending/rules.js';
 import { paintFor } from '../../insight/text/layout.js';
+import { keepHeapSmall } from '../../runtime/process.js';
 import { messageOf } from '../../runtime/runtime.js';
 import { readText } from '../../runtime/text-file.js';
 import { withCsvFlags } from '../csv/flags.js';
@@ -133,8 +133,7 @@ export function command(): Command {
     .option('--fleet <class=NODESxGPUS,...>', 'the nodes of single classes', fleets)
     .addOption(new Option('--time-unit <unit>', 'unit of bare numbers').choices(['ms', 's', 'm', 'h', 'd']));
   return withCsvFlags(simulate).action(async (flags: Flags) => {
-    // V8 would let garbage grow to several times the size of the workload.
-    setFlagsFromString('--heap-growing-percent=30');
+    keepHeapSmall();
     const mode = flags.wait ? WAITING : flags.lend ? LENDING : PACKING;
     const isGiven = (flag: string): boolean =>
       (simulate.getOptionValueSource(flag) ?? 'default') !== 'default';
