@@ -58,7 +58,7 @@ function victimsOn(cluster: Cluster, request: Request, node: string, sent: strin
 
   // Its other victims stay: the pod may need their CPU or their port, which only the scheduler knows.
   const others = sent.filter((uid) => claimsOfVictim(uid).length === 0);
-  let ours = evictable(cluster, request, node).filter((uid) => !others.includes(uid));
+  let ours = evictable(cluster, request, node, others);
   if (ours.length === 0 || helps(others) || !helps([...others, ...ours])) return [];
   for (const uid of ours.toReversed()) {
     const spared = ours.filter((other) => other !== uid);
@@ -70,31 +70,38 @@ function victimsOn(cluster: Cluster, request: Request, node: string, sent: strin
 /** Of a pod without GPUs we keep no labels, so every budget of its namespace counts. */
 type Candidate = Pick<Pod, 'uid' | 'namespace' | 'priority'> & Partial<Pick<Pod, 'labels' | 'deleting'>>;
 
-/** The pods of lower priority that may all go within their disruption budgets, the least important first. */
-function evictable(cluster: Cluster, request: Request, node: string): string[] {
+/** The pods of lower priority that may all go beside `going` within their disruption budgets, the least important first. */
+function evictable(cluster: Cluster, request: Request, node: string, going: readonly string[]): string[] {
   const { pod } = request;
   if (!pod || !cluster.knows('disruptionBudgets')) return [];
   const taken = new Map<DisruptionBudget, number>();
-  const mayGo = ({ namespace, labels, deleting }: Candidate): boolean => {
-    const budgets = cluster.objects.disruptionBudgets
+  const budgetsOf = ({ namespace, labels, deleting }: Candidate): DisruptionBudget[] =>
+    cluster.objects.disruptionBudgets
       .by('namespace', namespace)
       .filter(
         ({ selector }) => !deleting && (!labels || selector.every((each) => matchesLabel(each, labels))),
       );
-    if (budgets.some((budget) => (taken.get(budget) ?? 0) >= budget.disruptionsAllowed)) return false;
-    for (const budget of budgets) taken.set(budget, (taken.get(budget) ?? 0) + 1);
+  const take = (victim: Candidate): void => {
+    for (const budget of budgetsOf(victim)) taken.set(budget, (taken.get(budget) ?? 0) + 1);
+  };
+  const mayGo = (victim: Candidate): boolean => {
+    if (budgetsOf(victim).some((budget) => (taken.get(budget) ?? 0) >= budget.disruptionsAllowed))
+      return false;
+    take(victim);
     return true;
   };
   const raw = cluster.objects.pods
     .by('node', node)
     .filter((other) => other.node === node && !other.claimRefs && claimsCovering(cluster, other).length === 0)
     .sort((a, b) => olderFirst(b, a));
-  const candidates: Candidate[] = [
-    ...(reclaimsOn(cluster, request) ? cluster.ordinaryPodsOn(node) : []),
-    ...raw,
-  ];
+  const ordinary = cluster.ordinaryPodsOn(node);
+  for (const uid of going) {
+    const victim = podByUid(cluster, uid) ?? ordinary.find((other) => other.uid === uid);
+    if (victim) take(victim);
+  }
+  const candidates: Candidate[] = [...(reclaimsOn(cluster, request) ? ordinary : []), ...raw];
   return candidates
-    .filter(({ priority }) => priority < pod.priority)
+    .filter(({ uid, priority }) => priority < pod.priority && !going.includes(uid))
     .sort((a, b) => Number(b.deleting ?? false) - Number(a.deleting ?? false) || a.priority - b.priority)
     .filter(mayGo)
     .map(({ uid }) => uid);

@@ -72,6 +72,24 @@ describe('when the scheduler picks a consumer, whose GPU would stay held', () =>
     expect(states(world)).toEqual(EVICTED);
   });
 
+  test.each([
+    [1, []],
+    [2, ['old', 'young']],
+  ])("the scheduler's other victims count against a budget of %i", async (allowed, names) => {
+    const world = await given(
+      schedulerPaused,
+      [node('n1', 3), raw('old'), raw('young'), disruptionBudget('batch', allowed)],
+      consumer(),
+      rawPod('urgent', 2).urgent(),
+    );
+    const uids = (pods) => pods.map((name) => givenUid('Pod', name));
+    const chosen = world.core.verbs.preempt(
+      world.podOf('urgent'),
+      new Map([['n1', uids(['old', 'consumer'])]]),
+    );
+    expect(chosen.get('n1') ?? []).toEqual(uids(names));
+  });
+
   test('an empty list of victims is filled in the same way', async () => {
     const world = await given(
       schedulerPaused,
