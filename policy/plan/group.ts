@@ -165,7 +165,8 @@ function whyNever(one: Demand, shape: Shape): Wait | undefined {
   const isShared = (node: NodeInfo): boolean =>
     isLargeEnough(one, node) && filterStatus(one, node)?.reason === 'Conflict';
   if (most === 0 && offering.some(isShared)) return wait('Capacity', `${IN_CONFLICT}.`);
-  const isUnsuited = (node: NodeInfo): boolean => filterStatus(one, node, OF_ROOM)?.reason === 'NodeAffinity';
+  const isUnsuited = (node: NodeInfo): boolean =>
+    isLargeEnough(one, node) && filterStatus(one, node, OF_ROOM)?.reason === 'NodeAffinity';
   if (most === 0 && one.request.constraints && offering.some(isUnsuited)) return SUITS_NO_NODE;
   const where = topologyKey === undefined ? 'the fleet' : `the largest domain of ${topologyKey}`;
   const message = `${TOO_LARGE} ${where}, whose eligible nodes would take ${most} of its ${replicas} members of ${count} ${resource} if they were empty.`;

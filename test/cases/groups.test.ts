@@ -71,6 +71,15 @@ describe('a group', () => {
     expect(world.claims()).toEqual({ 'g-0': 'Bound on b1', 'g-1': 'Bound on b1' });
   });
 
+  test('does not blame its VirtualMachines for members that are larger than every node', async () => {
+    const owner = vm('v').with('g-0').selecting({ rack: 'b' }).stopped();
+    const world = await given(rack('a', 2, 'a1'), rack('b', 2, 'b1'), owner, group('g', 2, 4));
+    expect(waitOf(world)).toMatchObject({
+      reason: 'Capacity',
+      message: expect.stringContaining('larger than'),
+    });
+  });
+
   test('has room made by moving idle holds out of its domain', async () => {
     const holds = [claim('x').on('a1').granted(), claim('y').on('a2').granted()];
     const world = await given(
