@@ -50,7 +50,7 @@ export function reduction(cluster: Cluster, claim: Claim): Allocation | undefine
 }
 
 /** The consumer that uses a claim, or waits for it. */
-function userOf(cluster: Cluster, claim: Claim): Consumer | undefined {
+export function userOf(cluster: Cluster, claim: Claim): Consumer | undefined {
   return holderOf(cluster, claim) ?? waitingConsumerOf(cluster, claim);
 }
 

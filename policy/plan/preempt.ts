@@ -58,8 +58,15 @@ function victimsOn(cluster: Cluster, request: Request, node: string, sent: strin
 
   // Its other victims stay: the pod may need their CPU or their port, which only the scheduler knows.
   const others = sent.filter((uid) => claimsOfVictim(uid).length === 0);
-  let ours = evictable(cluster, request, node, others);
-  if (ours.length === 0 || helps(others) || !helps([...others, ...ours])) return [];
+  if (helps(others)) return [];
+  const wouldDo = (uids: string[]): string[] | undefined =>
+    uids.length > 0 && helps([...others, ...uids]) ? uids : undefined;
+  // A disruption budget may be used up by a pod that is too small to help.
+  let ours =
+    wouldDo(evictable(cluster, request, node, others, leastImportantFirst)) ??
+    wouldDo(evictable(cluster, request, node, others, largestFirst)) ??
+    [];
+  if (ours.length === 0) return [];
   for (const uid of ours.toReversed()) {
     const spared = ours.filter((other) => other !== uid);
     if (helps([...others, ...spared])) ours = spared;
@@ -68,10 +75,26 @@ function victimsOn(cluster: Cluster, request: Request, node: string, sent: strin
 }
 
 /** Of a pod without GPUs we keep no labels, so every budget of its namespace counts. */
-type Candidate = Pick<Pod, 'uid' | 'namespace' | 'priority'> & Partial<Pick<Pod, 'labels' | 'deleting'>>;
+type Candidate = Pick<Pod, 'uid' | 'namespace' | 'priority'> &
+  Partial<Pick<Pod, 'labels' | 'deleting' | 'units'>>;
 
-/** The pods of lower priority that may all go beside `going` within their disruption budgets, the least important first. */
-function evictable(cluster: Cluster, request: Request, node: string, going: readonly string[]): string[] {
+function leastImportantFirst(a: Candidate, b: Candidate): number {
+  return Number(b.deleting ?? false) - Number(a.deleting ?? false) || a.priority - b.priority;
+}
+
+function largestFirst(a: Candidate, b: Candidate): number {
+  const sizeOf = ({ units = {} }: Candidate): number => Math.max(0, ...Object.values(units));
+  return sizeOf(b) - sizeOf(a) || leastImportantFirst(a, b);
+}
+
+/** The pods of lower priority that may all go beside `going` within their disruption budgets. */
+function evictable(
+  cluster: Cluster,
+  request: Request,
+  node: string,
+  going: readonly string[],
+  order: (a: Candidate, b: Candidate) => number,
+): string[] {
   const { pod } = request;
   if (!pod || !cluster.knows('disruptionBudgets')) return [];
   const taken = new Map<DisruptionBudget, number>();
@@ -102,7 +125,7 @@ function evictable(cluster: Cluster, request: Request, node: string, going: read
   const candidates: Candidate[] = [...(reclaimsOn(cluster, request) ? ordinary : []), ...raw];
   return candidates
     .filter(({ uid, priority }) => priority < pod.priority && !going.includes(uid))
-    .sort((a, b) => Number(b.deleting ?? false) - Number(a.deleting ?? false) || a.priority - b.priority)
+    .sort(order)
     .filter(mayGo)
     .map(({ uid }) => uid);
 }

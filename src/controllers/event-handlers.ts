@@ -148,9 +148,21 @@ function onBudget({ queue }: Controllers, update: Update<o.Budget>): void {
   for (const budget of [update.previous, update.next]) if (budget) queue.notify(ON.namespace(budget.scope));
 }
 
-function gistForGroup(claim: o.Claim | undefined): unknown {
-  const { uid, group, phase, node, until, deleting, move } = claim ?? {};
-  return [uid, group, phase, node, until, deleting, move, claim && o.waitReasonOf(claim)];
+/** What its group and the other claims of its set go by. */
+function gistOfClaim(claim: o.Claim | undefined): unknown {
+  const { uid, group, phase, node, count, asked, until, deleting, move } = claim ?? {};
+  return [
+    uid,
+    group,
+    phase,
+    node,
+    count,
+    asked?.count,
+    until,
+    deleting,
+    move,
+    claim && o.waitReasonOf(claim),
+  ];
 }
 
 function onClaim(context: Controllers, update: Update<o.Claim>): void {
@@ -168,7 +180,7 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
       enqueueConsumer(context, { kind: attachedTo.kind, key: `${namespace}/${attachedTo.name}` }, []);
   }
   if (previous?.phase !== next?.phase) context.enqueueClasses();
-  if (differs(update, gistForGroup)) context.queue.notify(ON.claim(key));
+  if (differs(update, gistOfClaim)) context.queue.notify(ON.claim(key));
   if (differs(update, (claim) => claim && o.isGranted(claim) && [claim.className, claim.count]))
     for (const quota of context.cluster.objects.quotas.by('scope', (next ?? previous)?.namespace ?? ''))
       context.queue.add(KEY.quota(quota.key));
@@ -259,7 +271,10 @@ function onClass(context: Controllers, update: Update<o.GpuClass>): void {
   queue.roomGrew(NODES);
   enqueueForAnyRoom(context);
   if (previous?.resource !== next?.resource)
-    for (const { name } of cluster.nodes()) queue.add(KEY.node(name));
+    for (const { name } of cluster.nodes()) {
+      queue.add(KEY.node(name));
+      enqueueBorrowersOn(context, name);
+    }
 }
 
 function onAccount(context: Controllers, { node, resource, previous, next }: AccountChange): void {
@@ -285,7 +300,8 @@ function onHostAccount(context: Controllers, { node, resource, previous, next }:
     if (resource in perUnit) context.enqueueClasses();
 }
 
-function onRelease(context: Controllers, { claims, pod, from, node: at }: Reservation): void {
+function onRelease(context: Controllers, { claims, pod, from, node: at, assumed }: Reservation): void {
+  if (pod && !assumed) context.recalls.interrupt(pod);
   enqueueBorrowersOn(context, at);
   for (const node of from.values()) enqueueIfOverbooked(context, node);
   for (const key of claims) {

@@ -1,6 +1,7 @@
 // Calls loans in for a pod that waits. That is a reservation with the cause `reclaim`, from which the node's
 // borrowers find that they must leave. It keeps the room for the pod until kube-scheduler has had its chance.
 import { LRUCache } from 'lru-cache';
+import { isUnderWay } from '../../policy/claim/sets.js';
 import { reclaimingOn } from '../../policy/lending/reclaim.js';
 import { DEFAULT_LENDING, lendingOf } from '../../policy/lending/rules.js';
 import { type Cluster, isGpu } from '../../policy/model/cluster.js';
@@ -62,7 +63,7 @@ export class Recalls {
     const { cluster } = this;
     const { pod, node } = assignment;
     const recall = pod && this.#byPod.get(pod.uid);
-    if (!pod || recall?.node === undefined) return [];
+    if (!pod || recall?.node === undefined || isUnderWay(cluster, [], pod)) return [];
     const now = cluster.now();
     const isReserved =
       cluster.reservationOf(pod) !== undefined || begun.some((effect) => 'assignment' in effect);
@@ -73,7 +74,7 @@ export class Recalls {
     return [{ at: this.#backOff(recall) }, { do: 'forget', holders: { claims: [], pod } }];
   }
 
-  /** For a pod that fits nowhere any more: its chance begins anew when it does. */
+  /** For a pod that fits nowhere any more, or whose Binding has failed: its chance begins anew. */
   interrupt(pod: Pod): void {
     const recall = this.#byPod.get(pod.uid);
     if (recall) recall.fitsSince = undefined;

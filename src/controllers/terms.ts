@@ -1,5 +1,12 @@
 // A claim's edits and its end: less is granted at once, more is ordered, and at the end its consumer is stopped.
-import { asksForChange, changeRequest, extension, growth, reduction } from '../../policy/claim/changes.js';
+import {
+  asksForChange,
+  changeRequest,
+  extension,
+  growth,
+  reduction,
+  userOf,
+} from '../../policy/claim/changes.js';
 import { coveredPod, holderOf, podsToStop } from '../../policy/claim/lifecycle.js';
 import { isUnderWay } from '../../policy/claim/sets.js';
 import {
@@ -11,7 +18,7 @@ import {
 } from '../../policy/claim/terms.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import { groupOf } from '../../policy/model/group.js';
-import { type Allocation, type Claim, grantedOn } from '../../policy/model/objects.js';
+import { type Allocation, type Claim, claimKeysOf, grantedOn } from '../../policy/model/objects.js';
 import { claimsOf, memberOf } from '../../policy/model/request.js';
 import { ON, type Wait, wait } from '../../policy/model/wait.js';
 import { changeWaitOf, isChangeWait, type StatusChange, waitingOf } from '../api/claim-status.js';
@@ -140,7 +147,11 @@ function extendLost(cluster: Cluster, claim: Claim, change: Allocation): Increas
 
 function whyNotLess(cluster: Cluster, claim: Claim): Wait {
   if (claim.asked.count < claim.count)
-    return wait('ClaimInUse', 'Its consumer uses more than the new count. It shrinks when that stops.');
+    return wait(
+      'ClaimInUse',
+      'Its consumer uses more than the new count. It shrinks when that stops.',
+      (claimKeysOf(userOf(cluster, claim)) ?? []).map(ON.claim),
+    );
   return (
     unenforceable(cluster, coveredPod(cluster, claim)) ?? wait('Capacity', 'It changes once it holds again.')
   );

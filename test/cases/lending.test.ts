@@ -7,7 +7,7 @@ import { timestamp } from '../../src/runtime/clock.js';
 import type { Json } from '../support/api/json.js';
 import { isOurs } from '../support/world.js';
 import { borrower, pod, rawPod, template, vm, vmi } from './consumers.js';
-import { budget, claim, group, HOUR, lending, MINUTE, node } from './things.js';
+import { budget, claim, gpuClass, group, HOUR, lending, MINUTE, node } from './things.js';
 import { type Case, given, settings } from './world.js';
 
 const idle = (name = 'a', on = 'n1', count = 1) => claim(name, count).on(on);
@@ -454,6 +454,24 @@ describe('reclaiming', () => {
     await world.start(borrower('b'));
     await world.patch(kind, name, patch);
     expect(world.stateOf('b')).toBe('gone');
+  });
+
+  test('follows a new class that does not lend', async () => {
+    const world = await given(lending(), node('n1', 1));
+    await world.remove(gpuClass('l40s'));
+    await world.start(borrower('b'));
+    expect(world.stateOf('b')).toBe('on n1');
+    await world.start(gpuClass('l40s'));
+    expect(world.stateOf('b')).toBe('gone');
+  });
+
+  test("is not taken to have been in vain while the pod's Binding was on its way", async () => {
+    const world = await given(lending(), node('n1', 1));
+    await world.start(vm('batch').asking(1).borrowing().of('batch'));
+    world.api.once({ kind: PODS, name: 'p', verb: 'post' }, { delay: 62_000 });
+    world.put(rawPod('p'));
+    await world.clock.advance(80_000);
+    expect([world.stateOf('p'), world.deletions().length]).toEqual(['on n1', 1]);
   });
 
   test('is never done in observe mode, where a borrower is a raw pod', async () => {

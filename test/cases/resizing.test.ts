@@ -72,6 +72,15 @@ test('idle, it shrinks at once; in use, down to what its pod uses, and the rest 
   expect([granted(world), world.reasons()]).toEqual(['1 on n1', {}]);
 });
 
+test('it shrinks once another claim of its waiting consumer covers the rest', async () => {
+  const kept = claim('b').annotated({ 'gpu.cozystack.io/vm': 'other' });
+  const world = await given(node('n1', 4), claim('a', 2), pod('p').with('missing', 'a', 'b').asking(2));
+  await resize(world, 1);
+  expect(granted(world)).toBe('2 on n1');
+  await world.start(kept);
+  expect(granted(world)).toBe('1 on n1');
+});
+
 test('its share of the host follows its count', async () => {
   const world = await given(gpuClass('l40s', { perUnit: { cpu: '2' } }), node('n1', 4), claim('a', 2));
   await resize(world, 4);

@@ -90,6 +90,17 @@ describe('when the scheduler picks a consumer, whose GPU would stay held', () =>
     expect(chosen.get('n1') ?? []).toEqual(uids(names));
   });
 
+  test('a budget is not spent on a pod that is too small to help', async () => {
+    const pods = [
+      rawPod('big', 2).labelled({ app: 'batch' }).runningOn('n1'),
+      raw('small'),
+      disruptionBudget('batch', 1),
+    ];
+    const world = await given(schedulerPaused, node('n1', 4), pods, consumer(), rawPod('urgent', 2).urgent());
+    const sent = new Map([['n1', [givenUid('Pod', 'consumer')]]]);
+    expect(world.core.verbs.preempt(world.podOf('urgent'), sent).get('n1')).toEqual([givenUid('Pod', 'big')]);
+  });
+
   test('an empty list of victims is filled in the same way', async () => {
     const world = await given(
       schedulerPaused,

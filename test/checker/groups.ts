@@ -25,12 +25,18 @@ function dueOf(history: History, group: Json): { claim: Json; node: string }[] {
 }
 
 /** The units on a node that grants keep for their members now, of those that the author must have known. */
-export function keptByGrants({ history, horizon, key }: Decision, node: string, resource: string): number {
+export function keptByGrants(
+  { history, horizon, key, at: now }: Decision,
+  node: string,
+  resource: string,
+): number {
   const isKnown = (group: Json) =>
     keyOf(group) === key || history.believable('GPUClaimGroup', keyOf(group), horizon).every(isGranted);
   const due = history
     .all('GPUClaimGroup')
     .filter((group) => isGranted(group) && !group.status.allocation.booked && isKnown(group))
+    // A former leader's grant can land after the group's end, and no member is written then.
+    .filter((group) => !(Date.parse(group.status.allocation.until) <= now))
     .flatMap((group) => dueOf(history, group));
   return read.countOf(
     due.flatMap(({ claim, node: at }) =>

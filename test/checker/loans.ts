@@ -140,8 +140,10 @@ export function* loansAtRest(history: History): Iterable<Finding> {
       const gpuClass = history
         .all('GPUClass')
         .find(({ spec }) => spec.source.devicePlugin.resourceName === resource);
-      const isOff = !lendingOf(gpuClass) || !mayBorrow(history.get('Namespace', pod.metadata.namespace));
-      if (gpuClass && isOff && read.annotation(pod, 'bound-by'))
+      // A pod can be created just as its namespace goes, and is then the namespace controller's to delete.
+      const namespace = history.get('Namespace', pod.metadata.namespace);
+      const isOff = !lendingOf(gpuClass) || !mayBorrow(namespace);
+      if (gpuClass && namespace && isOff && read.annotation(pod, 'bound-by'))
         yield ['P14', `pod ${keyOf(pod)} borrows on, though it may not`];
       const empty = history
         .all('GPUClaim')
