@@ -3,7 +3,10 @@ import { readLedger } from '../../src/cli/cluster/source.js';
 import { explain } from '../../src/insight/explain/explain.js';
 import { readQuestion } from '../../src/insight/explain/question.js';
 import { createMetrics } from '../../src/insight/metrics/metrics.js';
+import { finish } from '../../src/insight/steps.js';
 import { survey } from '../../src/insight/survey.js';
+import { ownPartOf } from '../../src/insight/tenant/own.js';
+import { surveyingOwn } from '../../src/insight/tenant/survey.js';
 import { plain } from '../../src/insight/text/layout.js';
 import { statusText } from '../../src/insight/text/status.js';
 import { borrower, pod, rawPod, vm } from '../cases/consumers.js';
@@ -104,6 +107,13 @@ test('a borrower that waits is told why nothing can be lent, and is no long wait
     `Of the 4 ${L40S} on nodes that lend: 1 in use or about to be, 1 lent already, 1 kept empty by their owners, 1 idle for less than afterIdle. The next idle hold can be lent from `,
   );
   expect(JSON.stringify(answer)).not.toContain('acme');
+  const row = survey(world.core).waiting.find(({ object }) => object === 'pod/late');
+  expect(row.message).toBe(answer.message);
+  expect(row.message).toMatch(/^No node can lend 1 /);
+  const own = finish(surveyingOwn(finish(ownPartOf(world.core.cluster, 'tenant-batch')), {}));
+  expect(own.waiting[0].message).toBe(
+    `No node can lend 1 ${L40S}. GPUs on nodes that lend are: in use or about to be, lent already, kept empty by their owners, idle for less than afterIdle.`,
+  );
   const refused = ask(world, 'pod/stranger', 'other');
   expect([refused.message, refused.advice.join()]).toEqual([
     expect.stringContaining('may-borrow'),
@@ -113,6 +123,15 @@ test('a borrower that waits is told why nothing can be lent, and is no long wait
   expect(await meter(world)('waiting{reason="Capacity"}', 'longest_wait_seconds{reason="Capacity"}')).toEqual(
     [1, 0],
   );
+});
+
+test('a borrower that is larger than every node is not told to wait', async () => {
+  const world = await given(lending(), node('n1', 2));
+  await world.start(borrower('large', 3));
+  expect(ask(world, 'pod/large', 'batch')).toMatchObject({
+    message: `No node can lend 3 ${L40S}. The largest node that lends has 2 ${L40S}.`,
+    advice: ['Ask for fewer GPUs, or add a larger node.'],
+  });
 });
 
 test('the list of what waits tells a borrower from a raw pod of the same size', async () => {

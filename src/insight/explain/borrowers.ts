@@ -1,19 +1,12 @@
-// A borrower: its loan, or why nothing can be lent. It is told figures, and never whose GPUs they are.
+// A borrower: its loan, or what would get it one.
 import type { Demand } from '../../../policy/fit/demand.js';
-import { bookedSoon, unitsIn } from '../../../policy/lending/lendable.js';
-import {
-  hasRefusedOwner,
-  isKeptEmpty,
-  lendableFrom,
-  lendingOf,
-  noticeOf,
-} from '../../../policy/lending/rules.js';
-import type { Cluster, NodeInfo } from '../../../policy/model/cluster.js';
-import { heldOn, type Pod } from '../../../policy/model/objects.js';
+import { noticeOf } from '../../../policy/lending/rules.js';
+import type { Cluster } from '../../../policy/model/cluster.js';
+import type { Pod } from '../../../policy/model/objects.js';
 import type { Wait } from '../../../policy/model/wait.js';
-import { timestamp } from '../../runtime/clock.js';
+import { whyNotLent } from '../not-lent.js';
 import { borrowerRows } from '../rows/borrowers.js';
-import { each, type Steps } from '../steps.js';
+import type { Steps } from '../steps.js';
 import { adviceFor } from './advice.js';
 import type { Outcome } from './verdict.js';
 
@@ -29,75 +22,22 @@ export function aboutLoan(cluster: Cluster, pod: Pod): string | undefined {
 }
 
 export function* whyNoLoan({ reason, message }: Wait, demand: Demand | undefined): Steps<Outcome> {
-  const waits = (more: string, advice: string[]): Outcome => ({
+  const waits = (text: string, advice: string[]): Outcome => ({
     verdict: 'Waits',
     reason,
-    message: message + more,
+    message: text,
     advice,
   });
   if (reason === 'NotEntitled')
-    return waits('', [
+    return waits(message, [
       'Change what the message names.',
       'Create the pod again without the borrow annotation.',
     ]);
-  if (reason !== 'Capacity' || !demand) return waits('', adviceFor(reason));
-  const sentences: string[] = [];
-  for (const resource of Object.keys(demand.units))
-    sentences.push(yield* whatIsNotLent(demand.whole, resource));
-  return waits(sentences.join(''), [
+  if (reason !== 'Capacity' || !demand) return waits(message, adviceFor(reason));
+  const why = yield* whyNotLent(demand, true);
+  if (why.isTooLarge) return waits(why.message, ['Ask for fewer GPUs, or add a larger node.']);
+  return waits(why.message, [
     'Wait: it starts by itself once one node has enough to lend.',
     'Ask for fewer GPUs, or order a claim instead of borrowing.',
   ]);
-}
-
-const CAUSES = {
-  used: 'in use or about to be',
-  borrowed: 'lent already',
-  keptEmpty: 'kept empty by their owners',
-  recent: 'idle for less than afterIdle',
-  booked: 'about to go to a booking',
-  refused: 'on a node where an owner cannot start',
-};
-
-type Unlent = Partial<Record<keyof typeof CAUSES, number>> & { readonly next?: number };
-
-function* whatIsNotLent(cluster: Cluster, resource: string): Steps<string> {
-  const nodes: Unlent[] = [];
-  let all = 0;
-  yield* each(cluster.nodes(), (info) => {
-    if (!lendingOf(cluster, resource, info.node)) return;
-    all += info.allocatable(resource);
-    nodes.push(unlentOn(cluster, info, resource));
-  });
-  const parts = Object.entries(CAUSES).flatMap(([cause, words]) => {
-    const units = nodes.reduce((sum, node) => sum + (node[cause as keyof typeof CAUSES] ?? 0), 0);
-    return units > 0 ? `${units} ${words}` : [];
-  });
-  const next = nodes.reduce((first, node) => Math.min(first, node.next ?? Infinity), Infinity);
-  const later = next < Infinity ? ` The next idle hold can be lent from ${timestamp(next)}.` : '';
-  return parts.length > 0
-    ? ` Of the ${all} ${resource} on nodes that lend: ${parts.join(', ')}.${later}`
-    : '';
-}
-
-function unlentOn(cluster: Cluster, info: NodeInfo, resource: string): Unlent {
-  const { name } = info;
-  if (hasRefusedOwner(cluster, name)) return { refused: info.allocatable(resource) };
-  const { raw, reserved, assumed, borrowed } = cluster.account(name, resource);
-  const kept = cluster.objects.claims
-    .by('node', name)
-    .filter((claim) => heldOn(claim) === name && unitsIn(cluster, claim, resource) > 0)
-    .filter((claim) => lendableFrom(cluster, claim) > cluster.now());
-  const units = { used: raw + reserved + assumed, keptEmpty: 0, recent: 0 };
-  let next = Infinity;
-  for (const claim of kept) {
-    const from = lendableFrom(cluster, claim);
-    const isEmptied = claim.phase === 'Bound' && isKeptEmpty(cluster, claim);
-    units[from < Infinity ? 'recent' : isEmptied ? 'keptEmpty' : 'used'] += claim.count;
-    next = Math.min(next, from);
-  }
-  const booked = bookedSoon(cluster, name, resource, kept);
-  // A borrower that is leaving is on units that are counted above.
-  const left = info.allocatable(resource) - units.used - units.keptEmpty - units.recent - booked;
-  return { ...units, booked, borrowed: Math.max(0, Math.min(borrowed, left)), next };
 }

@@ -8,6 +8,7 @@ import { isEmpty } from '../../../policy/model/units.js';
 import type { Wait } from '../../../policy/model/wait.js';
 import { isChangeWait, waitingOf } from '../../api/claim-status.js';
 import { judgeRawPod } from '../judge.js';
+import { whyNotLent } from '../not-lent.js';
 import { collect, each, kept, sorted, type Steps } from '../steps.js';
 
 export interface Waiter {
@@ -57,15 +58,18 @@ export function* waiters(cluster: Cluster): Steps<Waiter[]> {
     reason === 'Group' && own.some((claim) => groupOf(cluster, claim)?.phase === 'Pending');
   const others = yield* kept([...consumers, ...orders], (waiter) => !isOfGroup(waiter));
   return yield* sorted(
-    [...others, ...ofGroups, ...(yield* waitingRawPods(cluster, unbound))],
+    [...others, ...ofGroups, ...(yield* waitingRawPods(cluster, unbound, true))],
     (a, b) => a.since - b.since || (a.namespace + a.object < b.namespace + b.object ? -1 : 1),
   );
 }
 
-/** Those of some pods that wait, each for itself. */
+/** Those of some pods that wait, each for itself. A tenant may be shown these, so they count nothing of others. */
 export function* waitingPods(cluster: Cluster, pods: readonly Pod[]): Steps<Waiter[]> {
   const unbound = pods.filter(isWaiting);
-  return [...(yield* waitingConsumers(cluster, unbound)), ...(yield* waitingRawPods(cluster, unbound))];
+  return [
+    ...(yield* waitingConsumers(cluster, unbound)),
+    ...(yield* waitingRawPods(cluster, unbound, false)),
+  ];
 }
 
 function waitingConsumers(cluster: Cluster, consumers: readonly Consumer[]): Steps<Waiter[]> {
@@ -127,7 +131,15 @@ function schedulers(message: string | undefined): Cause | undefined {
   return message === undefined ? undefined : { reason: 'Scheduler', message };
 }
 
-function* waitingRawPods(cluster: Cluster, unbound: readonly Pod[]): Steps<Waiter[]> {
+function* waitOf(cluster: Cluster, pod: Pod, withFigures: boolean): Steps<Wait | undefined> {
+  const result = judgeRawPod(cluster, pod);
+  if (result.plan) return undefined;
+  const { wait, demand } = result;
+  if (!pod.borrows || wait.reason !== 'Capacity' || !demand) return wait;
+  return { ...wait, message: (yield* whyNotLent(demand, withFigures)).message };
+}
+
+function* waitingRawPods(cluster: Cluster, unbound: readonly Pod[], withFigures: boolean): Steps<Waiter[]> {
   // A queue of thousands is usually made of a few signatures.
   const verdicts = new Map<string, Wait | undefined>();
   const waiting: Waiter[] = [];
@@ -148,10 +160,7 @@ function* waitingRawPods(cluster: Cluster, unbound: readonly Pod[]): Steps<Waite
       borrows,
       keepsOthersOut,
     ]);
-    if (!verdicts.has(signature)) {
-      const result = judgeRawPod(cluster, pod);
-      verdicts.set(signature, result.plan ? undefined : result.wait);
-    }
+    if (!verdicts.has(signature)) verdicts.set(signature, yield* waitOf(cluster, pod, withFigures));
     const { reason, message } = verdicts.get(signature) ?? { reason: 'Scheduler', message: unschedulable };
     const classes = Object.keys(units)
       .flatMap((resource) => cluster.objects.classes.by('resource', resource))
