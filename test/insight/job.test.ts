@@ -4,33 +4,13 @@ import { explain } from '../../src/insight/explain/explain.js';
 import { readQuestion } from '../../src/insight/explain/question.js';
 import { readJob } from '../../src/insight/explain/read-job.js';
 import { ApiError } from '../../src/kube/api.js';
-import { claim, pod, template } from '../../src/sandbox/builders.js';
+import { claim, template } from '../../src/sandbox/builders.js';
 import { show } from '../page/show.js';
 import { given } from './given.js';
+import { job, podsOf } from './jobs.js';
 import { rackGroup, racks, rawOn } from './racks.js';
 
-const OF_JOB = { 'batch.kubernetes.io/job-name': 'j' };
 const PER_REPLICA = { gpus: 4, claims: [{ claimPerReplica: 'g' }] };
-
-function job(podOptions, spec = {}, status = {}) {
-  const { metadata, spec: podSpec } = pod('', podOptions);
-  const template = { metadata: { annotations: metadata.annotations }, spec: podSpec };
-  return {
-    apiVersion: 'batch/v1',
-    kind: 'Job',
-    metadata: { name: 'j', namespace: 'default' },
-    spec: { completionMode: 'Indexed', completions: 2, selector: { matchLabels: OF_JOB }, template, ...spec },
-    status,
-  };
-}
-
-const podsOf = (count, options) =>
-  Array.from({ length: count }, (_, index) =>
-    pod(`j-${index}`, {
-      ...options,
-      labels: { ...OF_JOB, 'batch.kubernetes.io/job-completion-index': `${index}` },
-    }),
-  );
 
 async function asked({ core, api }) {
   const question = readQuestion({ object: 'job.batch/j' });

@@ -8,6 +8,7 @@ import { GPU_HISTORIES } from '../../src/api/kinds.js';
 import { checkPrivate } from '../../src/cli/cluster/credentials.js';
 import { readOwn } from '../../src/cli/cluster/own.js';
 import { readQuestion } from '../../src/insight/explain/question.js';
+import { readJob } from '../../src/insight/explain/read-job.js';
 import { insightRoutes } from '../../src/insight/routes.js';
 import { finish } from '../../src/insight/steps.js';
 import { survey } from '../../src/insight/survey.js';
@@ -16,11 +17,13 @@ import { tenantRoutes } from '../../src/insight/tenant/routes.js';
 import { surveyingOwn } from '../../src/insight/tenant/survey.js';
 import { ApiError } from '../../src/kube/api.js';
 import * as b from '../../src/sandbox/builders.js';
+import { eventually } from '../../src/sandbox/eventually.js';
 import { call } from '../server/client.js';
 import { anonymous, files } from '../server/given.js';
 import { replica } from '../server/replica.js';
 import { held } from './fleet.js';
 import { given } from './given.js';
+import { job, podsOf } from './jobs.js';
 import { CASES, MARK, neighbours, OTHER, OWN } from './tenant-cases.js';
 
 const own = { namespace: OWN };
@@ -45,7 +48,7 @@ async function serving(objects, options = undefined) {
   // Unpaced, unless a test needs the operator's routes too.
   const { router: views = Router(), forTenants } = options?.withOperator
     ? insightRoutes(core, api)
-    : { forTenants: tenantRoutes(core, api, async (steps) => finish(steps)) };
+    : { forTenants: tenantRoutes(core, api, options?.run ?? (async (steps) => finish(steps))) };
   const { tlsUrl } = await replica({ files: files(), api: reviews as never, views, forTenants });
   const agent = new Agent({ keepAlive: true });
   const get = (path, token = OWN) =>
@@ -152,6 +155,78 @@ test('what runs, what is stopped and a raw pod are explained', async () => {
   expect(finish(surveyingOwn(await read(), {})).waiting).toMatchObject([
     { object: 'pod/raw', reason: 'Scheduler' },
   ]);
+});
+
+const onClaim = { ...own, gpus: 3, claims: ['a'] };
+const elsewhere = { namespace: OTHER, gpus: 3, claims: ['secret-idle'] };
+
+test.each([
+  ['with no pods', [job(onClaim)], { reason: 'Capacity', claims: [{ name: 'a' }] }],
+  ['with pods', [job(onClaim), ...podsOf(1, onClaim)], { reason: 'Capacity', pods: [{ count: 1 }] }],
+  [
+    'that names no claim of its own',
+    [job({ ...elsewhere, ...own, claims: ['b'] })],
+    { reason: 'ClaimMissing' },
+  ],
+  ['of raw pods', [job({ ...own, gpus: 3 }), ...podsOf(2, { ...own, gpus: 3 })], { pods: [{ count: 2 }] }],
+  [
+    'that has finished',
+    [job(onClaim, {}, { conditions: [{ type: 'Complete', status: 'True' }] })],
+    { verdict: 'Unconcerned' },
+  ],
+])('a Job %s is explained, and not its namesake in another namespace', async (_, objects, expected) => {
+  const namesake = [job(elsewhere), ...podsOf(3, elsewhere)];
+  const { json, api } = await serving([b.claim('a', 3, own), ...objects, ...namesake]);
+  const answers = [await json('/explain?object=job/j')];
+  const refusal = new ApiError(403, 'Forbidden', 'not in its namespace');
+  const confined = {
+    get: (kind, at) => (at.namespace === OWN ? api.get(kind, at) : Promise.reject(refusal)),
+    list: (kind, at) =>
+      at?.namespace === OWN || kind.kind === 'GPUClass' ? api.list(kind, at) : Promise.reject(refusal),
+  } as never;
+  const question = readQuestion({ object: 'job/j', ...own });
+  const [part, read] = [await readOwn(confined, OWN), await readJob(confined, question)];
+  answers.push(finish(explainingOwn({ ...part, events: [] }, question as never, read)));
+  for (const answer of answers) expect(answer).toMatchObject({ verdict: 'Waits', ...expected });
+  expect(JSON.stringify(answers)).not.toMatch(MARK);
+});
+
+test("another namespace's Job is as absent as one that does not exist", async () => {
+  const { get } = await serving([job(elsewhere), ...podsOf(1, elsewhere)]);
+  expect(await get(`/explain?object=job/j&namespace=${OWN}`)).toMatchObject({
+    status: 404,
+    text: JSON.stringify({ Error: `job/j is not in namespace ${OWN}` }),
+  });
+});
+
+test('why the server cannot read a Job is for operators', async () => {
+  const { get, api } = await serving([job(onClaim)]);
+  api.always(({ kind }) => kind.kind === 'Job', new ApiError(500, '', 'secret'));
+  expect(await get(`/explain?object=job/j&namespace=${OWN}`)).toMatchObject({
+    status: 500,
+    text: expect.not.stringMatching(MARK),
+  });
+});
+
+test('a namespace has 4 questions under way and all have 64, and each place is given back', async () => {
+  let [started, open] = [0, undefined];
+  const gate = new Promise((resolve) => (open = resolve));
+  const run = async (steps) => (started++, await gate, finish(steps));
+  const { get } = await serving([], { run });
+  const ask = (namespace, path = '/ledger?') => get(`${path}&namespace=${namespace}`, namespace);
+  const underWay = [];
+  const fill = async (namespace) => {
+    underWay.push(...[1, 2, 3, 4].map(() => ask(namespace, '/explain?object=claim/none')));
+    await eventually(() => expect(started).toBe(underWay.length));
+  };
+  await fill(OTHER);
+  for (const path of ['/ledger?', '/explain?class=l40s', '/usage?', '/history?'])
+    expect(await ask(OTHER, path)).toMatchObject({ status: 429, headers: { 'retry-after': '1' } });
+  for (let index = 1; index < 16; index++) await fill(`tenant-${index}`);
+  expect(await ask(OWN)).toMatchObject({ status: 429, text: expect.not.stringMatching(MARK) });
+  open();
+  expect(new Set((await Promise.all(underWay)).map(({ status }) => status))).toEqual(new Set([404]));
+  for (const namespace of [OWN, OTHER]) expect((await ask(namespace)).status).toBe(200);
 });
 
 test('a group that is larger than the fleet is not told to wait for room', async () => {
