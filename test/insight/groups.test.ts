@@ -110,7 +110,9 @@ test('an order of a group is answered, and one that is larger than every node is
   });
   expect(order('4', '3').message).toBe('It fits on a1, a2, b1.');
   expect(order('4', '3', RACK).advice).toContain('Order at most 2 members.');
-  expect(order('4', '2', 'zone').advice).toEqual([expect.stringContaining('Label the GPU nodes with zone')]);
+  expect(order('4', '2', 'zone').advice).toContainEqual(
+    expect.stringContaining('Label the GPU nodes with zone'),
+  );
   expect(order('7')).toMatchObject({
     message: expect.stringContaining('The largest node has 4 nvidia.com/L40S'),
     advice: [expect.stringContaining('--count 4 --replicas 2'), expect.stringContaining('at most 4 GPUs')],

@@ -3,18 +3,20 @@ import { isWithinShares, priorityClassOf } from '../../../policy/claim/reclaim.j
 import { allocationOf, spanOf } from '../../../policy/claim/terms.js';
 import type { Demand } from '../../../policy/fit/demand.js';
 import { serves } from '../../../policy/fit/eligibility.js';
-import { filterStatus, fits, isEligible } from '../../../policy/fit/filters.js';
+import { fits, isEligible } from '../../../policy/fit/filters.js';
 import { offeredBy } from '../../../policy/fit/unresolvable.js';
 import { overlaps } from '../../../policy/model/calendar.js';
 import { resourceOf, sharesOf } from '../../../policy/model/cluster.js';
 import type { Claim, Phase } from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
 import type { WaitReason } from '../../../policy/model/wait.js';
+import { anchorOf } from '../../../policy/plan/schedule.js';
 import { LABEL } from '../../api/keys.js';
 import { timestamp } from '../../runtime/clock.js';
 import { collect, each, type Steps } from '../steps.js';
 import { amount } from '../text/amounts.js';
 import { counted, some } from '../text/layout.js';
+import { ifOpened } from './closed-nodes.js';
 import { nearestNode } from './nearest.js';
 import { podsToStopFor } from './stoppable.js';
 
@@ -67,6 +69,8 @@ export function adviceFor(reason: string): string[] {
 export function* adviceToPlace(reason: WaitReason, demand: Demand | undefined): Steps<string[]> {
   // Whatever came free would go to the holder of the earmark, and who that is is not this tenant's business.
   if (reason === 'Earmarked') return adviceFor(reason);
+  // No other node helps a set that stays behind its cordon.
+  if (reason === 'Cordoned' && demand && anchorOf(demand)) return adviceFor(reason);
   const split = reason === 'Capacity' && demand ? yield* asGroup(demand) : undefined;
   return split ?? [...(yield* specific(demand)), ...adviceFor(reason)];
 }
@@ -177,12 +181,6 @@ function* whatToFree(demand: Demand): Steps<string | undefined> {
 }
 
 function* closedWithRoom(demand: Demand): Steps<string | undefined> {
-  const unlent = { ...demand, mindsBorrowers: false };
-  const closed = yield* collect(demand.cluster.nodes(), (node) => {
-    const why = fits(unlent, node, [isEligible]) ? filterStatus(demand, node)?.reason : undefined;
-    return why === undefined || ['NotServed', 'Evicted', 'Conflict'].includes(why)
-      ? undefined
-      : `${node.name} (${why})`;
-  });
+  const closed = yield* collect(demand.cluster.nodes(), (node) => ifOpened(demand, node)?.label);
   return closed.length > 0 ? `Open a node that has room: ${some(closed.sort())}.` : undefined;
 }

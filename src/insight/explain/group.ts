@@ -20,8 +20,9 @@ import { groupRow } from '../rows/groups.js';
 import { budgetRows, claimRow } from '../rows/tenants.js';
 import { each, sorted, step, type Steps } from '../steps.js';
 import { counted, some } from '../text/layout.js';
-import { adviceFor, classesToPart } from './advice.js';
+import { adviceFor } from './advice.js';
 import type { DomainRow } from './explanation.js';
+import { adviceOnRoom, within } from './group-advice.js';
 import { groupNodes } from './node-groups.js';
 import { aboutClaim } from './objects.js';
 import { withQueue } from './queue.js';
@@ -60,10 +61,6 @@ function* judged(cluster: Cluster, group: Group): Steps<Verdict> {
   if (verdict.verdict !== 'Fits' || !stored) return verdict;
   const advice = [`The server last wrote ${stored.reason}: ${stored.message} If that lasts, run doctor.`];
   return { ...verdict, advice };
-}
-
-function within(topologyKey: string | undefined, domain: string | undefined): string {
-  return topologyKey === undefined ? '' : ` with ${topologyKey}=${domain ?? ''}`;
 }
 
 function* aboutGranted(cluster: Cluster, group: Group): Steps<Verdict> {
@@ -118,9 +115,7 @@ export function* verdictOnGroup(cluster: Cluster, request: GroupRequest): Steps<
   }
   const { reason, message } = result.wait;
   const isOfRoom = demand && (reason === 'Capacity' || reason === 'NodeAffinity');
-  const advice = isOfRoom
-    ? [...(yield* classesToPart(demand)), ...adviceOnRoom(domains, request)]
-    : adviceFor(reason);
+  const advice = isOfRoom ? yield* adviceOnRoom(demand, domains[0], request) : adviceFor(reason);
   return { verdict: 'Waits', reason, message, advice, ...facts };
 }
 
@@ -151,22 +146,4 @@ function* domainRows(one: Demand, shape: Shape): Steps<DomainRow[]> {
     (a, b) => size(b) - size(a) || b.fitNow - a.fitNow || (a.name < b.name ? -1 : 1),
   );
   return ranked.slice(0, DOMAINS_SHOWN);
-}
-
-function adviceOnRoom([nearest]: readonly DomainRow[], { replicas, topologyKey }: Shape): string[] {
-  if (!nearest)
-    return topologyKey === undefined
-      ? ['Add nodes that offer these GPUs.']
-      : [`Label the GPU nodes with ${topologyKey}, or order again with a key that they have.`];
-  const where = within(topologyKey, nearest.name);
-  if (nearest.fitIfEmpty >= replicas)
-    return [
-      `Free the GPUs for ${counted(replicas - nearest.fitNow, 'more member')}${where && ` on nodes${where}`}.`,
-      `Add nodes${where}, or order fewer members.`,
-    ];
-  const fewer =
-    nearest.fitIfEmpty > 0
-      ? `Order at most ${counted(nearest.fitIfEmpty, 'member')}.`
-      : 'Order fewer GPUs for each member, or select other nodes.';
-  return [`Add or open nodes${where}.`, fewer];
 }

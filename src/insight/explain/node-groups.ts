@@ -62,9 +62,12 @@ export function* groupNodes(demand: Demand): Steps<NodeGroup[]> {
 function statusOn(demand: Demand, info: NodeInfo): { reason: string; message?: string } {
   const { allocatable, cordoned, ready } = info.node;
   if (!Object.keys(demand.units).every((resource) => resource in allocatable)) return { reason: 'NotServed' };
+  const status = filterStatus(demand, info) ?? { reason: 'Fits' };
+  // Opening such a node would not help, so what closes it is beside the point.
+  if (!['NotServed', 'Evicted'].includes(status.reason) && !isLargeEnough(demand, info))
+    return { reason: 'TooSmall' };
   // The policy leaves these two to kube-scheduler when the pod is raw.
   if (demand.members.length === 0 && (cordoned || !ready))
     return { reason: cordoned ? 'Cordoned' : 'NotReady' };
-  const status = filterStatus(demand, info) ?? { reason: 'Fits' };
-  return status.reason === 'Full' && !isLargeEnough(demand, info) ? { reason: 'TooSmall' } : status;
+  return status;
 }

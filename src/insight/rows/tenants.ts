@@ -3,7 +3,7 @@ import { type Cluster, type Column, isGpu, resourceOf } from '../../../policy/mo
 import { type Budget, type Claim, claimKeysOf, type Pod } from '../../../policy/model/objects.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { budgetsOf, usageOf } from '../../../policy/quota/admit.js';
-import { TOTAL } from '../../../policy/quota/budgets.js';
+import { scopesAbove, TOTAL } from '../../../policy/quota/budgets.js';
 import { unstartableOf } from '../../api/claim-status.js';
 import { timestamp } from '../../runtime/clock.js';
 import type { AskedRow, BorrowerRow, BudgetRow, ClaimRow, RawPodRow, TenantRow } from '../report.js';
@@ -113,6 +113,19 @@ export function* holdingsOf(
   return all;
 }
 
+/** The GPUs of Lost claims in a budget's scope for which their pods are charged too. */
+function chargedTwice(cluster: Cluster, scope: string, subtree: boolean, resource: string): number {
+  const { classes, claims, pods } = cluster.objects;
+  const users = classes
+    .by('resource', resource)
+    .flatMap(({ name }) => claims.by('lost', name))
+    .filter(({ namespace }) => (subtree ? scopesAbove(namespace).includes(scope) : namespace === scope))
+    .flatMap(({ attachedTo }) => (attachedTo?.podUid ? pods.by('uid', attachedTo.podUid) : []));
+  return [...new Set(users)]
+    .flatMap((pod) => rawPodRows(cluster, pod))
+    .reduce((sum, row) => sum + (row.resourceName === resource ? (row.lost ?? 0) : 0), 0);
+}
+
 /** Every limit that an order in the namespace must keep, those of the tenants above it included. */
 export function budgetRows(cluster: Cluster, namespace: string): BudgetRow[] {
   const usage = usageOf(cluster);
@@ -126,7 +139,12 @@ export function budgetRows(cluster: Cluster, namespace: string): BudgetRow[] {
     })),
     ...Object.entries(rawLimits)
       .filter(([key]) => isGpu(cluster, key))
-      .map(([key, limit]) => ({ source, key, used: usage.ofResource(scope, subtree, key), limit })),
+      .map(([key, limit]) => ({
+        source,
+        key,
+        used: usage.ofResource(scope, subtree, key) - chargedTwice(cluster, scope, subtree, key),
+        limit,
+      })),
     ...unreadable.map((key) => ({ source, key, used: 0 })),
   ];
   const limit = budgets.some(({ limits }) => Object.keys(limits).length > 0)
