@@ -468,10 +468,15 @@ describe('reclaiming', () => {
   test("is not taken to have been in vain while the pod's Binding was on its way", async () => {
     const world = await given(lending(), node('n1', 1));
     await world.start(vm('batch').asking(1).borrowing().of('batch'));
-    world.api.once({ kind: PODS, name: 'p', verb: 'post' }, { delay: 62_000 });
+    world.api.once({ kind: PODS, name: 'p', verb: 'post' }, { delay: 35_000 });
     world.put(rawPod('p'));
-    await world.clock.advance(80_000);
-    expect([world.stateOf('p'), world.deletions().length]).toEqual(['on n1', 1]);
+    await world.clock.advance(4000);
+    const resume = world.scheduler.pause();
+    await world.clock.advance(33_000);
+    expect([world.stateOf('p'), world.units('n1').free]).toEqual(['waiting', 0]);
+    resume();
+    await world.settle();
+    expect(world.stateOf('p')).toBe('on n1');
   });
 
   test('is never done in observe mode, where a borrower is a raw pod', async () => {
