@@ -13,8 +13,7 @@ export interface Entry {
 export const heapOf = (entries: Entry[]): TinyQueue<Entry> =>
   new TinyQueue(entries, (a, b) => inQueueOrder(a.rank, b.rank));
 
-const FULL_SHARES = 2;
-const SMALLEST_PART = 10;
+const MOST_PARTS = 25;
 
 export class ActiveKeys {
   readonly #keys = new Set<string>();
@@ -25,7 +24,7 @@ export class ActiveKeys {
   readonly #heads = heapOf([]);
   readonly #putOff = new Set<string>();
 
-  constructor(private readonly shareMs: number) {}
+  constructor(private readonly roundMs: number) {}
 
   get size(): number {
     return this.#keys.size;
@@ -71,9 +70,9 @@ export class ActiveKeys {
     this.#used.clear();
   }
 
-  /** It shrinks with the namespaces that take part, so that a round is short though twenty have a backlog. */
+  /** An equal part for each namespace that has keys, so that a round is short though twenty have a backlog. */
   #share(): number {
-    return this.shareMs / Math.min(Math.max(1, this.#used.size / FULL_SHARES), SMALLEST_PART);
+    return this.roundMs / Math.min(this.#byNamespace.size, MOST_PARTS);
   }
 
   charge({ rank: { namespace } }: Entry, ms: number): void {

@@ -39,8 +39,8 @@ interface Waiting {
 /** Keys that keep enqueueing each other must let the rest have their turn. */
 const MOST_RECONCILES_IN_A_ROW = 8;
 const RETRY_MS = 100;
-/** A namespace's share of a round. */
-const SLICES_A_SHARE = 10;
+/** The time in which each namespace with a backlog has a turn. */
+const SLICES_A_ROUND = 10;
 const RANKED_AT_A_TIME = 256;
 
 export class SchedulingQueue {
@@ -59,7 +59,7 @@ export class SchedulingQueue {
 
   constructor(private readonly runtime: Runtime) {
     this.#slice = new Slice(runtime);
-    this.#active = new ActiveKeys(SLICES_A_SHARE * sliceOf(runtime));
+    this.#active = new ActiveKeys(SLICES_A_ROUND * sliceOf(runtime));
     runtime.signal.addEventListener('abort', () => {
       for (const { cancel } of this.#waiting.values()) cancel?.();
     });
