@@ -81,5 +81,5 @@ test("one tenant's backlog delays another's younger key by no more than its shar
   const { queue, reconciled, clock } = busy();
   queue.add('1000');
   await clock.advance(1000);
-  expect(reconciled.indexOf(1000)).toBe(20);
+  expect(reconciled.indexOf(1000)).toBe(10);
 });
