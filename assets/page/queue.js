@@ -40,7 +40,7 @@ export function earmarks(report) {
   if (report.earmarks.length === 0) return [];
   const sum = ({ nodes }, field) => number(nodes.reduce((all, node) => all + node[field], 0));
   const columns = [
-    ['For', (row) => age(report, row.since), 'number'],
+    ['Age', (row) => age(report, row.since), 'number'],
     NAMESPACE,
     [
       'Kept for',

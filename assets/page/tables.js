@@ -31,7 +31,7 @@ const waiterOf = ({ claims = [], object }) => claims.map((name) => `claim/${name
 export function waiting(report) {
   if (report.waiting.length === 0) return [];
   const columns = [
-    ['For', (row) => age(report, row.since), 'number'],
+    ['Waited', (row) => age(report, row.since), 'number'],
     NAMESPACE,
     ['Object', (row) => [waiterOf(row), row.claims && h('span', { class: 'muted' }, ` for ${row.object}`)]],
     ['Reason', (row) => tag(row.reason, 'warning')],
@@ -46,7 +46,7 @@ export function waiting(report) {
 export function unstartable(report) {
   if (report.unstartable.length === 0) return [];
   const columns = [
-    ['For', (row) => age(report, row.unstartable.since), 'number'],
+    ['Age', (row) => age(report, row.unstartable.since), 'number'],
     NAMESPACE,
     ['Claim', (row) => row.name],
     NODE,

@@ -82,7 +82,8 @@ export function classCard(row, size, ...body) {
   );
 }
 
-function summary(row) {
+function summary(row, hasEarmark) {
+  const labels = { ...STATES, ...(hasEarmark && { unavailable: 'unavailable or earmarked' }) };
   const figure = (value, label) => h('p', {}, h('b', {}, number(value)), ' ', label);
   // A class's overbooked units are among those that are in use, idle or raw.
   const { overbooked, ...units } = row.units;
@@ -91,17 +92,12 @@ function summary(row) {
     row,
     `${counted(row.allocatable, 'GPU')}, ${counted(row.nodes, 'node')}`,
     h('p', { class: 'muted model' }, row.displayName ?? row.resourceName),
-    h(
-      'div',
-      { class: 'figures' },
-      figure(row.units.free, 'free'),
-      figure(row.largestOrder, 'largest order that fits'),
-    ),
+    h('div', { class: 'figures' }, figure(row.units.free, 'free'), figure(row.largestOrder, 'largest order')),
     bar(units),
     h(
       'ul',
       { class: 'legend' },
-      states.map((state) => h('li', {}, swatch(state), h('b', {}, number(row.units[state])), STATES[state])),
+      states.map((state) => h('li', {}, swatch(state), h('b', {}, number(row.units[state])), labels[state])),
       ofThese(overbooked, swatch('overbooked'), 'overbooked'),
       borrowedKey(row.borrowed),
       row.nodes === 0 && h('li', {}, tag('No node serves it', 'warning')),
@@ -111,7 +107,12 @@ function summary(row) {
 }
 
 export function classes(report) {
-  return report.classes.map(summary);
+  return report.classes.map((row) =>
+    summary(
+      row,
+      report.earmarks.some(({ className }) => className === row.name),
+    ),
+  );
 }
 
 /** What a node gave out fills its units in order; whatever is left over is drawn as overbooked. */
