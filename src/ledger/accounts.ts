@@ -111,6 +111,9 @@ export class Accounts {
     ])) {
       const allocatable = node ? (node.host[resource] ?? usable(node, resource, unhealthy)) : 0;
       const account = this.get(name, resource);
+      // A new process can list a claim before its node, and that is no shortage yet.
+      if (node && !info && account.shortSince !== undefined)
+        accounts.set(resource, { ...account, shortSince: this.now() });
       if (account.allocatable !== allocatable) this.set(name, resource, { ...account, allocatable });
     }
     if (!node) this.#nodes.delete(name);

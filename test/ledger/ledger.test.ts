@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { claimView, classView } from '../../src/api/views/claim.js';
 import { podView } from '../../src/api/views/consumer.js';
 import { inventoryView, nodeView } from '../../src/api/views/node.js';
-import { freeIn } from '../../src/ledger/accounts.js';
+import { Accounts, freeIn } from '../../src/ledger/accounts.js';
 import { Ledger } from '../../src/ledger/ledger.js';
 import * as build from '../../src/sandbox/builders.js';
 
@@ -180,4 +180,19 @@ test.each([
 ])('it asserts that %s', (invariant, act) => {
   const ledger = filled(gpuClass(), node('n1', 4), claim('a', 2, bound('n1')), claim('b', 3));
   expect(() => act(ledger)).toThrow(invariant);
+});
+
+test('a shortage begins when the node is listed, though its claims were listed before', () => {
+  let now = 0;
+  const [accounts, resource] = [
+    new Accounts(
+      () => now,
+      () => undefined,
+    ),
+    build.resourceOf('l40s'),
+  ];
+  accounts.set('n1', resource, { ...accounts.get('n1', resource), held: 2 });
+  now = 5000;
+  accounts.setNode('n1', nodeView(build.node('n1', 1)), {});
+  expect(accounts.get('n1', resource)).toMatchObject({ allocatable: 1, shortSince: 5000 });
 });
