@@ -66,7 +66,14 @@ export function idleSetOf(cluster: Cluster, claim: Claim): IdleSet {
     : claimsOfVm(cluster, claim.isTemplate ? undefined : vm);
   const isAlike = (other: Claim): boolean =>
     other !== claim && other.phase !== 'Expired' && startOf(cluster, other) === startOf(cluster, claim);
-  return { claims: [claim, ...peers.filter(isAlike)].sort(olderFirst), vm };
+  const claims = [claim, ...peers.filter(isAlike)].sort(olderFirst);
+  return { claims, vm: claim.attachedTo ? vmOfAttached(cluster, claims) : vm };
+}
+
+/** The same whichever claim asks, though no VirtualMachine names a template claim. Else each would undo the other's status. */
+function vmOfAttached(cluster: Cluster, claims: readonly Claim[]): Vm | undefined {
+  const vms = claims.flatMap(({ key }) => vmOf(cluster, key) ?? []);
+  return vms.find(({ name }) => name === claims[0]?.attachedTo?.name) ?? vms[0];
 }
 
 /** The granted claims of a set's VirtualMachine that start at another time, and whose terms overlap its own. */

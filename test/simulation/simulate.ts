@@ -38,6 +38,8 @@ const UNSTARTABLE_AFTER_MS = 32_000;
 const LONGEST_BACKOFF_MS = 60_000;
 const TURN_MS = 13_000;
 const MOST_TURNS = 10;
+/** A seed has a few hundred. Without a bound, a loop of writes would take hours to reach the limit of time. */
+const MOST_WRITES = 5000;
 
 /** One run: a storm of actions and faults, a calm in which all must come right, then actions one at a time. */
 class Simulation {
@@ -67,6 +69,13 @@ class Simulation {
     this.trace = new Trace(world.clock);
     this.trace.note(`fleet: ${JSON.stringify(fleet)}`);
     world.server.onWrite((write) => this.#checker.violations.length === 0 && this.trace.note(write));
+
+    world.server.onWrite(({ kind, key }) => {
+      if (world.server.version !== MOST_WRITES) return;
+      world.clock.after(0, () => {
+        throw new Error(`writes do not cease: the last is to ${kind.kind} ${key}`);
+      });
+    });
 
     const knowledge = new Knowledge();
     this.#checker = checked(world, ({ author }) => knowledge.horizon(author));

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { idleSetOf, isUnderWay, startingConsumerOf, waitingConsumerOf } from '../../../policy/claim/sets.js';
-import { rawPod, vm, vmi } from '../../cases/consumers.js';
+import { rawPod, template, vm, vmi } from '../../cases/consumers.js';
 import { claim, node } from '../../cases/things.js';
 import { announcing, assumed, attachedTo, deleting, given, names, reserved } from '../given.js';
 
@@ -65,4 +65,15 @@ test.each([
 ])('whether a claim is being placed when it is %s', (_, things, verdict) => {
   const world = given(node('n2', 2), things);
   expect(isUnderWay(world.cluster, [world.claim('a')])).toBe(verdict);
+});
+
+test("an attached set has its VirtualMachine's rules, also when its template claim asks", () => {
+  const attached = [claim('a').on('n1'), claim('v-gpu-1').on('n1').madeFor('v')].map((one) =>
+    one.set(attachedTo('vmi/v')),
+  );
+  const world = given(vm('v').with('a', template()), vmi('v').with('a', template()), attached);
+  expect(['a', 'v-gpu-1'].map((name) => idleSetOf(world.cluster, world.claim(name)).vm?.name)).toEqual([
+    'v',
+    'v',
+  ]);
 });
