@@ -110,8 +110,10 @@ function hasChangedSince(claim: Claim, assignment: Assignment): boolean {
   return !isGranted(claim) && (!grant || (decided !== undefined && isGranted(decided)));
 }
 
+/** One that has been marked Lost meanwhile is placed afresh, as its node may take nothing new. */
 function isNoLongerDue(cluster: Cluster, claim: Claim, assignment: Assignment): boolean {
-  return assignment.cause === 'group' && newGrant(claim, assignment) !== undefined && !dueTo(cluster, claim);
+  const isUnwritten = newGrant(claim, assignment) !== undefined || claim.phase === 'Lost';
+  return assignment.cause === 'group' && isUnwritten && !dueTo(cluster, claim);
 }
 
 /**
