@@ -77,10 +77,12 @@ function run(steps) {
   let at = START;
   const changes = [gpuClass, 60, ...steps.flat()].flatMap((next, index) => {
     if (typeof next === 'number') return ((at += next * 1000), []);
-    const { gone, ours, ...patch } = mergePatch(next, { metadata: { resourceVersion: String(index + 1) } });
+    const { gone, ours, leader, ...patch } = mergePatch(next, {
+      metadata: { resourceVersion: String(index + 1) },
+    });
     const object = mergePatch(objects.get(patch.metadata.uid), patch);
     objects.set(patch.metadata.uid, object);
-    return [{ type: gone ? 'DELETED' : 'MODIFIED', object, at, ours }];
+    return [{ type: gone ? 'DELETED' : 'MODIFIED', object, at, ours, leader }];
   });
   return check(changes.reverse(), { lag: 10_000 });
 }
@@ -367,7 +369,22 @@ describe('of a loan, the checker finds', () => {
       }),
     );
 
+  const twoBorrowers = [lends, labelled, node('n1', 1), borrower, mergePatch(borrower, pod('c')), 60];
+  const bindAs = (leader, name) => ({ ...bind(name, 'n1'), leader });
+
   test.each([
+    ['two loans of one unit', [twoBorrowers, bindAs(1, 'b'), bindAs(1, 'c')], ['P14']],
+    ["nothing in a former leader's late loan", [twoBorrowers, bindAs(2, 'b'), bindAs(1, 'c')], []],
+    [
+      "a loan beside a former leader's that was known",
+      [twoBorrowers, bindAs(1, 'b'), 11, bindAs(2, 'c')],
+      ['P14'],
+    ],
+    [
+      "a loan beside a former leader's late raw pod",
+      [twoBorrowers, pod('p'), bindAs(1, 'p'), bindAs(2, 'c')],
+      ['P14'],
+    ],
     ['nothing in a loan that is called in for its owner', [lent, pod('p', ['a']), evict()], []],
     ['a loan to a namespace without the label', [lends, held, borrower, 60, bind('b', 'n1')], ['P14']],
     [

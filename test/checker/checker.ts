@@ -23,6 +23,8 @@ export interface Change {
   readonly ours?: boolean | undefined;
   /** What the author knew when it decided. When left out, all that is older than `lag`. */
   readonly horizon?: Horizon | undefined;
+  /** Which leader wrote it, counting up. When left out, all are one. */
+  readonly leader?: number | undefined;
 }
 
 export interface CheckerOptions {
@@ -50,6 +52,8 @@ export class Checker {
   readonly #due = new Map<string, Horizon>();
   /** By UID: the version at which a pod was bound that bypassed us, or whose resources no class names. */
   readonly #bypassed = new Map<string, number>();
+  /** By UID: who bound a pod, and when. */
+  readonly #bindings = new Map<string, { leader: number; version: number; isLoan: boolean }>();
   readonly #shortages = new Map<string, { since: number; untilVersion: number }>();
 
   constructor(private readonly options: CheckerOptions = {}) {}
@@ -72,6 +76,12 @@ export class Checker {
     if (ours) {
       const horizon = this.#horizonOf(change, before, after);
       const decision = { history, horizon, at, key, before, after };
+      if (isBinding(before, after) && change.leader !== undefined)
+        this.#bindings.set(object.metadata.uid, {
+          leader: change.leader,
+          version,
+          isLoan: read.isBorrower(after),
+        });
       for (const [i, slot] of slots.entries())
         this.#report(this.#judgeUnits(decision, slot, takenBefore[i]!), version);
       this.#report(this.#judge(object.kind, decision), version);
@@ -116,7 +126,8 @@ export class Checker {
 
   *#judge(kind: string, decision: Decision): Iterable<Finding> {
     if (kind === 'Pod' || kind === 'GPUClaim') yield* judgeCalendar(decision, this.#wasKnown(decision));
-    if (kind === 'Pod') yield* [...judgePod(decision), ...judgeLoan(decision, this.#wasKnown(decision))];
+    if (kind === 'Pod')
+      yield* [...judgePod(decision), ...judgeLoan(decision, this.#wasKnownToLender(decision))];
     if (kind === 'VirtualMachineInstance') yield* judgeVmi(decision);
     if (kind === 'Workload') yield* judgeRecord(decision);
     if (kind === 'GPUClaimGroup') yield* judgeGrant(decision, this.#wasKnown(decision));
@@ -132,6 +143,17 @@ export class Checker {
 
   #wasKnown({ horizon }: Decision) {
     return (podUid: string) => (this.#bypassed.get(podUid) ?? 0) <= horizon('Pod');
+  }
+
+  /** Nothing is withheld for a former leader's loan, so it and the next leader's pods are placed in ignorance. */
+  #wasKnownToLender(decision: Decision) {
+    const own = this.#bindings.get(decision.after?.metadata.uid);
+    return (podUid: string) => {
+      const other = this.#bindings.get(podUid);
+      const crosses =
+        own && other && (other.leader > own.leader || (other.leader < own.leader && other.isLoan));
+      return crosses ? other.version <= decision.horizon('Pod') : this.#wasKnown(decision)(podUid);
+    };
   }
 
   *#judgeUnits(decision: Decision, [node, resource]: Slot, takenBefore: number): Iterable<Finding> {

@@ -68,8 +68,6 @@ export class Faults {
   readonly #barred = new Map<string, { until: number; fault: Fault; all: boolean }>();
   #active = false;
   hasRefused = false;
-  /** If so, borrowers may have left in vain, for a pod that then sits out a back-off. */
-  hasDelayedABind = false;
   /** A Binding that was begun after kube-scheduler had been told that the bind failed. */
   lateBinding: string | undefined;
   #standby: Replica | undefined;
@@ -115,7 +113,6 @@ export class Faults {
     const clumsy = dice.pick([0, 0, 0.3]);
     world.scheduler.planBind = (): BindPlan => {
       if (!this.#active || !dice.chance(clumsy)) return { delay: dice.between(1, 10) };
-      this.hasDelayedABind = true;
       return dice.pick<BindPlan>([
         { delay: late() },
         { delay: late(), mishap: 'never' },

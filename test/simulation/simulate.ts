@@ -103,8 +103,8 @@ class Simulation {
     }
     this.#faults.stop();
     if (this.#faults.hasRefused) await this.world.clock.advance(LONGEST_BACKOFF_MS);
-    if (this.#faults.hasDelayedABind && this.#scene.fleet.lending)
-      await this.world.clock.advance(QUIET_AFTER_FAULTS_MS + LONGEST_BACKOFF_MS);
+    // A namespace for whose pod borrowers have left in vain evicts nobody for a while.
+    if (this.#scene.fleet.lending) await this.world.clock.advance(QUIET_AFTER_FAULTS_MS + LONGEST_BACKOFF_MS);
     await this.#requireRest(QUIET_AFTER_FAULTS_MS);
     for (let left = 4; left > 0; left--) {
       const since = this.world.clock.now();

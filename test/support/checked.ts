@@ -11,7 +11,8 @@ export function checked(world: World, horizon?: (write: Write) => Horizon | unde
   const checker = new Checker({ lostGrace: world.settings.lostGrace });
   const observe = (write: Write) => {
     const { type, object, at } = write;
-    checker.observe({ type, object, at, ours: isOurs(write), horizon: horizon?.(write) });
+    const leader = isOurs(write) ? Number(write.author.split('-').at(-1)) : undefined;
+    checker.observe({ type, object, at, ours: isOurs(write), horizon: horizon?.(write), leader });
   };
   world.server.writes.forEach(observe);
   world.server.onWrite(observe);
