@@ -16,8 +16,10 @@ export const isGrant = (before: Json, after: Json) =>
 function dueOf(history: History, group: Json): { claim: Json; node: string }[] {
   return (group.status?.members ?? []).flatMap(({ uid, nodeName }: Json) => {
     const claim = history.living(uid);
+    // A restored group's status still lists the members of the one that it was copied from.
+    if (claim?.metadata.ownerReferences?.[0]?.uid !== group.metadata.uid) return [];
     const isUnwritten =
-      claim && !isCharged(claim) && !claim.status?.conditions?.some(({ type }: Json) => type === 'Booked');
+      !isCharged(claim) && !claim.status?.conditions?.some(({ type }: Json) => type === 'Booked');
     return isUnwritten && !read.isExpired(claim) && !claim.metadata.deletionTimestamp
       ? [{ claim, node: nodeName }]
       : [];
