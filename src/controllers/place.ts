@@ -51,20 +51,22 @@ export function attempt(
   if (result.plan) return { effects: [...effects, { do: 'commit', plan: result.plan }] };
   if (result.reclaim)
     return { effects: [...effects, ...result.retryOn], wait: result.wait, reclaim: result.reclaim };
+  // It still fits where borrowers have left for it, and `Recalls` would reserve that again at once.
+  const keepsRoom = pod && isSecondLook(request) && cluster.reservationOf(pod)?.cause === 'reclaim';
+  if (!keepsRoom) effects.push({ do: 'forget', holders });
   return {
-    effects: [
-      ...effects,
-      { do: 'forget', holders },
-      ...clearEarmark(cluster, request),
-      ...activations.hintsFor(pod, result.retryOn),
-    ],
+    effects: [...effects, ...clearEarmark(cluster, request), ...activations.hintsFor(pod, result.retryOn)],
     wait: result.wait,
   };
 }
 
+/** For a set that fits, but only on nodes that kube-scheduler leaves out. */
+function isSecondLook({ feasible, members }: Request): boolean {
+  return feasible !== undefined && members.length > 0;
+}
+
 function fitsNowhere({ activations, recalls }: Controllers, pod: Pod, request: Request): Effect[] {
-  const isSecondLook = request.feasible !== undefined && request.members.length > 0;
-  if (!pod.gated && !isSecondLook) {
+  if (!pod.gated && !isSecondLook(request)) {
     activations.record(pod, { is: 'fitsNowhere' });
     recalls.interrupt(pod);
   }

@@ -271,6 +271,22 @@ describe('reclaiming', () => {
     expect([world.stateOf('batch'), world.deletions().length]).toEqual(['on n1', 2]);
   });
 
+  test('keeps the room for pods that kube-scheduler passes over, and does not spin', async () => {
+    const running = [borrower('b').runningOn('n2'), borrower('c').runningOn('n2')];
+    const kept = [node('n1', 3).withNic(), idle('a', 'n1', 3).set({ spec: { lend: false } })];
+    const world = await given(lending(), kept, node('n2', 2), running);
+    world.put(['p', 'q'].map((name) => pod(name).with(template()).needingNic()));
+    await world.clock.advance(15_000);
+    const { reservations } = world.core.ledger;
+    const rooms = [...reservations.values()];
+    await world.clock.advance(5000);
+    expect(rooms.map(({ cause, node }) => [cause, node])).toEqual([
+      ['reclaim', 'n2'],
+      ['reclaim', 'n2'],
+    ]);
+    expect(rooms.every((one) => reservations.has(one))).toBe(true);
+  });
+
   test('is done again if kube-scheduler was keeping the room for a slow bind', async () => {
     const world = await given(lending(), node('n1', 2), borrower('b').runningOn('n1'));
     const { scheduler } = world;

@@ -39,7 +39,7 @@ export interface Replica {
   readonly runtime: VirtualRuntime;
 }
 
-const MOST_RELEASES_AT_ONCE = 20_000;
+const SPIN = { releases: 600, withinMs: 10_000 };
 
 export const isOurs = ({ author }: Write) => author.startsWith('gpu-ledger');
 
@@ -85,8 +85,8 @@ export class World {
     // A loop of plans that write nothing would never let the virtual clock, or a test's time-out, run.
     let [at, releases] = [0, 0];
     core.ledger.subscribe(({ of }) => {
-      if (at !== this.clock.now()) [at, releases] = [this.clock.now(), 0];
-      if (of !== 'release' || ++releases !== MOST_RELEASES_AT_ONCE) return;
+      if (this.clock.now() >= at + SPIN.withinMs) [at, releases] = [this.clock.now(), 0];
+      if (of !== 'release' || ++releases !== SPIN.releases) return;
       runtime.log.error('it spins', { error: new RangeError('it reserves and releases without end') });
       runtime.stop();
     });
