@@ -167,14 +167,11 @@ class Simulation {
 
   #requireNoVainEviction(since: number): void {
     const { scheduler, server } = this.world;
-    for (const { key, at, evicted } of scheduler.attempts) {
+    for (const { key, at, priority, evicted } of scheduler.attempts) {
       const pod = server.find(PODS, key);
       if (at < since || !evicted || !pod || pod.spec?.nodeName) continue;
       // A pod of no lower priority may take the room first.
-      const isRival = (other: Attempt) =>
-        other.at >= at &&
-        other.node &&
-        (server.find(PODS, other.key)?.spec?.priority ?? 0) >= pod.spec!.priority!;
+      const isRival = (other: Attempt) => other.at >= at && other.node && other.priority >= priority;
       if (scheduler.attempts.some(isRival)) continue;
       // A term, or a namespace's access, may be shorter than kube-scheduler's back-off.
       if (pod.status?.conditions?.some(({ message = '' }) => /has expired|GPUs has ended/.test(message)))

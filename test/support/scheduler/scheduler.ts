@@ -29,6 +29,7 @@ export interface BindPlan {
 export interface Attempt {
   readonly key: string;
   readonly at: number;
+  readonly priority: number;
   readonly node?: string;
   readonly message?: string;
   /** How many pods it preempted. */
@@ -77,7 +78,9 @@ export class Scheduler {
   cycle(): Attempt | undefined {
     const waiting = this.#queue.next();
     if (!waiting) return undefined;
-    const attempt = { key: waiting.key, at: this.server.clock.now(), ...this.#schedule(waiting) };
+    const { key } = waiting;
+    const priority = this.server.get(PODS, key).spec?.priority ?? 0;
+    const attempt = { key, at: this.server.clock.now(), priority, ...this.#schedule(waiting) };
     this.attempts.push(attempt);
     return attempt;
   }
@@ -87,7 +90,7 @@ export class Scheduler {
     this.#queue.retryRefused();
   }
 
-  #schedule(waiting: Waiting): Omit<Attempt, 'key' | 'at'> {
+  #schedule(waiting: Waiting): Omit<Attempt, 'key' | 'at' | 'priority'> {
     const pod: Json = this.server.get(PODS, waiting.key);
     const nodes = this.server.list(NODES);
     const nominated = nodes.filter((node) => nameOf(node) === pod.status?.nominatedNodeName);
