@@ -5,7 +5,8 @@ import { type Cluster, gpuUnits } from '../model/cluster.js';
 import { groupOf } from '../model/group.js';
 import { MAY_BORROW_LABEL } from '../model/names.js';
 import { type Claim, type Lending, type NodeView, type Pod, waitReasonOf } from '../model/objects.js';
-import { type Hint, ON, type Wait, wait } from '../model/wait.js';
+import { isEmpty } from '../model/units.js';
+import { type Hint, NODES, ON, type Wait, wait } from '../model/wait.js';
 
 export const DEFAULT_LENDING: Lending = { afterIdle: 600_000, notice: 30_000 };
 
@@ -38,7 +39,8 @@ export function noticeOf(cluster: HasObjects, pod: Pod): number {
 
 /** Why a pod may not borrow at all. One that has a loan loses it for the same. */
 export function whyNotEntitled(cluster: Cluster, pod: Pod): Wait | undefined {
-  const resources = Object.keys(gpuUnits(cluster, pod));
+  const gpus = gpuUnits(cluster, pod);
+  const resources = Object.keys(isEmpty(gpus) ? pod.units : gpus);
   const refuse = (message: string): Wait => wait('NotEntitled', message, entitlementHints(cluster, pod));
   if (cluster.objects.namespaces.get(pod.namespace)?.mayBorrow !== true)
     return refuse(`Borrowing GPUs needs the label ${MAY_BORROW_LABEL}=true on namespace ${pod.namespace}.`);
@@ -65,7 +67,11 @@ export function whyNotEntitled(cluster: Cluster, pod: Pod): Wait | undefined {
 
 export function entitlementHints({ objects }: HasObjects, pod: Pod): Hint[] {
   const classes = Object.keys(pod.units).flatMap((resource) => objects.classes.by('resource', resource));
-  return [ON.namespace(pod.namespace), ON.permissions, ...classes.map(({ name }) => ON.class(name))];
+  const ofClasses: Hint[] =
+    classes.length > 0
+      ? classes.map(({ name }) => ON.class(name))
+      : [{ room: [NODES], signature: undefined }];
+  return [ON.namespace(pod.namespace), ON.permissions, ...ofClasses];
 }
 
 /** Whether its owner has asked for its GPUs to be kept empty. */

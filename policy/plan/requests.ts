@@ -84,7 +84,8 @@ export type PodRequest =
 export function podRequest(cluster: Cluster, pod: Pod, feasible: readonly string[] = []): PodRequest {
   const { consumer, unseen, isLag = false } = consumerOf(cluster, pod);
   if (!consumer?.claimRefs) {
-    if (isEmpty(gpuUnits(cluster, pod))) return { is: 'unaccounted' };
+    // A borrower that was let through would be evicted for its CPU, and come back at once.
+    if (isEmpty(pod.borrows ? pod.units : gpuUnits(cluster, pod))) return { is: 'unaccounted' };
     const request: Request = { namespace: pod.namespace, cause: 'start', members: [], pod, feasible };
     return { is: 'request', request, unseen, isLag };
   }

@@ -18,6 +18,15 @@ const evictionOf = (world: Case, name: string): Json =>
 const slowKubelet = (world: Case, ms: number) => (world.cluster.kubelet.latency = () => ms);
 
 describe('a borrower', () => {
+  test('waits while no class names its resource, and starts when one that lends does', async () => {
+    const world = await given(lending(), node('n1', 1));
+    await world.remove(gpuClass('l40s'));
+    await world.start(borrower('b'));
+    expect(world.stateOf('b')).toBe('waiting');
+    await world.start(lending()[0]);
+    expect(world.stateOf('b')).toBe('on n1');
+  });
+
   test('runs on an idle hold, counts against no budget, and leaves the claim as it is', async () => {
     const world = await given(
       lending(),
@@ -474,8 +483,8 @@ describe('reclaiming', () => {
 
   test('follows a new class that does not lend', async () => {
     const world = await given(lending(), node('n1', 1));
-    await world.remove(gpuClass('l40s'));
     await world.start(borrower('b'));
+    await world.remove(gpuClass('l40s'));
     expect(world.stateOf('b')).toBe('on n1');
     await world.start(gpuClass('l40s'));
     expect(world.stateOf('b')).toBe('gone');
