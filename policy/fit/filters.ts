@@ -1,5 +1,6 @@
 // Whether a demand fits a node. To add a filter, write its function and add it to FILTERS: the verbs, the
-// controllers, making room, `explain`, admission and `simulate` all ask `fits`.
+// controllers, making room, `explain`, admission and `simulate` all ask `fits`. One that freeing room can satisfy
+// also goes in OF_ROOM, and what it reads beyond the node goes in plan/hints.ts, so that a change wakes what waits.
 import { isLentOut } from '../lending/in-use.js';
 import type { NodeInfo } from '../model/cluster.js';
 import type { WaitReason } from '../model/wait.js';

@@ -362,6 +362,11 @@ export function grantedOn(claim: Claim | undefined): string | undefined {
   return claim?.phase === 'Booked' ? claim.node : heldOn(claim);
 }
 
+/** Whether it has units on a node, now or later, and no consumer. Only such a claim moves to make room. */
+export function isUnused({ phase }: Pick<Claim, 'phase'>): boolean {
+  return phase === 'Bound' || phase === 'Booked';
+}
+
 /** Whether it has an allocation, and so counts against budgets. */
 export function isGranted({ phase }: Pick<Claim, 'phase'>): boolean {
   return phase !== 'Pending' && phase !== 'Expired';

@@ -6,7 +6,7 @@ import { assign, lacks, shortfall } from '../fit/room.js';
 import { isAfresh } from '../fit/view.js';
 import { overlaps } from '../model/calendar.js';
 import { type Change, type Cluster, type NodeInfo, resourcesOf, unitsOf } from '../model/cluster.js';
-import { isGranted, isOpen } from '../model/objects.js';
+import { isGranted, isOpen, isUnused } from '../model/objects.js';
 import { type Assignment, claimsOf, type Request } from '../model/request.js';
 import { beyond, isEmpty, NO_UNITS, plus, total, type Units } from '../model/units.js';
 import { bestFit } from './best-fit.js';
@@ -85,8 +85,7 @@ function targetsOf(demand: Demand): NodeInfo[] {
 
 export function idleUnitsOn({ objects }: Cluster, node: string): number {
   let idle = 0;
-  for (const { phase, count } of objects.claims.by('node', node))
-    if (phase === 'Bound' || phase === 'Booked') idle += count;
+  for (const claim of objects.claims.by('node', node)) if (isUnused(claim)) idle += claim.count;
   return idle;
 }
 

@@ -3,14 +3,14 @@ import { vmOf } from '../claim/consumers.js';
 import { knowsItsOwner } from '../claim/last-run.js';
 import { idleSetOf, peersOf, startingConsumerOf } from '../claim/sets.js';
 import type { Cluster } from '../model/cluster.js';
-import { type Claim, isGranted, olderFirst } from '../model/objects.js';
+import { type Claim, isGranted, isUnused, olderFirst } from '../model/objects.js';
 import type { Request } from '../model/request.js';
 import { idleRequest } from './requests.js';
 
 /** A set moves whole, so each of its claims must be free to. */
 function isMovable(cluster: Cluster, claim: Claim, node: string): boolean {
   return (
-    (claim.phase === 'Bound' || claim.phase === 'Booked') &&
+    isUnused(claim) &&
     claim.node === node &&
     !claim.attachedTo &&
     !claim.deleting &&

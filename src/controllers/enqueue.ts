@@ -1,7 +1,7 @@
 // Enqueues whatever has a stake in an object.
 import { consumersNaming, vmiOf } from '../../policy/claim/consumers.js';
 import { podByUid, resourceOf } from '../../policy/model/cluster.js';
-import { claimKeysOf, type Consumer } from '../../policy/model/objects.js';
+import { claimKeysOf, type Consumer, isUnused } from '../../policy/model/objects.js';
 import { NODES, ON } from '../../policy/model/wait.js';
 import { freeIn } from '../ledger/accounts.js';
 import { KEY } from '../queue/keys.js';
@@ -51,8 +51,7 @@ export function enqueueConsumer(
 export function enqueueForMovable({ cluster, queue }: Controllers, keys: readonly string[]): void {
   for (const key of keys) {
     const claim = cluster.objects.claims.get(key);
-    const resource =
-      claim?.phase === 'Bound' || claim?.phase === 'Booked' ? resourceOf(cluster, claim) : undefined;
+    const resource = claim && isUnused(claim) ? resourceOf(cluster, claim) : undefined;
     if (resource !== undefined) queue.roomGrew(resource);
   }
 }

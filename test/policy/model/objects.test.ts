@@ -4,6 +4,7 @@ import {
   consumerId,
   heldOn,
   isConsumer,
+  isUnused,
   olderFirst,
   placeOf,
   refersTo,
@@ -27,6 +28,11 @@ test.each([
   ['Lost', claim('a').lostOn('n1'), undefined],
 ])('where a claim holds when it is %s', (_, thing, place) => {
   expect(heldOn(given(thing).claim('a'))).toBe(place);
+});
+
+test('only a Bound or a Booked claim is unused', () => {
+  const phases = ['Pending', 'Booked', 'Bound', 'Attached', 'Lost', 'Expired'];
+  expect(phases.filter((phase) => isUnused({ phase }))).toEqual(['Booked', 'Bound']);
 });
 
 test.each([
