@@ -1,5 +1,6 @@
 // Schedules a set that a controller looks after.
 import { isWorthClearing } from '../../policy/activation.js';
+import { reclaimingOn } from '../../policy/lending/reclaim.js';
 import { lendsAnything } from '../../policy/lending/rules.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Pod } from '../../policy/model/objects.js';
@@ -51,9 +52,7 @@ export function attempt(
   if (result.plan) return { effects: [...effects, { do: 'commit', plan: result.plan }] };
   if (result.reclaim)
     return { effects: [...effects, ...result.retryOn], wait: result.wait, reclaim: result.reclaim };
-  // It still fits where borrowers have left for it, and `Recalls` would reserve that again at once.
-  const keepsRoom = pod && isSecondLook(request) && cluster.reservationOf(pod)?.cause === 'reclaim';
-  if (!keepsRoom) effects.push({ do: 'forget', holders });
+  if (!keepsRoom(cluster, request)) effects.push({ do: 'forget', holders });
   return {
     effects: [...effects, ...clearEarmark(cluster, request), ...activations.hintsFor(pod, result.retryOn)],
     wait: result.wait,
@@ -63,6 +62,15 @@ export function attempt(
 /** For a set that fits, but only on nodes that kube-scheduler leaves out. */
 function isSecondLook({ feasible, members }: Request): boolean {
   return feasible !== undefined && members.length > 0;
+}
+
+/** Whether a consumer can still start in the room that is reserved for it. It would reserve that again at once. */
+function keepsRoom(cluster: Cluster, request: Request): boolean {
+  if (request.cause !== 'change')
+    return isSecondLook(request) && reclaimingOn(cluster, request) !== undefined;
+  return claimsOf(request.members).some((claim) =>
+    ['start', 'reclaim'].includes(cluster.destinationOf(claim)?.cause ?? ''),
+  );
 }
 
 function fitsNowhere({ activations, recalls }: Controllers, pod: Pod, request: Request): Effect[] {

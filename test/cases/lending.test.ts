@@ -296,6 +296,19 @@ describe('reclaiming', () => {
     expect(rooms.every((one) => reservations.has(one))).toBe(true);
   });
 
+  test('keeps the room for an owner whose claim cannot grow, and does not spin', async () => {
+    const world = await given(lent());
+    slowKubelet(world, 10_000);
+    await world.patch(GPU_CLAIMS, 'a', { spec: { count: 2 } });
+    world.put(pod('p').with('a').asking(1));
+    await world.clock.advance(2000);
+    const { reservations } = world.core.ledger;
+    const [room] = reservations.values();
+    world.edit(GPU_CLAIMS, 'a', { spec: { count: 3 } });
+    await world.clock.advance(2000);
+    expect([room?.cause, reservations.has(room)]).toEqual(['reclaim', true]);
+  });
+
   test('is done again if kube-scheduler was keeping the room for a slow bind', async () => {
     const world = await given(lending(), node('n1', 2), borrower('b').runningOn('n1'));
     const { scheduler } = world;
