@@ -1,7 +1,7 @@
 import type { Json } from '../support/api/json.js';
 import * as read from './accounts.js';
 import { isCharged } from './budgets.js';
-import type { Decision, Finding, PromiseName } from './decision.js';
+import { type Decision, type Finding, type PromiseName, wasClassed } from './decision.js';
 import { groupsAtRest, isGrant, judgeGrant, judgeMember, keptByGrants } from './groups.js';
 import { History, type Horizon, keyOf } from './history.js';
 import { adopts, judgeClaim, keptByMoves, unitsOfEndedPod } from './holds.js';
@@ -250,15 +250,6 @@ export function check(changes: readonly Change[], options?: CheckerOptions): Che
 }
 
 const taken = ({ held, raw }: read.Tally) => held + raw;
-
-/** Nothing is promised for a resource that no class names: the scheduler alone counts it. */
-function wasClassed({ history, horizon, after }: Decision, resource: string): boolean {
-  const names = (gpuClass: Json) => gpuClass?.spec.source.devicePlugin?.resourceName === resource;
-  return (
-    after?.kind !== 'Pod' ||
-    history.keys('GPUClass').some((key) => history.believable('GPUClass', key, horizon).every(names))
-  );
-}
 
 const isMarked = (pod: Json) =>
   pod?.status?.conditions?.some(({ type }: Json) => type === 'DisruptionTarget');

@@ -17,3 +17,12 @@ export interface Decision {
   readonly before: Json;
   readonly after: Json;
 }
+
+/** Nothing is promised for a resource that no class names: the scheduler alone counts it. */
+export function wasClassed({ history, horizon, after }: Decision, resource: string): boolean {
+  const names = (gpuClass: Json) => gpuClass?.spec.source.devicePlugin?.resourceName === resource;
+  return (
+    after?.kind !== 'Pod' ||
+    history.keys('GPUClass').some((key) => history.believable('GPUClass', key, horizon).every(names))
+  );
+}

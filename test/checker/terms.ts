@@ -2,7 +2,7 @@
 import type { Json } from '../support/api/json.js';
 import * as read from './accounts.js';
 import { isCharged } from './budgets.js';
-import type { Decision, Finding } from './decision.js';
+import { type Decision, type Finding, wasClassed } from './decision.js';
 import { type History, keyOf } from './history.js';
 import { adopts } from './holds.js';
 
@@ -56,7 +56,7 @@ export function* judgeCalendar(decision: Decision, wasKnown: (uid: string) => bo
   for (const resource of isClaim
     ? [read.resourceOf(history, after)]
     : isRawPod
-      ? read.resourcesOf(after)
+      ? read.resourcesOf(after).filter((name) => wasClassed(decision, name))
       : [])
     for (const time of bookings.map((booking) => Math.max(startOf(booking), decision.at))) {
       const takes = (claim: Json) => takenBy(history, claim, node, resource, time);
