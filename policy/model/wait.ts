@@ -59,6 +59,7 @@ export function schedulerWait(
  */
 export function isStillTrue(stored: string, next: WaitReason): boolean {
   if (stored === next) return next === 'Budget' || next === 'HostResources' || next === 'Capacity';
+  if (stored === 'Cordoned') return next === 'Budget';
   return (
     ['Capacity', 'NodeAffinity', 'HostResources', 'NodeRejected', 'Earmarked'].includes(stored) &&
     ['Budget', 'Capacity', 'NodeAffinity', 'HostResources', 'Earmarked'].includes(next)

@@ -23,6 +23,8 @@ test.each([
   ['Capacity', 'HostResources', true],
   ['HostResources', 'HostResources', true],
   ['Capacity', 'Capacity', true],
+  ['Cordoned', 'Budget', true],
+  ['Cordoned', 'Capacity', false],
   ['Scheduler', 'Capacity', false],
   ['HostResources', 'Scheduler', false],
 ])('a stored %s may stand when %s would be given: %s', (stored, next, verdict) => {
