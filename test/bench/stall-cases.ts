@@ -1,6 +1,6 @@
 // What a tenant, or a burst of node events, may do to us. `scale` multiplies nodes and objects alike.
 import { FINALIZER } from '../../src/api/keys.js';
-import { GPU_CLAIMS, NODES, PODS } from '../../src/api/kinds.js';
+import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS } from '../../src/api/kinds.js';
 import { ApiError } from '../../src/kube/api.js';
 import * as build from '../../src/sandbox/builders.js';
 import type { Client } from '../support/api/client.js';
@@ -71,6 +71,15 @@ export const STALL_CASES: Readonly<Record<string, StallCase>> = {
       holds(stage, 400, 3);
       for (const index of stage.some(150))
         stage.server.create(GPU_CLAIMS, build.claim(`whole-${index}`, 8, { namespace }));
+    },
+    acts: [() => undefined],
+  },
+  'a long line in a class that earmarks': {
+    before(stage) {
+      holds(stage, 400, 3);
+      stage.server.patch(GPU_CLASSES, 'l40s', { spec: { reserveAfter: '1s' } });
+      for (const index of stage.some(1500))
+        stage.server.create(GPU_CLAIMS, build.claim(`c${index}`, index % 10 === 0 ? 8 : 9, { namespace }));
     },
     acts: [() => undefined],
   },
