@@ -51,8 +51,9 @@ export class Activations {
     if (isNarrowed || this.wasNarrowed(pod)) this.#narrowed.set(pod.uid, !isNarrowed);
   }
 
+  /** Whether one node was passed, and kube-scheduler then found none. A failed bind is no reason to pass more. */
   wasNarrowed(pod: Pod): boolean {
-    return this.#narrowed.has(pod.uid);
+    return this.#narrowed.get(pod.uid) === true || this.#mayBeVetoed(pod);
   }
 
   /** Whether an extender after us may have refused the one node that we passed. */

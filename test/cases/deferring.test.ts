@@ -85,6 +85,12 @@ describe('a PreferNoSchedule taint', () => {
   });
 });
 
+test('a pod that is filtered twice, and that nobody has refused, is passed one node both times', async () => {
+  const world = await given(schedulerPaused, node('n1', 2), node('n2', 4));
+  await world.start(rawPod('p'));
+  expect([world.filter('p').passed, world.filter('p').passed]).toEqual([['n1'], ['n1']]);
+});
+
 describe('an extender after us that refuses n1', () => {
   function vetoing(world) {
     const { verbs } = world.core;
