@@ -34,7 +34,7 @@ export const calendar: Section = async ({ nodes: sizes, calls, rounds }) => {
     ];
     const { cluster } = booked;
     const [without, beside, searches] = [[], [], []] as number[][];
-    // The first rounds overlap the leaders' start, and are not counted.
+    // The first rounds warm the compiler up, and are not counted.
     while (searches.length < 3 * rounds + 2) {
       without.push(await plain.filter(calls));
       beside.push(await booked.filter(calls));

@@ -2,7 +2,7 @@
 // API server, and counts CPU time.
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as pause } from 'node:timers/promises';
 import { GPU_CLAIMS, NODES, PODS } from '../../src/api/kinds.js';
 import { startCore } from '../../src/core/core.js';
 import { soleTerm } from '../../src/kube/term.js';
@@ -36,6 +36,8 @@ export async function fleetOf(
     if ('error' in result || result.passed.length === 0) throw new Error('filter passed no node');
   };
   await eventually(() => filter(JSON.parse(candidates)));
+  // A new leader works off its backlog in slices, which would be counted with the calls.
+  await eventually(async () => (await cpuIn(() => pause(250))) < 25_000, { timeout: 120_000 });
 
   return {
     cluster: core.cluster,
@@ -72,6 +74,10 @@ const collect = runInNewContext('gc');
 export async function cpuOf(work: () => unknown): Promise<number> {
   collect();
   collect();
+  return cpuIn(work);
+}
+
+async function cpuIn(work: () => unknown): Promise<number> {
   const before = process.cpuUsage();
   await work();
   const { user, system } = process.cpuUsage(before);
