@@ -9,7 +9,10 @@ import { AUDITED, progress, type Rig } from './rig.js';
 /** The resource of each of our writes so far, failed ones included, as the API server recorded them. */
 function written({ auditLog }: Rig): string[] {
   const lines = readFileSync(auditLog, 'utf8').split('\n').slice(0, -1);
-  return lines.map((line) => JSON.parse(line).objectRef.resource);
+  // An access review is sent as a write, and stores nothing.
+  return lines
+    .map((line) => JSON.parse(line).objectRef.resource)
+    .filter((name) => name !== 'selfsubjectaccessreviews');
 }
 
 export const writes: Section = async (plan, startRig) => {
