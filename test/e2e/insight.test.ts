@@ -32,6 +32,12 @@ beforeAll(async () => {
     b.node('n2', { [b.resourceOf('h100')]: 4 }),
     b.claim('train', 4, acme),
     b.claim('hungry', 1),
+  );
+  // A claim whose pod is there already is not bound where that pod cannot run.
+  await eventually(async () =>
+    expect((await ledger()).claims.map(({ phase }) => phase)).toEqual(['Bound', 'Bound']),
+  );
+  await cluster.create(
     b.pod('trainer', { ...acme, gpus: 4, claims: ['train'] }),
     b.pod('raw', { gpus: 1 }),
     b.pod('hungry', { gpus: 1, claims: ['hungry'], memory: '64Gi' }),
