@@ -27,7 +27,7 @@ export function holdOf({ metadata, spec, status }: GpuClaimObject): Hold | undef
     namespace: metadata?.namespace ?? '',
     name: metadata?.name ?? '',
     className: spec.className,
-    count: spec.count,
+    count: status.allocation?.count ?? spec.count,
     nodeName: status.nodeName,
     podUid: status.phase === 'Attached' ? status.attachedTo?.podUID : undefined,
   };

@@ -163,6 +163,11 @@ describe("a pod's GPUs", () => {
     ['fewer than its claim has', undefined, [user(1, running), held('a', 2, covering)]],
     ['more than its claim has', '1', [user(3, running), held('a', 2, covering)]],
     ["that are only an init container's", '3', [user(0, preparing(), [])]],
+    [
+      'beyond what its claim is granted, though it asks for them',
+      '2',
+      [user(4, running), held('a', 4, { ...covering, allocation: { count: 2 } })],
+    ],
     ["that are a sidecar's, beyond its claim", '3', [user(2, sidecar), held('a', 2, covering)]],
     ["that are a sidecar's, within its claim", undefined, [user(2, sidecar), held('a', 5, covering)]],
     ['of a raw pod', '2', [user(2, running, []), held('a', 2)]],
