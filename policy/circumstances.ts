@@ -1,8 +1,8 @@
 // What events and `explain` add to a condition's text. It changes too often to be stored, and is all the tenant's own.
 import { inMaintenance, servesClaim } from './fit/eligibility.js';
+import type { Claim } from './model/claim.js';
 import { type Cluster, resourceOf } from './model/cluster.js';
 import { timeText } from './model/interval.js';
-import type { Claim } from './model/objects.js';
 
 /** What is the matter with a node, to follow its name. */
 export function stateOfNode(cluster: Cluster, name: string): string | undefined {

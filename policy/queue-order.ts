@@ -1,9 +1,11 @@
 // The order in which everything that waits is looked at, and so who gets room first.
 import { consumerAt, priorityOf } from './claim/consumers.js';
+import type { Claim } from './model/claim.js';
 import type { Cluster } from './model/cluster.js';
+import { claimKeysOf, type Consumer } from './model/consumer.js';
 import type { Rank } from './model/earmark.js';
 import { type Group, groupOf } from './model/group.js';
-import { type Claim, claimKeysOf, type Consumer, type Identity, olderFirst } from './model/objects.js';
+import { type Identity, olderFirst } from './model/objects.js';
 import { claimsOf, type Request } from './model/request.js';
 
 export type { Rank };

@@ -4,8 +4,10 @@
 import { preFilter } from '../fit/demand.js';
 import { serves, servesClaim } from '../fit/eligibility.js';
 import { lacks } from '../fit/room.js';
+import { type Attachment, type Claim, heldOn } from '../model/claim.js';
 import { type Cluster, type NodeInfo, sharesOf, unitsOf } from '../model/cluster.js';
-import * as o from '../model/objects.js';
+import { type Consumer, consumerId, placeOf, type Pod, refersTo } from '../model/consumer.js';
+import { type GpuClass, olderFirst } from '../model/objects.js';
 import { type Assignment, memberOf } from '../model/request.js';
 import { beyond, sumUnits, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';
@@ -19,8 +21,8 @@ import { awaitsAdoption, isUnderWay } from './sets.js';
 import { firstGrants, startOf, unenforceable } from './terms.js';
 
 interface Running {
-  readonly consumer: o.Consumer;
-  readonly pod: o.Pod;
+  readonly consumer: Consumer;
+  readonly pod: Pod;
   readonly node: NodeInfo;
 }
 
@@ -32,7 +34,7 @@ export interface Adoption {
 }
 
 /** Undefined if the claim has nothing to adopt. */
-export function adopt(cluster: Cluster, claim: o.Claim): Adoption | undefined {
+export function adopt(cluster: Cluster, claim: Claim): Adoption | undefined {
   if (startOf(cluster, claim) !== undefined) return undefined;
   const found = awaitsAdoption(claim) ? annotatedTarget(cluster, claim) : adoptableBy(cluster, claim);
   if (!found || 'reason' in found) return found && { wait: found, retryOn: found.retryOn ?? [] };
@@ -47,28 +49,28 @@ export function adopt(cluster: Cluster, claim: o.Claim): Adoption | undefined {
   const hints = [
     ON.class(claim.className),
     ON.node(node.name),
-    ON.consumer(o.consumerId(claim.namespace, consumer)),
+    ON.consumer(consumerId(claim.namespace, consumer)),
   ];
   return { ...adoption, retryOn: [...adoption.retryOn, ...hints] };
 }
 
 /** For the claims of a running pod. While they were Lost its units counted as raw, so they are still there. */
-export function readopt(cluster: Cluster, claims: readonly o.Claim[], pod: o.Pod): Adoption | undefined {
+export function readopt(cluster: Cluster, claims: readonly Claim[], pod: Pod): Adoption | undefined {
   const lost = claims.filter(({ phase }) => phase === 'Lost');
   const info = cluster.node(lost[0]?.node ?? '');
-  if (!info?.node.ready || o.placeOf(pod) !== info.name) return undefined;
+  if (!info?.node.ready || placeOf(pod) !== info.name) return undefined;
   const isServed = claims.every((claim) => servesClaim(cluster, info.node, claim));
   return isServed ? convert(cluster, lost, pod, info, lost[0]?.attachedTo) : undefined;
 }
 
 /** The running consumer that names a claim, and whose pod has raw units that the claim could cover. */
-export function adoptableBy(cluster: Cluster, claim: o.Claim): Running | undefined {
+export function adoptableBy(cluster: Cluster, claim: Claim): Running | undefined {
   const gpuClass = cluster.objects.classes.get(claim.className);
   const covered = coveredPod(cluster, claim);
   const coversOne = covered?.finished === false && covered.node === claim.node;
   if (!gpuClass || coversOne || (claim.deleting && !claim.attachedTo)) return undefined;
   if (claim.phase === 'Expired' || startOf(cluster, claim) !== undefined) return undefined;
-  for (const consumer of consumersNaming(cluster, claim.key).sort(o.olderFirst)) {
+  for (const consumer of consumersNaming(cluster, claim.key).sort(olderFirst)) {
     const found = running(cluster, consumer, currentPod(cluster, consumer));
     if (
       !found?.node.node.ready ||
@@ -82,13 +84,13 @@ export function adoptableBy(cluster: Cluster, claim: o.Claim): Running | undefin
 }
 
 /** The pod's units that no claim covers. */
-export function uncovered(cluster: Cluster, pod: o.Pod): Units {
+export function uncovered(cluster: Cluster, pod: Pod): Units {
   return sumUnits(cluster.chargesOf(pod.uid));
 }
 
-function mayTake(cluster: Cluster, claim: o.Claim, { consumer, pod }: Running): boolean {
+function mayTake(cluster: Cluster, claim: Claim, { consumer, pod }: Running): boolean {
   if (!isNamedBy(claim, consumer) || pod.borrows) return false;
-  if (claim.attachedTo) return o.refersTo(claim.attachedTo, consumer);
+  if (claim.attachedTo) return refersTo(claim.attachedTo, consumer);
   // We attach a pod's claims before we bind it, so here its annotation was edited afterwards.
   if ((claim.phase !== 'Pending' && pod.boundByUs) || !isOpenTo(claim, consumer)) return false;
   return !consumer.deleting && (consumer.kind === 'vmi' || claim.isTemplate || !vmOf(cluster, claim.key));
@@ -96,14 +98,14 @@ function mayTake(cluster: Cluster, claim: o.Claim, { consumer, pod }: Running): 
 
 function running(
   cluster: Cluster,
-  consumer: o.Consumer | undefined,
-  pod: o.Pod | undefined,
+  consumer: Consumer | undefined,
+  pod: Pod | undefined,
 ): Running | undefined {
   const node = cluster.node(pod?.node ?? '');
   return consumer?.finished === false && pod && node ? { consumer, pod, node } : undefined;
 }
 
-function annotatedTarget(cluster: Cluster, claim: o.Claim): Running | Wait {
+function annotatedTarget(cluster: Cluster, claim: Claim): Running | Wait {
   const { namespace, className } = claim;
   const gpuClass = cluster.objects.classes.get(className);
   if (!gpuClass) return classNotFound(className);
@@ -114,7 +116,7 @@ function annotatedTarget(cluster: Cluster, claim: o.Claim): Running | Wait {
   const target = { kind: kind === 'vmi' ? 'vmi' : 'pod', name, uid: undefined } as const;
   const consumer = consumerAt(cluster, namespace, target);
   const pod = consumer && podOfTarget(cluster, consumer);
-  hints.push(ON.consumer(o.consumerId(namespace, target)), ...(pod?.node ? [ON.node(pod.node)] : []));
+  hints.push(ON.consumer(consumerId(namespace, target)), ...(pod?.node ? [ON.node(pod.node)] : []));
   const found = running(cluster, consumer, pod);
   if (!found)
     return refuse(
@@ -126,8 +128,8 @@ function annotatedTarget(cluster: Cluster, claim: o.Claim): Running | Wait {
 
 function whyNotAdoptable(
   cluster: Cluster,
-  claim: o.Claim,
-  gpuClass: o.GpuClass,
+  claim: Claim,
+  gpuClass: GpuClass,
   found: Running,
   subject: string,
 ): string | undefined {
@@ -144,16 +146,16 @@ function whyNotAdoptable(
   return `The node of ${subject} ${mismatch(found.node, gpuClass)}.`;
 }
 
-function mismatch({ node }: NodeInfo, gpuClass: o.GpuClass): string {
+function mismatch({ node }: NodeInfo, gpuClass: GpuClass): string {
   return serves(node, gpuClass)
     ? "does not match the claim's nodeSelector"
     : `does not serve GPUClass ${gpuClass.name}`;
 }
 
 /** A launcher is adopted through its VMI. After a migration, that runs in a pod that is labelled as the target. */
-function podOfTarget(cluster: Cluster, consumer: o.Consumer): o.Pod | undefined {
+function podOfTarget(cluster: Cluster, consumer: Consumer): Pod | undefined {
   if (consumer.kind === 'pod' && consumer.vmi) return undefined;
-  const runs = (pod: o.Pod): boolean =>
+  const runs = (pod: Pod): boolean =>
     pod.namespace === consumer.namespace && pod.node !== undefined && !pod.finished;
   return currentPod(cluster, consumer) ?? cluster.objects.pods.by('vmi', consumer.uid).find(runs);
 }
@@ -166,10 +168,10 @@ const NO_ROOM = wait(
 /** Only what the claims have beyond the pod's raw units needs room. */
 function convert(
   cluster: Cluster,
-  claims: readonly o.Claim[],
-  pod: o.Pod,
+  claims: readonly Claim[],
+  pod: Pod,
   info: NodeInfo,
-  attach: o.Attachment | undefined,
+  attach: Attachment | undefined,
 ): Adoption {
   const node = info.name;
   const refused = backingOff(cluster, claims);
@@ -177,7 +179,7 @@ function convert(
   if (isUnderWay(cluster, claims, pod)) return { retryOn: [] };
   const claimed = unitsOf(
     cluster,
-    claims.filter((claim) => o.heldOn(claim) !== node),
+    claims.filter((claim) => heldOn(claim) !== node),
   );
   const needs = beyond(claimed, uncovered(cluster, pod));
   const hasRoom = Object.entries(claimed).every(([resource, units]) => {

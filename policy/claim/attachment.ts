@@ -1,7 +1,9 @@
 // Which claims a consumer gets: all that it names, or none.
+import type { Claim } from '../model/claim.js';
 import type { Cluster, Objects } from '../model/cluster.js';
+import { type ClaimRef, type Consumer, refersTo } from '../model/consumer.js';
 import { timeText, wholeSecond } from '../model/interval.js';
-import { type Claim, type ClaimRef, type Consumer, olderFirst, refersTo } from '../model/objects.js';
+import { olderFirst } from '../model/objects.js';
 import { type Member, memberOf } from '../model/request.js';
 import type { Wait, WaitReason } from '../model/wait.js';
 import { consumersNaming, isStarting, priorityOf, vmOf } from './consumers.js';

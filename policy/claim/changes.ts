@@ -1,16 +1,10 @@
 // Edits of a claim that is granted. What takes less is granted at once. What takes more is an order for the
 // difference, and until that is granted the claim keeps all that it has.
+import { type Allocation, type Claim, grantedOn, isGranted } from '../model/claim.js';
 import { type Cluster, resourceOf, unitsOf } from '../model/cluster.js';
+import { claimKeysOf, type Consumer } from '../model/consumer.js';
 import { wholeSecond } from '../model/interval.js';
-import {
-  type Allocation,
-  type Claim,
-  claimKeysOf,
-  type Consumer,
-  grantedOn,
-  isGranted,
-  olderFirst,
-} from '../model/objects.js';
+import { olderFirst } from '../model/objects.js';
 import { memberOf, type Request } from '../model/request.js';
 import { idleRequest } from '../plan/requests.js';
 import { schedule } from '../plan/schedule.js';

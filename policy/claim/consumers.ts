@@ -1,14 +1,7 @@
 // Consumers, their pods, and how far they have got.
 import type { Cluster } from '../model/cluster.js';
-import {
-  type Consumer,
-  type ConsumerRef,
-  olderFirst,
-  placeOf,
-  type Pod,
-  refersTo,
-  type Vm,
-} from '../model/objects.js';
+import { type Consumer, type ConsumerRef, placeOf, type Pod, refersTo, type Vm } from '../model/consumer.js';
+import { olderFirst } from '../model/objects.js';
 
 export function consumerAt(
   { objects }: Cluster,

@@ -1,9 +1,9 @@
 // A group as a whole: its members' names, its term, and how well it is.
+import { type Allocation, type Claim, grantedOn, heldOn } from '../model/claim.js';
 import type { Cluster } from '../model/cluster.js';
 import { type Group, type GroupPhase, memberNames, membersOf } from '../model/group.js';
-import { type Allocation, type Claim, grantedOn, heldOn, waitReasonOf } from '../model/objects.js';
 import { type Assignment, memberOf } from '../model/request.js';
-import { type Hint, ON, type Wait, wait } from '../model/wait.js';
+import { type Hint, ON, type Wait, wait, waitReasonOf } from '../model/wait.js';
 import { schedule } from '../plan/schedule.js';
 import { backingOff } from '../quota/admit.js';
 import { dueTo, isStray } from './members.js';

@@ -1,7 +1,8 @@
 // When a hold must leave its node, when it had better, and when it is Lost.
 import { inMaintenance } from '../fit/eligibility.js';
+import { type Claim, grantedOn, heldOn } from '../model/claim.js';
 import { type Cluster, resourceOf } from '../model/cluster.js';
-import { type Claim, type GpuClass, grantedOn, heldOn, type NodeView, olderFirst } from '../model/objects.js';
+import { type GpuClass, type NodeView, olderFirst } from '../model/objects.js';
 import { inUse, isOnlyPinned } from './lifecycle.js';
 
 /** The node cannot keep the hold: the claim moves, or else is Lost. */

@@ -1,8 +1,9 @@
 // A claim remembers what limited its last pod. KubeVirt adds selectors that a VM's template does not show, and
 // a plain pod leaves no template behind, so this is the only way to know where the owner can run.
+import type { Attachment, Claim, LastRun } from '../model/claim.js';
 import { type Cluster, podByUid } from '../model/cluster.js';
+import type { Constrained, Vm } from '../model/consumer.js';
 import { ANY_NODE, requirementsOf } from '../model/node-rules.js';
-import type { Attachment, Claim, Constrained, LastRun, Vm } from '../model/objects.js';
 import { NO_UNITS } from '../model/units.js';
 import { consumerAt, vmOf } from './consumers.js';
 

@@ -1,8 +1,9 @@
 // What a former leader's writes could still do. Each is conditional on one object's resourceVersion, so any
 // change to that object fences it. Until then the object's units are withheld wherever it could be bound.
+import { type Claim, grantedOn, heldOn } from '../model/claim.js';
 import { type Cluster, gpuUnits, resourcesOf, unitsOf } from '../model/cluster.js';
+import type { Pod } from '../model/consumer.js';
 import { type Group, groupOf, membersOf } from '../model/group.js';
-import { type Claim, grantedOn, heldOn, type Pod } from '../model/objects.js';
 import { beyond, isEmpty, isHostResource, NO_UNITS, plus, times, type Units } from '../model/units.js';
 import { consumerSet } from './attachment.js';
 import { asksForChange, extension } from './changes.js';

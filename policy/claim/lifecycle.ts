@@ -1,6 +1,7 @@
 // When a claim is in use, when it lets go of its consumer, and when it goes itself.
+import type { Claim } from '../model/claim.js';
 import { type Cluster, podByUid } from '../model/cluster.js';
-import { type Claim, type Consumer, placeOf, type Pod } from '../model/objects.js';
+import { type Consumer, placeOf, type Pod } from '../model/consumer.js';
 import { isNamedBy } from './attachment.js';
 import { consumerAt, isReplaceable, isRunning } from './consumers.js';
 import { isStray } from './members.js';

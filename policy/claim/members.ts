@@ -1,7 +1,7 @@
 // The members of a group: what they are due, when one may be placed alone, and when one must go.
+import { type Allocation, type Claim, grantedOn, isGranted } from '../model/claim.js';
 import type { Cluster } from '../model/cluster.js';
 import { type Group, groupOf, membersOf } from '../model/group.js';
-import { type Allocation, type Claim, grantedOn, isGranted } from '../model/objects.js';
 import { ON, type Wait, wait } from '../model/wait.js';
 import { allocationOf } from './terms.js';
 

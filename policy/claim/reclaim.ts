@@ -1,7 +1,9 @@
 // Taking a share back. Pods without GPUs never ask us, so they can use a held share. Its owner then gets a
 // priority at admission, and kube-scheduler evicts them for it.
+import { type Claim, heldOn } from '../model/claim.js';
 import { type Cluster, sharesOf } from '../model/cluster.js';
-import { type Claim, type GpuClass, heldOn, type Pod } from '../model/objects.js';
+import type { Pod } from '../model/consumer.js';
+import type { GpuClass } from '../model/objects.js';
 import { claimsOf, type Request } from '../model/request.js';
 import { beyond, isEmpty, type Units } from '../model/units.js';
 import { coveredPod } from './lifecycle.js';

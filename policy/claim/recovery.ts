@@ -4,7 +4,7 @@ import { isEligible } from '../fit/filters.js';
 import { allows } from '../fit/node-affinity.js';
 import { borrowersOn } from '../lending/in-use.js';
 import { type Cluster, gpuUnits } from '../model/cluster.js';
-import type { Pod } from '../model/objects.js';
+import type { Pod } from '../model/consumer.js';
 import { isEmpty } from '../model/units.js';
 import type { Hint } from '../model/wait.js';
 import { demandHints } from '../plan/hints.js';

@@ -1,6 +1,6 @@
 // The nodes that have refused a set's pod, and that placement therefore skips.
+import type { Claim, Rejection } from '../model/claim.js';
 import type { Cluster } from '../model/cluster.js';
-import type { Claim, Rejection } from '../model/objects.js';
 import { claimsOf, type Request } from '../model/request.js';
 
 export const REJECTION_MS = 600_000;

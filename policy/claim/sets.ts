@@ -1,17 +1,9 @@
 // Which claims go together: a starting consumer's, a running consumer's, or a stopped VM's.
 import { overlaps, type Span } from '../model/calendar.js';
+import { type Claim, grantedOn } from '../model/claim.js';
 import type { Cluster } from '../model/cluster.js';
-import {
-  type Claim,
-  type Consumer,
-  claimKeysOf,
-  consumerId,
-  grantedOn,
-  olderFirst,
-  type Pod,
-  refersTo,
-  type Vm,
-} from '../model/objects.js';
+import { claimKeysOf, type Consumer, consumerId, type Pod, refersTo, type Vm } from '../model/consumer.js';
+import { olderFirst } from '../model/objects.js';
 import { memberOf } from '../model/request.js';
 import { isBlocked, isNamedBy, nextConsumerOf } from './attachment.js';
 import { consumersNaming, isStarting, vmOf } from './consumers.js';

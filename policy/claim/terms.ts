@@ -1,16 +1,11 @@
 // What a claim asks for, beside what it has: its size and its term.
 import { FOR_EVER, isDated, type Span } from '../model/calendar.js';
+import { type Allocation, type Asked, type Claim, isGranted } from '../model/claim.js';
 import { type Cluster, shareOf } from '../model/cluster.js';
+import type { Pod } from '../model/consumer.js';
 import { askedOf } from '../model/group.js';
 import { wholeSecond } from '../model/interval.js';
-import {
-  type Allocation,
-  type Asked,
-  type Claim,
-  type GpuClass,
-  isGranted,
-  type Pod,
-} from '../model/objects.js';
+import type { GpuClass } from '../model/objects.js';
 import { type Member, memberOf } from '../model/request.js';
 import { NO_UNITS, plus, times, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';

@@ -1,7 +1,8 @@
 // Whether a node takes units of a class, whoever asks and however many are free.
+import type { Claim } from '../model/claim.js';
 import type { Cluster } from '../model/cluster.js';
 import { selectorOf } from '../model/group.js';
-import type { Claim, GpuClass, NodeView } from '../model/objects.js';
+import type { GpuClass, NodeView } from '../model/objects.js';
 import { hasLabels } from './node-affinity.js';
 import { tolerates } from './taints.js';
 

@@ -2,7 +2,7 @@
 import { coveredPod } from '../claim/lifecycle.js';
 import { reclaimsOn } from '../claim/reclaim.js';
 import type { NodeInfo } from '../model/cluster.js';
-import { placeOf } from '../model/objects.js';
+import { placeOf } from '../model/consumer.js';
 import type { Demand } from './demand.js';
 import { lacks } from './room.js';
 

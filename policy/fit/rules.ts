@@ -1,8 +1,8 @@
 // The node rules of a request: those of its pod, of that pod's volumes, and of the claims themselves.
 import type { Cluster } from '../model/cluster.js';
+import type { Constrained } from '../model/consumer.js';
 import { selectorOf } from '../model/group.js';
 import { ANY_NODE, type NodeRules, type NodeSelectorTerm, requirementsOf } from '../model/node-rules.js';
-import type { Constrained } from '../model/objects.js';
 import type { Request } from '../model/request.js';
 
 /** Every node is matched against each of these, so a tenant must not be able to choose how many there are. */

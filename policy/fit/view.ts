@@ -1,8 +1,9 @@
 // The cluster as one request sees it: for its own term, and with what is its own as room.
 import { forBorrowers } from '../lending/lendable.js';
 import { during, FOR_EVER, isDated, type Span } from '../model/calendar.js';
+import type { Claim } from '../model/claim.js';
 import type { Charge, Cluster } from '../model/cluster.js';
-import type { Claim, Pod } from '../model/objects.js';
+import type { Pod } from '../model/consumer.js';
 import { claimsOf, type Member, type Request } from '../model/request.js';
 import type { Units } from '../model/units.js';
 import { freeing } from '../model/what-if.js';

@@ -1,8 +1,9 @@
 // A claim carries its own intervals. The write that changes it also closes one and opens the next, so no
 // crash can come between the change and its history. The recorder copies them afterwards.
+import { type Claim, grantedOn, type Phase } from '../model/claim.js';
 import type { Cluster } from '../model/cluster.js';
+import type { ConsumerRef } from '../model/consumer.js';
 import { closed, type Interval, isOpen, nextId, type Use, wholeSecond } from '../model/interval.js';
-import { type Claim, type ConsumerRef, grantedOn, type Phase } from '../model/objects.js';
 
 /** With this many intervals that wait to be stored, starts and stops are no longer told apart. */
 const MOST_UNSTORED = 16;

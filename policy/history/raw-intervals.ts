@@ -1,8 +1,9 @@
 // The intervals of a pod's GPUs that no claim covers, raw or borrowed. We write nothing to the pod, so they follow what we see.
 import { serves } from '../fit/eligibility.js';
+import { type Claim, heldOn } from '../model/claim.js';
 import { type Cluster, isGpu, unitsOf } from '../model/cluster.js';
+import type { Pod } from '../model/consumer.js';
 import { closed, type Interval, isOpen, nextId, seriesOf, wholeSecond } from '../model/interval.js';
-import { type Claim, heldOn, type Pod } from '../model/objects.js';
 import { beyond, NO_UNITS } from '../model/units.js';
 
 type Surroundings = Pick<Cluster, 'objects' | 'now' | 'chargesOf'>;

@@ -2,7 +2,7 @@
 import { waitingConsumerOf } from '../claim/sets.js';
 import type { Demand } from '../fit/demand.js';
 import { type Cluster, podByUid, unitsOf } from '../model/cluster.js';
-import type { Pod } from '../model/objects.js';
+import type { Pod } from '../model/consumer.js';
 import { claimsOf, type Request, type Reservation } from '../model/request.js';
 import { NO_UNITS, plus, type Units } from '../model/units.js';
 

@@ -1,8 +1,9 @@
 // The cluster as a borrower sees it: `free` is what no pod uses or is about to. Loans stand outside the ledger's
 // own sum, so nobody else sees them.
 import type { Demand } from '../fit/demand.js';
+import { type Claim, heldOn } from '../model/claim.js';
 import { type Cluster, isGpu, type NodeInfo, resourceOf } from '../model/cluster.js';
-import { type Claim, heldOn, isOpen } from '../model/objects.js';
+import { isOpen } from '../model/objects.js';
 import { whatIf } from '../model/what-if.js';
 import { DEFAULT_LENDING, hasRefusedOwner, lendableFrom, lendingOf } from './rules.js';
 

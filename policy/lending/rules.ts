@@ -1,12 +1,14 @@
 // Who may borrow, and what may be lent.
 import { waitingConsumerOf } from '../claim/sets.js';
 import { serves } from '../fit/eligibility.js';
+import type { Claim } from '../model/claim.js';
 import { type Cluster, gpuUnits } from '../model/cluster.js';
+import type { Pod } from '../model/consumer.js';
 import { groupOf } from '../model/group.js';
 import { MAY_BORROW_LABEL } from '../model/names.js';
-import { type Claim, type Lending, type NodeView, type Pod, waitReasonOf } from '../model/objects.js';
+import type { Lending, NodeView } from '../model/objects.js';
 import { isEmpty } from '../model/units.js';
-import { type Hint, NODES, ON, type Wait, wait } from '../model/wait.js';
+import { type Hint, NODES, ON, type Wait, wait, waitReasonOf } from '../model/wait.js';
 
 export const DEFAULT_LENDING: Lending = { afterIdle: 600_000, notice: 30_000 };
 

@@ -1,8 +1,10 @@
 // Which borrowers must leave a node. It follows from the present state, so a new leader finds the same.
 import { coveredPod } from '../claim/lifecycle.js';
 import type { Demand } from '../fit/demand.js';
+import { heldOn } from '../model/claim.js';
 import { type Cluster, isGpu, resourcesOf } from '../model/cluster.js';
-import { heldOn, olderFirst, placeOf, type Pod } from '../model/objects.js';
+import { placeOf, type Pod } from '../model/consumer.js';
+import { olderFirst } from '../model/objects.js';
 import type { Reservation } from '../model/request.js';
 import { beyond, isEmpty, NO_UNITS, plus, type Units } from '../model/units.js';
 import {

@@ -1,10 +1,21 @@
 // All that a rule may read. The ledger provides it; whatever takes only this changes nothing.
 import type { Entry, Span } from './calendar.js';
+import type { Claim, Rejection } from './claim.js';
+import type { OrdinaryPod, Pod, Vm, Vmi } from './consumer.js';
 import type { Earmark } from './earmark.js';
 import type { Group } from './group.js';
 import type { Recording } from './interval.js';
 import type { NodeSelectorTerm } from './node-rules.js';
-import type * as o from './objects.js';
+import type {
+  Budget,
+  DisruptionBudget,
+  GpuClass,
+  NamespaceView,
+  NodeView,
+  PriorityClass,
+  Quota,
+  VolumeClaim,
+} from './objects.js';
 import type { Cause, Reservation } from './request.js';
 import type { Settings } from './settings.js';
 import { NO_UNITS, plus, times, type Units } from './units.js';
@@ -42,28 +53,28 @@ export type ClaimIndex =
 export type PodIndex = 'uid' | 'node' | 'nominated' | 'vmi' | 'claim' | 'unschedulable' | 'borrower';
 
 export interface Objects {
-  readonly nodes: Rows<o.NodeView>;
-  readonly classes: Rows<o.GpuClass, 'resource'>;
-  readonly claims: Rows<o.Claim, ClaimIndex>;
+  readonly nodes: Rows<NodeView>;
+  readonly classes: Rows<GpuClass, 'resource'>;
+  readonly claims: Rows<Claim, ClaimIndex>;
   readonly groups: Rows<Group, 'class' | 'namespace'>;
-  readonly pods: Rows<o.Pod, PodIndex>;
-  readonly vmis: Rows<o.Vmi, 'claim'>;
-  readonly vms: Rows<o.Vm, 'claim'>;
-  readonly namespaces: Rows<o.NamespaceView>;
-  readonly quotas: Rows<o.Quota, 'scope'>;
-  readonly tenants: Rows<o.Budget, 'scope'>;
-  readonly volumeClaims: Rows<o.VolumeClaim>;
+  readonly pods: Rows<Pod, PodIndex>;
+  readonly vmis: Rows<Vmi, 'claim'>;
+  readonly vms: Rows<Vm, 'claim'>;
+  readonly namespaces: Rows<NamespaceView>;
+  readonly quotas: Rows<Quota, 'scope'>;
+  readonly tenants: Rows<Budget, 'scope'>;
+  readonly volumeClaims: Rows<VolumeClaim>;
   readonly volumes: Rows<readonly NodeSelectorTerm[]>;
   /** The resource names that each KubeVirt object permits. */
   readonly permits: Rows<readonly string[]>;
-  readonly disruptionBudgets: Rows<o.DisruptionBudget, 'namespace'>;
-  readonly priorityClasses: Rows<o.PriorityClass>;
+  readonly disruptionBudgets: Rows<DisruptionBudget, 'namespace'>;
+  readonly priorityClasses: Rows<PriorityClass>;
 }
 
 /** A node that exists, with its counts. */
 export interface NodeInfo {
   readonly name: string;
-  readonly node: o.NodeView;
+  readonly node: NodeView;
   allocatable(resource: string): number;
   /** For ever, unless this is the view of `during`. It may be negative. */
   free(resource: string): number;
@@ -144,9 +155,9 @@ export interface Cluster {
   spent(scope: string, subtree: boolean): ReadonlyMap<string, number>;
   chargesOf(uid: string): readonly Charge[];
   /** It looks at every pod without GPUs in the cluster. */
-  ordinaryPodsOn(node: string): o.OrdinaryPod[];
-  destinationOf(claim: o.Claim): Destination | undefined;
-  reservationOf(pod: o.Pod): Reservation | undefined;
+  ordinaryPodsOn(node: string): OrdinaryPod[];
+  destinationOf(claim: Claim): Destination | undefined;
+  reservationOf(pod: Pod): Reservation | undefined;
   /** The oldest first. */
   reservationsOn(node: string): readonly Reservation[];
   earmarks(): readonly Earmark[];
@@ -154,7 +165,7 @@ export interface Cluster {
   /** When the last mass failure ended; Infinity during one. */
   calmSince(): number;
   /** Since when the node of a hold has not served it. */
-  unservedSince(claim: o.Claim): number | undefined;
+  unservedSince(claim: Claim): number | undefined;
   /** False while these are served but cannot be read: that is not the same as having none. */
   knows(kind: 'tenants' | 'groups' | 'disruptionBudgets' | 'priorityClasses'): boolean;
   /** Whether the API server lets us stop a claim's consumer. */
@@ -162,14 +173,14 @@ export interface Cluster {
   /** When to try again to place an object, by UID, if the API server has refused that lately. */
   retryAt(uid: string): number | undefined;
   /** By `claim/UID` and `vm/KEY`: those yet to be written, or whose template claims went with their VMI. */
-  readonly rejections: ReadonlyMap<string, readonly o.Rejection[]>;
+  readonly rejections: ReadonlyMap<string, readonly Rejection[]>;
   /** Only a leader has one. */
   readonly recording?: () => Recording | undefined;
 }
 
 type HasObjects = Pick<Cluster, 'objects'>;
 
-export function podByUid({ objects }: HasObjects, uid: string | undefined): o.Pod | undefined {
+export function podByUid({ objects }: HasObjects, uid: string | undefined): Pod | undefined {
   return uid === undefined ? undefined : objects.pods.by('uid', uid)[0];
 }
 
@@ -177,7 +188,7 @@ export function isGpu({ objects }: HasObjects, resource: string): boolean {
   return objects.classes.by('resource', resource).length > 0;
 }
 
-export function gpuUnits(cluster: HasObjects, pod: o.Pod): Units {
+export function gpuUnits(cluster: HasObjects, pod: Pod): Units {
   return Object.fromEntries(Object.entries(pod.units).filter(([resource]) => isGpu(cluster, resource)));
 }
 
@@ -197,11 +208,11 @@ export function unitsOf(cluster: HasObjects, claims: Iterable<{ className: strin
 }
 
 interface HasClasses {
-  readonly objects: { readonly classes: { get(name: string): Pick<o.GpuClass, 'perUnit'> | undefined } };
+  readonly objects: { readonly classes: { get(name: string): Pick<GpuClass, 'perUnit'> | undefined } };
 }
 
 /** A claim, or one that has yet to be made. */
-type Sized = Pick<o.Claim, 'className' | 'count'> & Partial<Pick<o.Claim, 'phase' | 'share'>>;
+type Sized = Pick<Claim, 'className' | 'count'> & Partial<Pick<Claim, 'phase' | 'share'>>;
 
 /** A claim's share of the host. It is granted with the hold, so editing the class changes none. */
 export function shareOf({ objects }: HasClasses, { className, count, phase, share }: Sized): Units {

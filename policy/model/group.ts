@@ -1,7 +1,8 @@
 // A GPUClaimGroup: claims that are granted together. Its status has the grant, and its members follow that.
+import type { Allocation, Asked, Claim } from './claim.js';
 import type { Cluster } from './cluster.js';
 import type { Labels } from './node-rules.js';
-import type { Allocation, Asked, Claim, Condition, Identity } from './objects.js';
+import type { Condition, Identity } from './objects.js';
 
 export type GroupPhase = 'Pending' | 'Booked' | 'Bound' | 'Degraded' | 'Expired';
 

@@ -1,8 +1,9 @@
 // The way from a question to a write: a request is scheduled, its plan is reserved, and then committed.
 import type { Span } from './calendar.js';
+import type { Allocation, Asked, Attachment, Claim } from './claim.js';
 import type { NodeInfo } from './cluster.js';
+import type { Constrained, Pod } from './consumer.js';
 import type { Labels } from './node-rules.js';
-import type { Allocation, Asked, Attachment, Claim, Constrained, Pod } from './objects.js';
 import type { Units } from './units.js';
 
 /** One claim of a set. */

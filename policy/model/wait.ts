@@ -1,3 +1,5 @@
+import type { Claim } from './claim.js';
+
 export const WAIT_REASONS = [
   'Capacity',
   'Budget',
@@ -53,6 +55,20 @@ export function schedulerWait(
   return message === undefined ? undefined : wait('Scheduler', `kube-scheduler refuses the pod: ${message}`);
 }
 
+/** The reason of the stored `Waiting` condition. */
+export function waitReasonOf({ conditions }: Pick<Claim, 'conditions'>): string | undefined {
+  return conditions.find(({ type }) => type === 'Waiting')?.reason;
+}
+
+/** All but the first say only that the nodes with room would not do, so room on another might. */
+export function isAboutRoom(reason: string | undefined): boolean {
+  return ['Capacity', 'Earmarked', 'HostResources', 'NodeAffinity', 'NodeRejected'].includes(reason ?? '');
+}
+
+export function waitsForRoom(object: Pick<Claim, 'conditions'>): boolean {
+  return isAboutRoom(waitReasonOf(object));
+}
+
 /**
  * Whether a stored wait is still true though `next` would be given now. No hint asks for less room or for more
  * spending, as they end no wait; so a second cause can come up unnoticed.
@@ -60,10 +76,7 @@ export function schedulerWait(
 export function isStillTrue(stored: string, next: WaitReason): boolean {
   if (stored === next) return next === 'Budget' || next === 'HostResources' || next === 'Capacity';
   if (stored === 'Cordoned') return next === 'Budget';
-  return (
-    ['Capacity', 'NodeAffinity', 'HostResources', 'NodeRejected', 'Earmarked'].includes(stored) &&
-    ['Budget', 'Capacity', 'NodeAffinity', 'HostResources', 'Earmarked'].includes(next)
-  );
+  return isAboutRoom(stored) && (next === 'Budget' || (isAboutRoom(next) && next !== 'NodeRejected'));
 }
 
 /** A queueing hint: an event, a time, or more room. Waits with one signature would all get the same answer. */

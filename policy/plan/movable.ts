@@ -2,8 +2,9 @@
 import { vmOf } from '../claim/consumers.js';
 import { knowsItsOwner } from '../claim/last-run.js';
 import { idleSetOf, peersOf, startingConsumerOf } from '../claim/sets.js';
+import { type Claim, isGranted, isUnused } from '../model/claim.js';
 import type { Cluster } from '../model/cluster.js';
-import { type Claim, isGranted, isUnused, olderFirst } from '../model/objects.js';
+import { olderFirst } from '../model/objects.js';
 import type { Request } from '../model/request.js';
 import { idleRequest } from './requests.js';
 

@@ -4,7 +4,8 @@ import { claimsCovering, isWithinShares, reclaimsOn } from '../claim/reclaim.js'
 import { matchesLabel } from '../fit/node-affinity.js';
 import { lendsAnything } from '../lending/rules.js';
 import { type Cluster, podByUid, sharesOf } from '../model/cluster.js';
-import { type DisruptionBudget, olderFirst, type Pod } from '../model/objects.js';
+import type { Pod } from '../model/consumer.js';
+import { type DisruptionBudget, olderFirst } from '../model/objects.js';
 import type { Request } from '../model/request.js';
 import type { Victims } from '../model/verbs.js';
 import { freeing } from '../model/what-if.js';

@@ -4,10 +4,12 @@ import { currentPod, vmiOf } from '../claim/consumers.js';
 import { ownerConstraints } from '../claim/last-run.js';
 import type { IdleSet } from '../claim/sets.js';
 import { toleratesAll } from '../fit/taints.js';
+import type { Asked, Attachment } from '../model/claim.js';
 import { type Cluster, gpuUnits, type NodeInfo } from '../model/cluster.js';
+import type { Consumer, Pod } from '../model/consumer.js';
 import { GROUP } from '../model/names.js';
 import type { Labels } from '../model/node-rules.js';
-import { type Asked, type Attachment, type Consumer, isOpen, type Pod } from '../model/objects.js';
+import { isOpen } from '../model/objects.js';
 import { type Cause, claimsOf, type Member, memberOf, type Request } from '../model/request.js';
 import { isEmpty } from '../model/units.js';
 

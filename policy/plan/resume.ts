@@ -1,6 +1,6 @@
 import { allocationFor, firstGrants, spanOfSet } from '../claim/terms.js';
+import { type Claim, grantedOn } from '../model/claim.js';
 import { type Cluster, unitsOf } from '../model/cluster.js';
-import { type Claim, grantedOn } from '../model/objects.js';
 import { type Assignment, memberOf } from '../model/request.js';
 import { NO_UNITS, plus } from '../model/units.js';
 import { admit } from '../quota/admit.js';

@@ -2,11 +2,14 @@
 import { consumerSet } from '../claim/attachment.js';
 import { currentPod } from '../claim/consumers.js';
 import { idleSetOf, startingConsumerOf } from '../claim/sets.js';
+import type { Claim } from '../model/claim.js';
 import type { Cluster } from '../model/cluster.js';
+import type { Pod } from '../model/consumer.js';
 import type { Rank } from '../model/earmark.js';
 import type { Group } from '../model/group.js';
-import { type Claim, type GpuClass, type Pod, waitsForRoom } from '../model/objects.js';
+import type { GpuClass } from '../model/objects.js';
 import type { Request } from '../model/request.js';
+import { waitsForRoom } from '../model/wait.js';
 import { consumerRequest, idleRequest, podRequest, rawRequest } from '../plan/requests.js';
 import { inQueueOrder, rankOf } from '../queue-order.js';
 

@@ -2,9 +2,10 @@
 import { groupRefusal } from '../claim/members.js';
 import { termRefusal } from '../claim/terms.js';
 import { whyNotEntitled } from '../lending/rules.js';
+import type { Allocation, Claim, Phase } from '../model/claim.js';
 import type { Charge, Cluster } from '../model/cluster.js';
 import { VGPU_LABEL } from '../model/names.js';
-import type { Allocation, Budget, Claim, GpuClass, Identity, Phase } from '../model/objects.js';
+import type { Budget, GpuClass, Identity } from '../model/objects.js';
 import { claimsOf, type Member, type Request } from '../model/request.js';
 import { isEmpty, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';

@@ -3,7 +3,7 @@
 // could keep its owner's in the same way.
 import { DEFAULT_TURNAROUND_MS } from '../../policy/claim/terms.js';
 import { DEFAULT_LENDING } from '../../policy/lending/rules.js';
-import type { Claim } from '../../policy/model/objects.js';
+import type { Claim } from '../../policy/model/claim.js';
 import type { Entry } from '../api/claims-annotation.js';
 import { LABEL } from '../api/keys.js';
 import type { Pod } from '../api/objects.js';

@@ -1,4 +1,5 @@
-import type { Claim, GpuClass, PriorityClass } from '../../policy/model/objects.js';
+import type { Claim } from '../../policy/model/claim.js';
+import type { GpuClass, PriorityClass } from '../../policy/model/objects.js';
 
 export type Offer = Pick<
   GpuClass,

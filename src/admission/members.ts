@@ -1,6 +1,6 @@
 // A Job is applied together with its group, so its pods may be reviewed before the members are made.
+import type { Claim } from '../../policy/model/claim.js';
 import { type Group, memberNames } from '../../policy/model/group.js';
-import type { Claim } from '../../policy/model/objects.js';
 import type { NamedClaim } from './lookup.js';
 
 /** The name of the group that a claim is a member of or, if it does not exist, could be. */

@@ -2,15 +2,15 @@ import type { Unstartable } from '../../policy/claim/startable.js';
 import {
   type Allocation,
   type Attachment,
-  type LastRun,
   type Claim,
-  type Condition,
   heldOn,
   isGranted,
+  type LastRun,
   type Move,
   type Phase,
   type Rejection,
-} from '../../policy/model/objects.js';
+} from '../../policy/model/claim.js';
+import type { Condition } from '../../policy/model/objects.js';
 import type { Wait } from '../../policy/model/wait.js';
 import { timestamp } from '../runtime/clock.js';
 import { type Statement, withConditions } from './conditions.js';

@@ -1,8 +1,8 @@
 // Intervals on the wire: in a claim's status, in a GPUHistory, and in what `history` answers.
 import { type Grant, timelineAfter } from '../../policy/history/claim-intervals.js';
+import type { Claim } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import { type Interval, seriesOf } from '../../policy/model/interval.js';
-import type { Claim } from '../../policy/model/objects.js';
 import { timestamp } from '../runtime/clock.js';
 import type { ClaimInterval, GpuClaimObject, GpuClaimStatus, WireInterval } from './objects.js';
 import { NONE, timeOf } from './views/identity.js';

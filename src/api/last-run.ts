@@ -1,11 +1,11 @@
 // A claim's `status.lastRun`, to and from the wire.
+import type { LastRun } from '../../policy/model/claim.js';
 import {
   ANY_NODE,
   type Labels,
   type NodeRules,
   type NodeSelectorTerm,
 } from '../../policy/model/node-rules.js';
-import type { LastRun } from '../../policy/model/objects.js';
 import { hostQuantities, hostUnits } from './host-resources.js';
 import type { GpuClaimStatus } from './objects.js';
 

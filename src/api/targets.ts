@@ -1,4 +1,4 @@
-import type { Consumer } from '../../policy/model/objects.js';
+import type { Consumer } from '../../policy/model/consumer.js';
 import type { EventTarget } from '../kube/events.js';
 import type { Kind } from '../kube/objects.js';
 import { PODS, VMIS } from './kinds.js';

@@ -1,5 +1,5 @@
+import type { Consumer } from '../../policy/model/consumer.js';
 import type { Member } from '../../policy/model/request.js';
-import type { Consumer } from '../../policy/model/objects.js';
 import { FINALIZER, LABEL } from './keys.js';
 import type { GpuClaimObject } from './objects.js';
 import { kindOf } from './targets.js';

@@ -6,7 +6,7 @@
 // member's status, which holds both nodes and lets anyone finish it.
 import { isDeepStrictEqual } from 'node:util';
 import { stillHasRoom } from '../../policy/fit/room.js';
-import { grantedOn } from '../../policy/model/objects.js';
+import { grantedOn } from '../../policy/model/claim.js';
 import type { Assignment, Plan } from '../../policy/model/request.js';
 import { backingOff } from '../../policy/quota/admit.js';
 import { holdersOf, UNTIL_RETRY_MS } from './assumed.js';

@@ -1,4 +1,4 @@
-import type { Pod } from '../../policy/model/objects.js';
+import type { Pod } from '../../policy/model/consumer.js';
 import { PODS } from '../api/kinds.js';
 import type { Pod as PodObject } from '../api/objects.js';
 import { ApiError, isTransient } from '../kube/api.js';

@@ -2,7 +2,7 @@
 // holds back whatever would reroute or delete a tenant's workload.
 import { isDeepStrictEqual } from 'node:util';
 import { podByUid } from '../../policy/model/cluster.js';
-import type { Pod } from '../../policy/model/objects.js';
+import type { Pod } from '../../policy/model/consumer.js';
 import type { Assignment, Plan } from '../../policy/model/request.js';
 import { type Hint, ON } from '../../policy/model/wait.js';
 import type { EventTarget } from '../kube/events.js';

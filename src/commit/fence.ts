@@ -2,9 +2,10 @@
 // resourceVersion that an object has now. So we change every such object. Until one has changed, or no request
 // can be that late any more, its claims are locked and its units withheld; all else is decided meanwhile.
 import { lateBindingOf, lateGrantOf, type LateWrite, lateWriteTo } from '../../policy/claim/late-writes.js';
+import type { Claim } from '../../policy/model/claim.js';
 import { gpuUnits, podByUid } from '../../policy/model/cluster.js';
+import { isWaiting, type Pod } from '../../policy/model/consumer.js';
 import type { Group } from '../../policy/model/group.js';
-import { type Claim, isWaiting, type Pod } from '../../policy/model/objects.js';
 import { isEmpty } from '../../policy/model/units.js';
 import { FINALIZER } from '../api/keys.js';
 import { sleep } from '../runtime/clock.js';

@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { consumerAt } from '../../policy/claim/consumers.js';
 import { lastRunOf } from '../../policy/claim/last-run.js';
+import type { Claim, LastRun } from '../../policy/model/claim.js';
 import { type Cluster, podByUid } from '../../policy/model/cluster.js';
-import type { Claim, LastRun } from '../../policy/model/objects.js';
 import type { StatusChange } from '../api/claim-status.js';
 
 /** It goes with the attachment. But a pod that has to wait may never start, so its run waits too. */

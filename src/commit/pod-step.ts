@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stillHasRoom } from '../../policy/fit/room.js';
 import { type Cluster, podByUid } from '../../policy/model/cluster.js';
-import { placeOf, type Pod } from '../../policy/model/objects.js';
+import { placeOf, type Pod } from '../../policy/model/consumer.js';
 import type { Assignment } from '../../policy/model/request.js';
 import { ANNOTATION } from '../api/keys.js';
 import { PODS } from '../api/kinds.js';

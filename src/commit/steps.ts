@@ -3,15 +3,9 @@
 import { coveredPod } from '../../policy/claim/lifecycle.js';
 import { dueTo } from '../../policy/claim/members.js';
 import { stillHasRoom } from '../../policy/fit/room.js';
+import { type Allocation, type Claim, grantedOn, isGranted } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import {
-  type Allocation,
-  type Claim,
-  grantedOn,
-  isGranted,
-  placeOf,
-  refersTo,
-} from '../../policy/model/objects.js';
+import { placeOf, refersTo } from '../../policy/model/consumer.js';
 import type { Assignment } from '../../policy/model/request.js';
 import { sameAttachment, type StatusChange } from '../api/claim-status.js';
 import { FINALIZER } from '../api/keys.js';

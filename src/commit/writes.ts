@@ -1,9 +1,11 @@
 // Every write of the engine, as a value. `writer.ts` sends them.
 import { asksForChange } from '../../policy/claim/changes.js';
 import { rejectionsOf } from '../../policy/claim/rejections.js';
+import type { Claim } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
+import type { Consumer, Pod } from '../../policy/model/consumer.js';
 import type { Group } from '../../policy/model/group.js';
-import type { Claim, Consumer, NodeView, Pod } from '../../policy/model/objects.js';
+import type { NodeView } from '../../policy/model/objects.js';
 import type { Member } from '../../policy/model/request.js';
 import { isStillTrue } from '../../policy/model/wait.js';
 import { isChangeWait, type StatusChange, statusPatch, waitingOf } from '../api/claim-status.js';

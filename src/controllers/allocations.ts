@@ -1,4 +1,4 @@
-import { isGranted } from '../../policy/model/objects.js';
+import { isGranted } from '../../policy/model/claim.js';
 import type { Context } from '../commit/context.js';
 import { DROPPED } from '../commit/store.js';
 import { patchStatus } from '../commit/writes.js';

@@ -8,8 +8,8 @@ import {
 import { graceEnd, mustMove, reasonToMove } from '../../policy/claim/health.js';
 import { type IdleSet, isUnderWay } from '../../policy/claim/sets.js';
 import { demandOf } from '../../policy/fit/demand.js';
+import type { Claim } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import type { Claim } from '../../policy/model/objects.js';
 import { claimsOf, type Request } from '../../policy/model/request.js';
 import { ON, type Wait, wait } from '../../policy/model/wait.js';
 import { demandHints, volumeHints } from '../../policy/plan/hints.js';

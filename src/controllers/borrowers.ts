@@ -10,7 +10,7 @@ import {
 } from '../../policy/lending/rules.js';
 import { hasNotice, overstaysAt, victimsOn } from '../../policy/lending/victims.js';
 import { type Cluster, gpuUnits } from '../../policy/model/cluster.js';
-import type { Pod } from '../../policy/model/objects.js';
+import type { Pod } from '../../policy/model/consumer.js';
 import { isEmpty } from '../../policy/model/units.js';
 import { ON } from '../../policy/model/wait.js';
 import { PODS } from '../api/kinds.js';

@@ -1,8 +1,8 @@
 // Tells people what became of a claim, from the writes that the ledger has seen confirmed.
 import { stateOfNode, whyLeft, withOwnUse } from '../../policy/circumstances.js';
 import { inMaintenance } from '../../policy/fit/eligibility.js';
+import { type Claim, grantedOn, heldOn, isGranted } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import { type Claim, grantedOn, heldOn, isGranted } from '../../policy/model/objects.js';
 import type { Cause } from '../../policy/model/request.js';
 import { unstartableOf, waitingOf } from '../api/claim-status.js';
 import { GPU_CLAIMS } from '../api/kinds.js';

@@ -9,8 +9,8 @@ import { idleSetOf, isUnderWay, startingConsumerOf } from '../../policy/claim/se
 import { startOf } from '../../policy/claim/terms.js';
 import { finalizerWaitsUntil } from '../../policy/history/claim-intervals.js';
 import { lendableFrom } from '../../policy/lending/rules.js';
+import { type Claim, isGranted } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import { type Claim, isGranted } from '../../policy/model/objects.js';
 import { LOANS, ON } from '../../policy/model/wait.js';
 import { resumption } from '../../policy/plan/resume.js';
 import { backingOff } from '../../policy/quota/admit.js';

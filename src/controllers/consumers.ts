@@ -4,16 +4,9 @@ import { currentPod, hasStarted } from '../../policy/claim/consumers.js';
 import { mustMove, reasonToMove } from '../../policy/claim/health.js';
 import { inUse } from '../../policy/claim/lifecycle.js';
 import { isUnderWay } from '../../policy/claim/sets.js';
+import { type Claim, heldOn } from '../../policy/model/claim.js';
 import type { NodeInfo } from '../../policy/model/cluster.js';
-import {
-  type Claim,
-  claimKeysOf,
-  type Consumer,
-  heldOn,
-  placeOf,
-  type Pod,
-  refersTo,
-} from '../../policy/model/objects.js';
+import { claimKeysOf, type Consumer, placeOf, type Pod, refersTo } from '../../policy/model/consumer.js';
 import { claimsOf, type Request } from '../../policy/model/request.js';
 import { schedulerWait } from '../../policy/model/wait.js';
 import { requestHints } from '../../policy/plan/hints.js';

@@ -1,6 +1,6 @@
 import type { LRUCache } from 'lru-cache';
+import type { Claim, Rejection } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import type { Claim, Rejection } from '../../policy/model/objects.js';
 import type { WaitReason } from '../../policy/model/wait.js';
 import type { AssumedReservations } from '../commit/assumed.js';
 import type { Ledger } from '../ledger/ledger.js';

@@ -1,7 +1,8 @@
 // Enqueues whatever has a stake in an object.
 import { consumersNaming, vmiOf } from '../../policy/claim/consumers.js';
+import { isUnused } from '../../policy/model/claim.js';
 import { podByUid, resourceOf } from '../../policy/model/cluster.js';
-import { claimKeysOf, type Consumer, isUnused } from '../../policy/model/objects.js';
+import { claimKeysOf, type Consumer } from '../../policy/model/consumer.js';
 import { NODES, ON } from '../../policy/model/wait.js';
 import { freeIn } from '../ledger/accounts.js';
 import { KEY } from '../queue/keys.js';

@@ -1,11 +1,22 @@
 // What each event of the ledger enqueues: only what it touches. The resync finds whatever is missing here.
+import { type Claim, isGranted } from '../../policy/model/claim.js';
 import { isGpu, podByUid } from '../../policy/model/cluster.js';
+import {
+  claimKeysOf,
+  type Consumer,
+  type ConsumerKind,
+  isWaiting,
+  placeOf,
+  type Pod,
+  type Vm,
+  type Vmi,
+} from '../../policy/model/consumer.js';
 import type { Earmark } from '../../policy/model/earmark.js';
 import type { Group } from '../../policy/model/group.js';
-import * as o from '../../policy/model/objects.js';
+import type { Budget, GpuClass, NamespaceView, NodeView } from '../../policy/model/objects.js';
 import type { Reservation } from '../../policy/model/request.js';
 import { isHostResource } from '../../policy/model/units.js';
-import { HOST, LOANS, NODES, ON } from '../../policy/model/wait.js';
+import { HOST, LOANS, NODES, ON, waitReasonOf } from '../../policy/model/wait.js';
 import { scopesAbove } from '../../policy/quota/budgets.js';
 import { type AccountChange, freeIn, isOverbooked } from '../ledger/accounts.js';
 import type { LedgerEvent } from '../ledger/ledger.js';
@@ -41,7 +52,7 @@ export function handleEvent(context: Controllers, event: LedgerEvent): void {
   switch (event.of) {
     case 'claims':
       // Nothing is lent beside an owner that kube-scheduler refuses.
-      if (event.previous && o.waitReasonOf(event.previous) === 'Scheduler') queue.roomGrew(LOANS);
+      if (event.previous && waitReasonOf(event.previous) === 'Scheduler') queue.roomGrew(LOANS);
       return onClaim(context, event);
     case 'groups':
       return onGroup(context, event);
@@ -105,7 +116,7 @@ function onCalendar(
   if (frees) queue.roomGrew(isHostResource(resource) ? HOST : resource);
 }
 
-function onNamespace(context: Controllers, update: Update<o.NamespaceView>): void {
+function onNamespace(context: Controllers, update: Update<NamespaceView>): void {
   const { cluster, queue } = context;
   queue.notify(ON.namespace(update.key));
   if (update.next?.unreadable) queue.add(KEY.namespace(update.key));
@@ -142,30 +153,19 @@ function onEarmark(context: Controllers, { holder, nodes }: Earmark): void {
   context.enqueueClasses();
 }
 
-function onBudget({ queue }: Controllers, update: Update<o.Budget>): void {
+function onBudget({ queue }: Controllers, update: Update<Budget>): void {
   // Most updates of a quota are of its status.
   if (!differs(update, (budget) => [budget?.limits, budget?.rawLimits, budget?.unreadable])) return;
   for (const budget of [update.previous, update.next]) if (budget) queue.notify(ON.namespace(budget.scope));
 }
 
 /** What its group and the other claims of its set go by. */
-function gistOfClaim(claim: o.Claim | undefined): unknown {
+function gistOfClaim(claim: Claim | undefined): unknown {
   const { uid, group, phase, node, count, asked, until, deleting, move } = claim ?? {};
-  return [
-    uid,
-    group,
-    phase,
-    node,
-    count,
-    asked?.count,
-    until,
-    deleting,
-    move,
-    claim && o.waitReasonOf(claim),
-  ];
+  return [uid, group, phase, node, count, asked?.count, until, deleting, move, claim && waitReasonOf(claim)];
 }
 
-function onClaim(context: Controllers, update: Update<o.Claim>): void {
+function onClaim(context: Controllers, update: Update<Claim>): void {
   const { key, previous, next } = update;
   enqueueClaim(context, key);
   for (const claim of [previous, next].filter((each) => each !== undefined)) {
@@ -181,7 +181,7 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
   }
   if (previous?.phase !== next?.phase) context.enqueueClasses();
   if (differs(update, gistOfClaim)) context.queue.notify(ON.claim(key));
-  if (differs(update, (claim) => claim && o.isGranted(claim) && [claim.className, claim.count]))
+  if (differs(update, (claim) => claim && isGranted(claim) && [claim.className, claim.count]))
     for (const quota of context.cluster.objects.quotas.by('scope', (next ?? previous)?.namespace ?? ''))
       context.queue.add(KEY.quota(quota.key));
   if (differs(update, (claim) => [claim?.phase, claim?.deleting, claim?.rejections.length, claim?.vm]))
@@ -190,8 +190,8 @@ function onClaim(context: Controllers, update: Update<o.Claim>): void {
 
 function onConsumer(
   context: Controllers,
-  kind: o.ConsumerKind,
-  { key, previous, next }: Update<o.Consumer>,
+  kind: ConsumerKind,
+  { key, previous, next }: Update<Consumer>,
 ): void {
   enqueueConsumer(context, { kind, key }, [previous, next]);
   if (!previous) return;
@@ -200,11 +200,11 @@ function onConsumer(
     context.activations.forget(previous.uid);
     context.warned.delete(previous.uid);
   }
-  const kept = same && !same.finished && !same.deleting ? o.claimKeysOf(same) : undefined;
-  enqueueForMovable(context, o.claimKeysOf(previous)?.filter((claimKey) => !kept?.includes(claimKey)) ?? []);
+  const kept = same && !same.finished && !same.deleting ? claimKeysOf(same) : undefined;
+  enqueueForMovable(context, claimKeysOf(previous)?.filter((claimKey) => !kept?.includes(claimKey)) ?? []);
 }
 
-function onPod(context: Controllers, update: Update<o.Pod>): void {
+function onPod(context: Controllers, update: Update<Pod>): void {
   const { cluster, queue, activations } = context;
   const { previous, next } = update;
   const pod = next ?? previous;
@@ -214,8 +214,8 @@ function onPod(context: Controllers, update: Update<o.Pod>): void {
     enqueueConsumer(context, { kind: 'vmi', key }, [cluster.objects.vmis.get(key)]);
   }
   if (pod) context.reclaims.update(pod.uid);
-  if (o.placeOf(next) !== o.placeOf(previous) || previous?.requests !== next?.requests)
-    enqueueIfOverbooked(context, o.placeOf(next) ?? o.placeOf(previous));
+  if (placeOf(next) !== placeOf(previous) || previous?.requests !== next?.requests)
+    enqueueIfOverbooked(context, placeOf(next) ?? placeOf(previous));
   onPodForLoans(context, update);
   if (pod?.node === undefined) return;
   activations.forget(pod.uid);
@@ -224,24 +224,24 @@ function onPod(context: Controllers, update: Update<o.Pod>): void {
     onNotAdmitted(context, next, pod.node, next.notAdmitted);
 }
 
-function onPodForLoans(context: Controllers, { previous, next }: Update<o.Pod>): void {
+function onPodForLoans(context: Controllers, { previous, next }: Update<Pod>): void {
   const pod = next ?? previous;
-  if (pod && !o.isWaiting(next)) context.recalls.end(pod);
-  enqueueBorrowersOn(context, o.placeOf(next) ?? o.placeOf(previous));
+  if (pod && !isWaiting(next)) context.recalls.end(pod);
+  enqueueBorrowersOn(context, placeOf(next) ?? placeOf(previous));
   if (!pod?.borrows || pod.node === undefined || previous?.node !== undefined) return;
   // An owner that was starting may now find it in its way.
   enqueueClaimsOn(context, pod.node);
   context.queue.notify(ON.lent);
 }
 
-function onVmi(context: Controllers, update: Update<o.Vmi>): void {
+function onVmi(context: Controllers, update: Update<Vmi>): void {
   onConsumer(context, 'vmi', update);
   for (const pod of context.cluster.objects.pods.by('vmi', update.next?.uid ?? ''))
     context.queue.add(KEY.consumer(pod));
 }
 
-function onVm(context: Controllers, update: Update<o.Vm>): void {
-  const keys = [update.previous, update.next].flatMap((vm) => o.claimKeysOf(vm) ?? []);
+function onVm(context: Controllers, update: Update<Vm>): void {
+  const keys = [update.previous, update.next].flatMap((vm) => claimKeysOf(vm) ?? []);
   for (const key of keys) enqueueClaim(context, key);
   if (differs(update, (vm) => [vm?.claimNames, vm?.rules, vm?.template])) {
     enqueueForMovable(context, keys);
@@ -250,7 +250,7 @@ function onVm(context: Controllers, update: Update<o.Vm>): void {
   context.queue.add(KEY.consumer({ kind: 'vmi', key: update.key }));
 }
 
-function onNode(context: Controllers, update: Update<o.NodeView>): void {
+function onNode(context: Controllers, update: Update<NodeView>): void {
   // Most updates are heartbeats.
   if (!differs(update, (node) => ({ ...node, version: '' }))) return;
   if (update.previous?.digest !== update.next?.digest) forgetEndedRejections(context);
@@ -258,7 +258,7 @@ function onNode(context: Controllers, update: Update<o.NodeView>): void {
   enqueueForNode(context, update.key);
 }
 
-function onClass(context: Controllers, update: Update<o.GpuClass>): void {
+function onClass(context: Controllers, update: Update<GpuClass>): void {
   const { cluster, queue } = context;
   const { key, previous, next } = update;
   context.enqueueClasses();

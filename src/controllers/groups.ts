@@ -3,10 +3,10 @@ import { extendGroup, groupTerm, healthOf, lackOf } from '../../policy/claim/gro
 import { dueTo, endOf, stands } from '../../policy/claim/members.js';
 import { isUnderWay } from '../../policy/claim/sets.js';
 import { unenforceable } from '../../policy/claim/terms.js';
+import { grantedOn } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import { type Group, type GroupGrant, memberNames, membersOf } from '../../policy/model/group.js';
 import { wholeSecond } from '../../policy/model/interval.js';
-import { grantedOn } from '../../policy/model/objects.js';
 import type { Assignment } from '../../policy/model/request.js';
 import { type Hint, ON, type Wait, wait } from '../../policy/model/wait.js';
 import { groupRequest, scheduleGroup } from '../../policy/plan/group.js';

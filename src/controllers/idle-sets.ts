@@ -4,7 +4,7 @@ import { consumerSet } from '../../policy/claim/attachment.js';
 import { reasonToMove } from '../../policy/claim/health.js';
 import { type IdleSet, idleSetOf, isUnderWay, peersOf, waitingConsumerOf } from '../../policy/claim/sets.js';
 import { startability, UNSTARTABLE_GRACE_MS } from '../../policy/claim/startable.js';
-import type { Claim } from '../../policy/model/objects.js';
+import type { Claim } from '../../policy/model/claim.js';
 import type { Request } from '../../policy/model/request.js';
 import { type Wait, wait } from '../../policy/model/wait.js';
 import { demandHints } from '../../policy/plan/hints.js';

@@ -3,7 +3,7 @@ import { readopt } from '../../policy/claim/adoption.js';
 import { lostClaims } from '../../policy/claim/health.js';
 import { coveredPod, inUse, isOnlyPinned } from '../../policy/claim/lifecycle.js';
 import { attachedWith } from '../../policy/claim/sets.js';
-import type { Claim } from '../../policy/model/objects.js';
+import type { Claim } from '../../policy/model/claim.js';
 import { ON, schedulerWait, wait } from '../../policy/model/wait.js';
 import type { Effect } from '../commit/executor.js';
 import type { Controllers } from './context.js';

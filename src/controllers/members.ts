@@ -1,8 +1,8 @@
 import { dueTo } from '../../policy/claim/members.js';
 import { spanOf } from '../../policy/claim/terms.js';
 import { stillHasRoom } from '../../policy/fit/room.js';
+import type { Claim } from '../../policy/model/claim.js';
 import { type Cluster, unitsOf } from '../../policy/model/cluster.js';
-import type { Claim } from '../../policy/model/objects.js';
 import type { Assignment } from '../../policy/model/request.js';
 import { NO_UNITS } from '../../policy/model/units.js';
 import { backingOff } from '../../policy/quota/admit.js';

@@ -3,7 +3,7 @@ import { isReplaceable } from '../../policy/claim/consumers.js';
 import { remedy } from '../../policy/claim/recovery.js';
 import { newRejection } from '../../policy/claim/rejections.js';
 import { preFilter } from '../../policy/fit/demand.js';
-import type { Consumer, Pod } from '../../policy/model/objects.js';
+import type { Consumer, Pod } from '../../policy/model/consumer.js';
 import { claimsOf, type Request } from '../../policy/model/request.js';
 import { ON, wait } from '../../policy/model/wait.js';
 import { requestHints } from '../../policy/plan/hints.js';

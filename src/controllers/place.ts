@@ -3,7 +3,7 @@ import { isWorthClearing } from '../../policy/activation.js';
 import { reclaimingOn } from '../../policy/lending/reclaim.js';
 import { lendsAnything } from '../../policy/lending/rules.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import type { Pod } from '../../policy/model/objects.js';
+import type { Pod } from '../../policy/model/consumer.js';
 import { type Assignment, claimsOf, type MakeRoom, type Request } from '../../policy/model/request.js';
 import { ON, type Wait } from '../../policy/model/wait.js';
 import { schedule, type Scheduled } from '../../policy/plan/schedule.js';

@@ -1,7 +1,7 @@
 // Pods that are no consumer's: one that we refused is activated when it fits, and one with our gate is let through.
 import { earmarkOf } from '../../policy/fit/earmarked.js';
 import { lendsAnything } from '../../policy/lending/rules.js';
-import { isWaiting, type Pod } from '../../policy/model/objects.js';
+import { isWaiting, type Pod } from '../../policy/model/consumer.js';
 import { ON } from '../../policy/model/wait.js';
 import { podRequest, rawRequest, recallRequest } from '../../policy/plan/requests.js';
 import { SCHEDULING_GATE } from '../api/keys.js';

@@ -1,5 +1,5 @@
 // Hands each key of the scheduling queue to its controller, and that controller's effects to the executor.
-import { type Consumer, isConsumer } from '../../policy/model/objects.js';
+import { type Consumer, isConsumer } from '../../policy/model/consumer.js';
 import { rankOf } from '../../policy/queue-order.js';
 import type { Effect, Executor } from '../commit/executor.js';
 import type { Reconciler, Timers } from '../queue/queue.js';

@@ -1,7 +1,8 @@
 // Remembers which nodes have refused a set's pod. The next write of each claim's status stores that.
 import { vmiOf } from '../../policy/claim/consumers.js';
 import { newRejection, REJECTION_MS, unexpired } from '../../policy/claim/rejections.js';
-import { type Claim, claimKeysOf, type Pod, type Rejection } from '../../policy/model/objects.js';
+import type { Claim, Rejection } from '../../policy/model/claim.js';
+import { claimKeysOf, type Pod } from '../../policy/model/consumer.js';
 import type { Controllers } from './context.js';
 import { enqueueClaim } from './enqueue.js';
 

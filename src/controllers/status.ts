@@ -1,8 +1,8 @@
 // The updates of a claim's status that place nothing.
 import { lostClaims } from '../../policy/claim/health.js';
 import { isUnderWay } from '../../policy/claim/sets.js';
+import type { Claim } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import type { Claim } from '../../policy/model/objects.js';
 import type { StatusChange } from '../api/claim-status.js';
 import type { Effect } from '../commit/executor.js';
 import { patchStatus } from '../commit/writes.js';

@@ -1,7 +1,7 @@
 import { uncovered } from '../../policy/claim/adoption.js';
 import { consumerSet } from '../../policy/claim/attachment.js';
 import { type Cluster, resourceOf } from '../../policy/model/cluster.js';
-import type { Consumer, Pod } from '../../policy/model/objects.js';
+import type { Consumer, Pod } from '../../policy/model/consumer.js';
 import type { Member } from '../../policy/model/request.js';
 import type { Effect } from '../commit/executor.js';
 import { createTemplateClaim } from '../commit/writes.js';

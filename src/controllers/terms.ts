@@ -16,9 +16,10 @@ import {
   unenforceable,
   warningTime,
 } from '../../policy/claim/terms.js';
+import { type Allocation, type Claim, grantedOn } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
+import { claimKeysOf } from '../../policy/model/consumer.js';
 import { groupOf } from '../../policy/model/group.js';
-import { type Allocation, type Claim, claimKeysOf, grantedOn } from '../../policy/model/objects.js';
 import { claimsOf, memberOf } from '../../policy/model/request.js';
 import { ON, type Wait, wait } from '../../policy/model/wait.js';
 import { changeWaitOf, isChangeWait, type StatusChange, waitingOf } from '../api/claim-status.js';

@@ -1,5 +1,5 @@
 import { withOwnUse } from '../../policy/circumstances.js';
-import type { Consumer, Pod } from '../../policy/model/objects.js';
+import type { Consumer, Pod } from '../../policy/model/consumer.js';
 import type { Wait } from '../../policy/model/wait.js';
 import { kindOf, targetOf } from '../api/targets.js';
 import type { Effect } from '../commit/executor.js';

@@ -1,7 +1,7 @@
 // The product without its listeners: a ledger kept true by watches, and a writer for each term that it leads.
 import { mayLend } from '../../policy/lending/rules.js';
+import type { Rejection } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import type { Rejection } from '../../policy/model/objects.js';
 import type { Settings } from '../../policy/model/settings.js';
 import type { Verbs } from '../../policy/model/verbs.js';
 import type { Pod as PodObject } from '../api/objects.js';

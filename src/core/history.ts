@@ -1,9 +1,9 @@
 // The usage history's part in a term as leader.
 import { releaseOf } from '../../policy/claim/lifecycle.js';
 import { timelineOf } from '../../policy/history/claim-intervals.js';
+import { heldOn } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
 import type { Recording } from '../../policy/model/interval.js';
-import { heldOn } from '../../policy/model/objects.js';
 import { timeOf } from '../api/views/identity.js';
 import { type KubeApi, listAll } from '../kube/api.js';
 import type { Ledger } from '../ledger/ledger.js';

@@ -1,6 +1,6 @@
 import { cancelledAt, timelineOf } from '../../policy/history/claim-intervals.js';
+import { type Claim, heldOn } from '../../policy/model/claim.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import { type Claim, heldOn } from '../../policy/model/objects.js';
 import type { Context } from '../commit/context.js';
 import { inSlices } from '../runtime/slices.js';
 import { type BilledClaim, startClaimRecords } from '../usage/claim-records.js';

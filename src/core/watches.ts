@@ -1,4 +1,5 @@
-import type { Identity, OrdinaryPod, Pod } from '../../policy/model/objects.js';
+import type { OrdinaryPod, Pod } from '../../policy/model/consumer.js';
+import type { Identity } from '../../policy/model/objects.js';
 import { quotaView, tenantBudget } from '../api/budgets.js';
 import { LABEL } from '../api/keys.js';
 import * as kinds from '../api/kinds.js';

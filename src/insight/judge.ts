@@ -2,7 +2,7 @@
 import { consumerSet } from '../../policy/claim/attachment.js';
 import { currentPod } from '../../policy/claim/consumers.js';
 import type { Cluster } from '../../policy/model/cluster.js';
-import type { Consumer, Pod } from '../../policy/model/objects.js';
+import type { Consumer, Pod } from '../../policy/model/consumer.js';
 import type { Request } from '../../policy/model/request.js';
 import { consumerRequest, rawRequest, recallRequest } from '../../policy/plan/requests.js';
 import { schedule, type Scheduled, type Unschedulable } from '../../policy/plan/schedule.js';

@@ -2,8 +2,8 @@
 import type { Demand } from '../../policy/fit/demand.js';
 import { bookedSoon, unitsIn } from '../../policy/lending/lendable.js';
 import { hasRefusedOwner, isKeptEmpty, lendableFrom, lendingOf } from '../../policy/lending/rules.js';
+import { heldOn } from '../../policy/model/claim.js';
 import type { Cluster, NodeInfo } from '../../policy/model/cluster.js';
-import { heldOn } from '../../policy/model/objects.js';
 import { timestamp } from '../runtime/clock.js';
 import { each, type Steps } from './steps.js';
 

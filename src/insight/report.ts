@@ -1,7 +1,7 @@
 // The JSON of GET /ledger. Programs rely on these names: add to them, never rename. An added one is optional,
 // since `status --url` may be reading an older server.
+import type { Phase } from '../../policy/model/claim.js';
 import type { GroupPhase } from '../../policy/model/group.js';
-import type { Phase } from '../../policy/model/objects.js';
 import type { Units } from '../../policy/model/units.js';
 import type { GpuDevice } from '../api/objects.js';
 

@@ -1,6 +1,7 @@
 // Builds the report from the ledger. Every list is sorted, so that equal states give equal reports.
+import { isGranted } from '../../policy/model/claim.js';
 import { isGpu } from '../../policy/model/cluster.js';
-import { type Budget, isGranted } from '../../policy/model/objects.js';
+import type { Budget } from '../../policy/model/objects.js';
 import { unstartableOf } from '../api/claim-status.js';
 import type { Core } from '../core/core.js';
 import type { Decision } from '../commit/journal.js';

@@ -3,6 +3,7 @@
 import { dueTo } from '../../policy/claim/members.js';
 import { allocationOf, spanOf } from '../../policy/claim/terms.js';
 import { isDated } from '../../policy/model/calendar.js';
+import { type Allocation, type Claim, grantedOn, heldOn, isGranted } from '../../policy/model/claim.js';
 import {
   type Charge,
   type Column,
@@ -12,14 +13,7 @@ import {
   resourcesOf,
   shareOf,
 } from '../../policy/model/cluster.js';
-import {
-  type Allocation,
-  type Claim,
-  grantedOn,
-  heldOn,
-  isGranted,
-  type Pod,
-} from '../../policy/model/objects.js';
+import type { Pod } from '../../policy/model/consumer.js';
 import { beyond, isHostResource } from '../../policy/model/units.js';
 import type { Reservations } from './reservations.js';
 

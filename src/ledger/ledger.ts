@@ -8,16 +8,12 @@
 // reservations. A change recomputes the charges that it touches, and the tally books the difference to the
 // nodes' accounts and to the namespaces' spending. Listeners hear of it once all of that is whole again.
 import { isDeepStrictEqual } from 'node:util';
+import { type Claim, grantedOn } from '../../policy/model/claim.js';
 import { type Charge, isGpu, type Objects, podByUid, type Rows } from '../../policy/model/cluster.js';
+import type { OrdinaryPod, Pod } from '../../policy/model/consumer.js';
 import type { Earmark } from '../../policy/model/earmark.js';
 import type { Group } from '../../policy/model/group.js';
-import {
-  type Claim,
-  type GpuClass,
-  grantedOn,
-  type OrdinaryPod,
-  type Pod,
-} from '../../policy/model/objects.js';
+import type { GpuClass } from '../../policy/model/objects.js';
 import type { Reservation } from '../../policy/model/request.js';
 import { NO_UNITS } from '../../policy/model/units.js';
 import { type AccountChange, Accounts } from './accounts.js';

@@ -1,5 +1,5 @@
 import type { Charge } from '../../policy/model/cluster.js';
-import type { OrdinaryPod } from '../../policy/model/objects.js';
+import type { OrdinaryPod } from '../../policy/model/consumer.js';
 import { NO_UNITS } from '../../policy/model/units.js';
 import type { Accounts } from './accounts.js';
 

@@ -1,7 +1,7 @@
 import { isMassFailure, lastCalm } from '../../policy/claim/health.js';
 import { serves, servesClaim } from '../../policy/fit/eligibility.js';
+import { type Claim, grantedOn } from '../../policy/model/claim.js';
 import { isGpu, type Objects } from '../../policy/model/cluster.js';
-import { type Claim, grantedOn } from '../../policy/model/objects.js';
 
 /** A node with no holds that stopped serving longer ago than this was retired, and is no part of a failure. */
 const TOGETHER_MS = 300_000;

@@ -1,4 +1,4 @@
-import type { Consumer } from '../../policy/model/objects.js';
+import type { Consumer } from '../../policy/model/consumer.js';
 
 /** The scheduling queue's key for each kind of object. A consumer's is its `consumerId`. */
 export const KEY = {

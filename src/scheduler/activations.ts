@@ -9,7 +9,7 @@ import {
   transition,
 } from '../../policy/activation.js';
 import { type Cluster, podByUid } from '../../policy/model/cluster.js';
-import type { Pod } from '../../policy/model/objects.js';
+import type { Pod } from '../../policy/model/consumer.js';
 import type { Request } from '../../policy/model/request.js';
 import { type Hint, ON } from '../../policy/model/wait.js';
 import { demandHints } from '../../policy/plan/hints.js';

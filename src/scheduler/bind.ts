@@ -3,7 +3,7 @@ import { isUnderWay } from '../../policy/claim/sets.js';
 import { refusalOn } from '../../policy/fit/filters.js';
 import { isUncounted } from '../../policy/fit/uncounted.js';
 import { type Cluster, podByUid } from '../../policy/model/cluster.js';
-import type { Pod } from '../../policy/model/objects.js';
+import type { Pod } from '../../policy/model/consumer.js';
 import { claimsOf, type Plan } from '../../policy/model/request.js';
 import { NO_UNITS } from '../../policy/model/units.js';
 import type { BindRequest } from '../../policy/model/verbs.js';

@@ -1,7 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { vmiOf } from '../../policy/claim/consumers.js';
 import { HELD_FOR_OTHERS } from '../../policy/fit/filters.js';
-import { heldOn, type Pod } from '../../policy/model/objects.js';
+import { heldOn } from '../../policy/model/claim.js';
+import type { Pod } from '../../policy/model/consumer.js';
 import { PODS } from '../api/kinds.js';
 import { targetOf } from '../api/targets.js';
 import type { Context } from '../commit/context.js';

@@ -6,7 +6,7 @@ import type { Demand } from '../../policy/fit/demand.js';
 import { fits, HELD_ELSEWHERE, onEveryNode, refusalOn } from '../../policy/fit/filters.js';
 import { isUncounted } from '../../policy/fit/uncounted.js';
 import { podByUid } from '../../policy/model/cluster.js';
-import type { Pod } from '../../policy/model/objects.js';
+import type { Pod } from '../../policy/model/consumer.js';
 import type { Assignment } from '../../policy/model/request.js';
 import type { Filtered, Score, Victims } from '../../policy/model/verbs.js';
 import { bestFitScore } from '../../policy/plan/best-fit.js';

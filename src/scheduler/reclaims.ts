@@ -3,7 +3,7 @@
 import { LONGEST_RECLAIM_MS, reclaimsOn } from '../../policy/claim/reclaim.js';
 import { tolerates } from '../../policy/fit/taints.js';
 import { type Cluster, podByUid } from '../../policy/model/cluster.js';
-import { isWaiting, type Pod } from '../../policy/model/objects.js';
+import { isWaiting, type Pod } from '../../policy/model/consumer.js';
 import { podRequest } from '../../policy/plan/requests.js';
 import { RECLAIMING_TAINT } from '../api/keys.js';
 

@@ -1,6 +1,6 @@
 // The four verbs. Observe mode is their last step: it finds the same, reports it, and lets the pod through.
 import { type Cluster, podByUid } from '../../policy/model/cluster.js';
-import type { Pod } from '../../policy/model/objects.js';
+import type { Pod } from '../../policy/model/consumer.js';
 import type { Filtered, Verbs, Victims } from '../../policy/model/verbs.js';
 import { withVictims } from '../../policy/plan/preempt.js';
 import type { Pod as PodObject } from '../api/objects.js';

@@ -1,7 +1,7 @@
 // Between filter and bind, kube-scheduler waits for a pod's `WaitForFirstConsumer` volumes. They end up on the
 // node that it chose, so the pod's room there must not go to anyone else meanwhile.
 import { podByUid } from '../../policy/model/cluster.js';
-import { isWaiting, type Pod } from '../../policy/model/objects.js';
+import { isWaiting, type Pod } from '../../policy/model/consumer.js';
 import { podRequest } from '../../policy/plan/requests.js';
 import { schedule } from '../../policy/plan/schedule.js';
 import { UNTIL_BIND_MS } from '../commit/assumed.js';

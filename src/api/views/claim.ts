@@ -1,16 +1,16 @@
 import { DEFAULT_LENDING } from '../../../policy/lending/rules.js';
+import {
+  type Asked,
+  type Attachment,
+  type Claim,
+  isGranted,
+  type Move,
+  type Phase,
+  type Rejection,
+} from '../../../policy/model/claim.js';
+import type { ConsumerRef } from '../../../policy/model/consumer.js';
 import { wholeSecond } from '../../../policy/model/interval.js';
-import { isGranted } from '../../../policy/model/objects.js';
-import type {
-  Asked,
-  Attachment,
-  Claim,
-  ConsumerRef,
-  GpuClass,
-  Move,
-  Phase,
-  Rejection,
-} from '../../../policy/model/objects.js';
+import type { GpuClass } from '../../../policy/model/objects.js';
 import { durationOf } from '../duration.js';
 import { hostUnits } from '../host-resources.js';
 import { intervalsOfClaim } from '../intervals.js';

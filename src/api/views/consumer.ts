@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isKubeletRefusal } from '../../../policy/claim/rejections.js';
+import type { Constrained, OrdinaryPod, Pod, Vm, Vmi } from '../../../policy/model/consumer.js';
 import { ANY_NODE } from '../../../policy/model/node-rules.js';
-import type { Constrained, OrdinaryPod, Pod, Vm, Vmi } from '../../../policy/model/objects.js';
 import { isEmpty, NO_UNITS } from '../../../policy/model/units.js';
 import { BORROWS_AND_CLAIMS } from '../../../policy/plan/requests.js';
 import type { ObjectMeta } from '../../kube/objects.js';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { NodeView } from '../../../policy/model/objects.js';
 import type { Taint } from '../../../policy/model/node-rules.js';
+import type { NodeView } from '../../../policy/model/objects.js';
 import { sumUnits, type Units } from '../../../policy/model/units.js';
 import { hostUnits } from '../host-resources.js';
 import { ANNOTATION, GUARDS, RECLAIMING_TAINT } from '../keys.js';

@@ -1,11 +1,11 @@
 import { wholeSecond } from '../../../policy/model/interval.js';
+import { type NodeSelectorTerm, requirementsOf } from '../../../policy/model/node-rules.js';
 import type {
   DisruptionBudget,
   NamespaceView,
   PriorityClass,
   VolumeClaim,
 } from '../../../policy/model/objects.js';
-import { type NodeSelectorTerm, requirementsOf } from '../../../policy/model/node-rules.js';
 import { ANNOTATION, LABEL } from '../keys.js';
 import type {
   KubeVirtObject,

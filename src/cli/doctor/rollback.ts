@@ -1,5 +1,5 @@
 // What is in use that release 0.1.0 would ignore, or never clean up.
-import type { Claim } from '../../../policy/model/objects.js';
+import type { Claim } from '../../../policy/model/claim.js';
 import { hasEnd } from '../../admission/grace.js';
 import { asksToBorrow } from '../../api/borrower.js';
 import { ANNOTATION, RECLAIMING_TAINT } from '../../api/keys.js';

@@ -1,5 +1,5 @@
+import type { Claim } from '../../../policy/model/claim.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
-import type { Claim } from '../../../policy/model/objects.js';
 import { claimView } from '../../api/views/claim.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { emptyFleet, RESOURCE, SIMULATED } from './ledger.js';

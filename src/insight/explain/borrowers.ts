@@ -2,7 +2,7 @@
 import type { Demand } from '../../../policy/fit/demand.js';
 import { noticeOf } from '../../../policy/lending/rules.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
-import type { Pod } from '../../../policy/model/objects.js';
+import type { Pod } from '../../../policy/model/consumer.js';
 import type { Wait } from '../../../policy/model/wait.js';
 import { whyNotLent } from '../not-lent.js';
 import { borrowerRows } from '../rows/borrowers.js';

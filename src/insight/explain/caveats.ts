@@ -1,8 +1,8 @@
 // What is true of any verdict's nodes, claims and classes, whichever way it was reached.
 import { stateOfNode, withOwnUse } from '../../../policy/circumstances.js';
 import { inMaintenance } from '../../../policy/fit/eligibility.js';
+import { type Claim, grantedOn } from '../../../policy/model/claim.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
-import { type Claim, grantedOn } from '../../../policy/model/objects.js';
 import { some } from '../text/layout.js';
 import type { Verdict } from './verdict.js';
 

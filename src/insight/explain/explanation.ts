@@ -1,6 +1,6 @@
 // The JSON of GET /explain, and of `explain -o json`.
+import type { Asked } from '../../../policy/model/claim.js';
 import type { Requirement } from '../../../policy/model/node-rules.js';
-import type { Asked } from '../../../policy/model/objects.js';
 import type { Units } from '../../../policy/model/units.js';
 import type { Shape } from '../../../policy/plan/domains.js';
 import type { BudgetRow, ClaimRow, EarmarkRow, GroupRow, HostCounts } from '../report.js';

@@ -2,9 +2,9 @@
 import { healthOf, lackOf } from '../../../policy/claim/groups.js';
 import type { Demand } from '../../../policy/fit/demand.js';
 import { timesFitting } from '../../../policy/fit/filters.js';
+import { grantedOn } from '../../../policy/model/claim.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
 import { type Group, membersOf } from '../../../policy/model/group.js';
-import { grantedOn } from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
 import { domainsOf, type Shape } from '../../../policy/plan/domains.js';
 import {

@@ -1,8 +1,9 @@
 // A stopped VM and an idle claim are judged by the pod that their owner would have next.
 import { idleSetOf } from '../../../policy/claim/sets.js';
 import { startability } from '../../../policy/claim/startable.js';
+import { type Claim, heldOn } from '../../../policy/model/claim.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
-import { type Claim, heldOn, type Vm } from '../../../policy/model/objects.js';
+import type { Vm } from '../../../policy/model/consumer.js';
 import { claimsOf, memberOf, type Request } from '../../../policy/model/request.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { idleRequest } from '../../../policy/plan/requests.js';

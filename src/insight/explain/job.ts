@@ -1,8 +1,9 @@
 // A batch Job: the waits of its pods summed up or, while it has none, what the pods of its template would meet.
 import { consumerSet } from '../../../policy/claim/attachment.js';
+import { type Claim, heldOn } from '../../../policy/model/claim.js';
 import { type Cluster, gpuUnits } from '../../../policy/model/cluster.js';
+import { claimKeysOf, isWaiting, type Pod } from '../../../policy/model/consumer.js';
 import { type Group, groupOf, memberNames } from '../../../policy/model/group.js';
-import { type Claim, claimKeysOf, heldOn, isWaiting, type Pod } from '../../../policy/model/objects.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { podView } from '../../api/views/consumer.js';
 import { groupRow } from '../rows/groups.js';

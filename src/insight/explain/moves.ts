@@ -2,8 +2,8 @@
 import { inUse } from '../../../policy/claim/lifecycle.js';
 import { allocationOf, spanOf } from '../../../policy/claim/terms.js';
 import { during, type Entry, FOR_EVER, isDated } from '../../../policy/model/calendar.js';
+import type { Claim } from '../../../policy/model/claim.js';
 import { type Cluster, resourcesOf } from '../../../policy/model/cluster.js';
-import type { Claim } from '../../../policy/model/objects.js';
 import type { Assignment } from '../../../policy/model/request.js';
 import { beyond, NO_UNITS, plus, type Units } from '../../../policy/model/units.js';
 

@@ -4,16 +4,9 @@ import { currentPod, hasStarted, vmiOf } from '../../../policy/claim/consumers.j
 import { inUse, podsToStop } from '../../../policy/claim/lifecycle.js';
 import { awaitsAdoption, startingConsumerOf, waitingConsumerOf } from '../../../policy/claim/sets.js';
 import { startOf } from '../../../policy/claim/terms.js';
+import { type Claim, grantedOn, heldOn } from '../../../policy/model/claim.js';
 import { type Cluster, gpuUnits, isGpu } from '../../../policy/model/cluster.js';
-import {
-  type Claim,
-  type Consumer,
-  consumerId,
-  grantedOn,
-  heldOn,
-  isConsumer,
-  type Pod,
-} from '../../../policy/model/objects.js';
+import { type Consumer, consumerId, isConsumer, type Pod } from '../../../policy/model/consumer.js';
 import { memberOf } from '../../../policy/model/request.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { podRequest } from '../../../policy/plan/requests.js';

@@ -1,7 +1,8 @@
 // What a verdict gains from the queue: a position, an earmark, and the groups of its claims.
+import { type Claim, grantedOn } from '../../../policy/model/claim.js';
 import { type Cluster, gpuUnits, resourceOf } from '../../../policy/model/cluster.js';
+import type { Pod } from '../../../policy/model/consumer.js';
 import { type Group, groupOf } from '../../../policy/model/group.js';
-import { type Claim, grantedOn, type Pod } from '../../../policy/model/objects.js';
 import { lineOf } from '../../../policy/queue/line.js';
 import type { EarmarkRow } from '../report.js';
 import { earmarkRow } from '../rows/earmarks.js';

@@ -5,7 +5,7 @@ import { reclaimingOn } from '../../../policy/lending/reclaim.js';
 import { noticeOf } from '../../../policy/lending/rules.js';
 import { hasNotice, overstaysAt, victimsFor } from '../../../policy/lending/victims.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
-import type { Pod } from '../../../policy/model/objects.js';
+import type { Pod } from '../../../policy/model/consumer.js';
 import { bestFit } from '../../../policy/plan/best-fit.js';
 import type { Unschedulable } from '../../../policy/plan/schedule.js';
 import { timestamp } from '../../runtime/clock.js';

@@ -2,8 +2,8 @@
 import { unenforceable } from '../../../policy/claim/terms.js';
 import type { Demand } from '../../../policy/fit/demand.js';
 import type { Shortage } from '../../../policy/fit/host.js';
+import type { Claim } from '../../../policy/model/claim.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
-import type { Claim } from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
 import type { Units } from '../../../policy/model/units.js';
 import type { Wait } from '../../../policy/model/wait.js';

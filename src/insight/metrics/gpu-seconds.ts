@@ -1,6 +1,6 @@
 import { serves } from '../../../policy/fit/eligibility.js';
+import { type Claim, heldOn } from '../../../policy/model/claim.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
-import { type Claim, heldOn } from '../../../policy/model/objects.js';
 import type { Core } from '../../core/core.js';
 import type { Clock } from '../../runtime/clock.js';
 import { borrowerRows } from '../rows/borrowers.js';

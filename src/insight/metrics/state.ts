@@ -1,6 +1,6 @@
 // The metrics that are read off the ledger at each scrape.
 import { Counter, Gauge, type Registry } from 'prom-client';
-import type { Claim } from '../../../policy/model/objects.js';
+import type { Claim } from '../../../policy/model/claim.js';
 import { WAIT_REASONS } from '../../../policy/model/wait.js';
 import { unstartableOf } from '../../api/claim-status.js';
 import type { Core } from '../../core/core.js';

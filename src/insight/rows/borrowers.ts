@@ -1,6 +1,6 @@
 import { overstaysAt } from '../../../policy/lending/victims.js';
 import type { Cluster } from '../../../policy/model/cluster.js';
-import type { Pod } from '../../../policy/model/objects.js';
+import type { Pod } from '../../../policy/model/consumer.js';
 import type { BorrowerRow } from '../report.js';
 import { kept, type Steps } from '../steps.js';
 import { podRows, timeOf } from './tenants.js';

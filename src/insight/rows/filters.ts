@@ -1,8 +1,8 @@
 // Which rows a report keeps.
 import { serves } from '../../../policy/fit/eligibility.js';
+import type { Claim } from '../../../policy/model/claim.js';
 import type { Earmark } from '../../../policy/model/earmark.js';
 import type { Group } from '../../../policy/model/group.js';
-import type { Claim } from '../../../policy/model/objects.js';
 import type { Decision } from '../../commit/journal.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Narrowing, RawPodRow } from '../report.js';

@@ -1,4 +1,4 @@
-import type { Pod } from '../../../policy/model/objects.js';
+import type { Pod } from '../../../policy/model/consumer.js';
 import type { Core } from '../../core/core.js';
 import { hasStatus } from '../../kube/api.js';
 import type { NodeFlag, Notice } from '../report.js';

@@ -1,6 +1,8 @@
 import { vmiOf } from '../../../policy/claim/consumers.js';
+import type { Claim } from '../../../policy/model/claim.js';
 import { type Cluster, type Column, isGpu, resourceOf } from '../../../policy/model/cluster.js';
-import { type Budget, type Claim, claimKeysOf, type Pod } from '../../../policy/model/objects.js';
+import { claimKeysOf, type Pod } from '../../../policy/model/consumer.js';
+import type { Budget } from '../../../policy/model/objects.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { budgetsOf, usageOf } from '../../../policy/quota/admit.js';
 import { scopesAbove, TOTAL } from '../../../policy/quota/budgets.js';

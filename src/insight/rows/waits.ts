@@ -1,8 +1,9 @@
 import { consumerSet } from '../../../policy/claim/attachment.js';
 import { currentPod, isStarting, vmiOf } from '../../../policy/claim/consumers.js';
+import type { Claim } from '../../../policy/model/claim.js';
 import { type Cluster, gpuUnits } from '../../../policy/model/cluster.js';
+import { type Consumer, isConsumer, isWaiting, type Pod } from '../../../policy/model/consumer.js';
 import { type Group, groupOf, membersOf } from '../../../policy/model/group.js';
-import { type Claim, type Consumer, isConsumer, isWaiting, type Pod } from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import type { Wait } from '../../../policy/model/wait.js';

@@ -1,6 +1,7 @@
 // What `explain` and /explain answer a tenant.
+import type { Claim } from '../../../policy/model/claim.js';
+import type { Pod } from '../../../policy/model/consumer.js';
 import { type Group, groupOf } from '../../../policy/model/group.js';
-import type { Claim, Pod } from '../../../policy/model/objects.js';
 import { explaining } from '../explain/explain.js';
 import { type Explanation, type Question, QuestionError } from '../explain/explanation.js';
 import type { Job } from '../explain/read-job.js';

@@ -1,15 +1,10 @@
 // What a tenant is told of one of its objects. The answer is what the leader last wrote on its claims and groups.
 import { consumerSet } from '../../../policy/claim/attachment.js';
 import { currentPod, hasStarted, vmiOf } from '../../../policy/claim/consumers.js';
+import type { Claim } from '../../../policy/model/claim.js';
 import { gpuUnits } from '../../../policy/model/cluster.js';
+import { type Consumer, consumerId, isConsumer, type Pod } from '../../../policy/model/consumer.js';
 import { type Group, groupOf, membersOf } from '../../../policy/model/group.js';
-import {
-  type Claim,
-  type Consumer,
-  consumerId,
-  isConsumer,
-  type Pod,
-} from '../../../policy/model/objects.js';
 import { claimsOf } from '../../../policy/model/request.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { isChangeWait, unstartableOf, waitingOf } from '../../api/claim-status.js';

@@ -1,8 +1,7 @@
 // Whether a tenant's order would be granted. It is told yes or no and the reason that its claim would get, and
 // nothing of the nodes.
 import type { Cluster } from '../../../policy/model/cluster.js';
-import { isAboutRoom } from '../../../policy/model/objects.js';
-import type { Wait } from '../../../policy/model/wait.js';
+import { isAboutRoom, type Wait } from '../../../policy/model/wait.js';
 import { groupOrderRequest, scheduleGroup } from '../../../policy/plan/group.js';
 import { orderRequest } from '../../../policy/plan/requests.js';
 import { explaining } from '../explain/explain.js';

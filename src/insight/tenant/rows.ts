@@ -1,5 +1,7 @@
+import type { Claim } from '../../../policy/model/claim.js';
+import { isConsumer, type Pod } from '../../../policy/model/consumer.js';
 import type { Group } from '../../../policy/model/group.js';
-import { type Claim, type GpuClass, isConsumer, type Pod } from '../../../policy/model/objects.js';
+import type { GpuClass } from '../../../policy/model/objects.js';
 import { unstartableOf, waitingOf } from '../../api/claim-status.js';
 import type { BudgetRow, ClaimRow, GroupRow } from '../report.js';
 import { groupRow } from '../rows/groups.js';

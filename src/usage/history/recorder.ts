@@ -2,9 +2,9 @@
 // the scheduling queue, and nothing but a deleted claim's finalizer waits for it.
 import { finalIntervals, timelineOf } from '../../../policy/history/claim-intervals.js';
 import { type Occasion, rawIntervals } from '../../../policy/history/raw-intervals.js';
+import type { Claim } from '../../../policy/model/claim.js';
 import { type Cluster, podByUid } from '../../../policy/model/cluster.js';
 import { closed, type Interval, isOpen, seriesOf } from '../../../policy/model/interval.js';
-import type { Claim } from '../../../policy/model/objects.js';
 import { hasStatus, type KubeApi } from '../../kube/api.js';
 import { backoff } from '../../kube/backoff.js';
 import { sleep } from '../../runtime/clock.js';

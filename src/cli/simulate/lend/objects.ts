@@ -1,6 +1,7 @@
 // The claims and pods that stand for owners and borrowers.
+import type { Claim } from '../../../../policy/model/claim.js';
+import type { Pod } from '../../../../policy/model/consumer.js';
 import type { Interval } from '../../../../policy/model/interval.js';
-import type { Claim, Pod } from '../../../../policy/model/objects.js';
 import { attachmentTo } from '../../../../policy/plan/requests.js';
 import { claimView } from '../../../api/views/claim.js';
 import { podView } from '../../../api/views/consumer.js';

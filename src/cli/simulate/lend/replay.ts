@@ -1,5 +1,5 @@
 // Replays a workload in which owners stop and start, and borrowers use what they leave. Times are in milliseconds.
-import type { Pod } from '../../../../policy/model/objects.js';
+import type { Pod } from '../../../../policy/model/consumer.js';
 import type { Setup } from '../ledger.js';
 import type { Order, Period } from '../workload.js';
 import { LendingFleet } from './fleet.js';

@@ -1,7 +1,8 @@
 // What the controllers do with the policy's answers, with no API server between them and the ledger.
+import type { Claim } from '../../../../policy/model/claim.js';
 import type { Cluster } from '../../../../policy/model/cluster.js';
 import type { Group } from '../../../../policy/model/group.js';
-import type { Claim, GpuClass } from '../../../../policy/model/objects.js';
+import type { GpuClass } from '../../../../policy/model/objects.js';
 import type { Assignment, Request } from '../../../../policy/model/request.js';
 import { groupRequest, scheduleGroup } from '../../../../policy/plan/group.js';
 import { schedule } from '../../../../policy/plan/schedule.js';

@@ -1,6 +1,6 @@
 // The claims and groups that stand for orders. Their times are set as numbers, which no calendar bounds.
+import type { Allocation, Claim } from '../../../../policy/model/claim.js';
 import { type Group, memberNames } from '../../../../policy/model/group.js';
-import type { Allocation, Claim } from '../../../../policy/model/objects.js';
 import { claimView } from '../../../api/views/claim.js';
 import { groupView } from '../../../api/views/group.js';
 import { DOMAIN, SIMULATED } from '../ledger.js';
