@@ -21,7 +21,7 @@ export const ANNOTATION = {
   maintenanceUntil: `${GROUP}/maintenance-until`,
   /** On a waiting pod: changed to make kube-scheduler try it again, and to fence an earlier leader. */
   nudge: `${GROUP}/nudge`,
-  /** On a claim: changed by a new leader, so that its predecessor's late writes conflict. */
+  /** On a claim: stands in for `status.fence` where that cannot be written. */
   fence: `${GROUP}/fence`,
   /** On a pod that we bound; its value is `gpu-ledger`. */
   boundBy: `${GROUP}/bound-by`,
@@ -42,7 +42,9 @@ export const GUARDS = {
 } as const;
 
 export const LABEL = {
+  /** On a consumer, by Cozystack's charts. Only the annotation counts. */
   claimReference: `${GROUP}/claim-reference`,
+  /** On a claim that was made from a `claimTemplate`. */
   templateClaim: `${GROUP}/template-claim`,
   /** On a claim: the name of the GPUClaimGroup that it is a member of. */
   group: `${GROUP}/group`,
@@ -58,7 +60,9 @@ export const LABEL = {
 } as const;
 
 export const FINALIZER = {
+  /** A deleted claim keeps its hold until no consumer uses it, and stays until its history is stored. */
   claim: `${GROUP}/claim-protection`,
+  /** A deleted class stays until its last granted claim is gone. */
   class: `${GROUP}/class-protection`,
 } as const;
 

@@ -1,5 +1,5 @@
 // The JSON of GET /ledger. Programs rely on these names: add to them, never rename. An added one is optional,
-// since `status --url` may be reading an older server.
+// since `status --url` may be reading an older server. Lists are sorted, so equal states give equal lists.
 import type { Phase } from '../../policy/model/claim.js';
 import type { GroupPhase } from '../../policy/model/group.js';
 import type { Units } from '../../policy/model/units.js';
@@ -34,7 +34,10 @@ export interface HostCounts {
   readonly borrowed?: number;
 }
 
-/** Why a node takes nothing new, or needs a look. */
+/**
+ * Why a node takes nothing new, or needs a look. `Gone` was deleted. `Tainted` has a taint that one of its classes
+ * does not tolerate. `Conflict` is selected by two classes with the same resource.
+ */
 export type NodeFlag =
   'Gone' | 'NotReady' | 'Cordoned' | 'Tainted' | 'Maintenance' | 'Conflict' | 'Overbooked' | 'FailedCard';
 

@@ -1,4 +1,7 @@
 // Extenders as the chart runs them: behind a Service, over mutual TLS.
+//
+// The stand-in for the Service counts new connections and gives them to each replica in turn, beginning with the
+// follower.
 import { randomUUID } from 'node:crypto';
 import { freePort } from '../../src/sandbox/ports.js';
 import { startProxy } from '../chaos/proxy.js';

@@ -1,4 +1,7 @@
 // What pods without GPUs on the GPU nodes cost us, as the ledger counts the requests of each.
+//
+// Two processes hold the fleet of scale.ts. One also has the pods without GPUs, which request CPU and memory, fifty
+// of them alike.
 import { setTimeout as pause } from 'node:timers/promises';
 import { PODS } from '../../src/api/kinds.js';
 import { pod } from '../../src/sandbox/builders.js';

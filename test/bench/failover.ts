@@ -1,3 +1,5 @@
+// The gap from signalling the leader until the other replica decides a filter call. kube-scheduler's own back-off
+// can come on top for a pod that it tried meanwhile.
 import { atMost } from './figures.js';
 import { range } from './fleet.js';
 import { startOurs, untilDeciding } from './ours.js';

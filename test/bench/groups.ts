@@ -1,4 +1,7 @@
 // The longest block of the event loop from a group's creation until it is whole, or has its earmark.
+//
+// Racks have 128 nodes. A group of 64 is ordered where there is room, where each member needs a hold moved, and
+// where it can only earmark.
 import { FINALIZER } from '../../src/api/keys.js';
 import { GPU_CLAIM_GROUPS, GPU_CLAIMS, GPU_CLASSES, NODES, PODS } from '../../src/api/kinds.js';
 import * as build from '../../src/sandbox/builders.js';

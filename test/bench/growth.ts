@@ -1,5 +1,8 @@
 // Whether a call or an event costs more when there is more in the ledger. It runs in this process, with no
 // API server, and counts CPU time.
+//
+// Two ledgers have the same nodes, one with a tenth of the claims and pods. The events are a pod that comes and
+// goes, and the update of a claim and of a node.
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { setImmediate as nextTurn, setTimeout as pause } from 'node:timers/promises';

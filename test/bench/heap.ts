@@ -1,3 +1,6 @@
+// Whether the heap grows as pods with names of their own come and go. Of twenty, 17 are raw, one is a VM, one uses a
+// standing claim and one a template claim. It is read after a forced collection, at a twentieth of the pods and at
+// the end.
 import { template } from '../../src/sandbox/builders.js';
 import { atMost, count, rounded } from './figures.js';
 import { claimName, range } from './fleet.js';

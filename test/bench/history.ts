@@ -1,4 +1,7 @@
 // A month's bill, by the real command, over intervals in the cluster and then in PostgreSQL.
+//
+// The bill is priced, has 200 tenants, and its total is checked. Time and peak memory are the whole command's.
+// PostgreSQL has its default settings, and its memory is not counted.
 import { GPU_HISTORIES } from '../../src/api/kinds.js';
 import { BINARY } from '../../src/sandbox/serve.js';
 import { Database } from '../../src/usage/history/database.js';

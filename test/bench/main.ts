@@ -1,4 +1,4 @@
-// `npm run bench`. docs/performance.md has the method.
+// `npm run bench`. docs/performance.md has the figures, and each section's file its method.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
@@ -73,11 +73,30 @@ const flag = (name: string, help: string, parse: (text: string) => unknown, fall
 
 const plan = new Command('npm run bench --')
   .description('Measures gpu-ledger beside extenders that decide nothing, and prints a Markdown table.')
-  .addOption(flag('--sections <names>', 'what to measure', sectionNames, USUAL.join(',')))
-  .addOption(flag('--nodes <sizes>', 'fleet sizes', sizes, '100,1000,5000'))
+  .addOption(
+    flag(
+      '--sections <names>',
+      `all, or any of ${Object.keys(SECTIONS).join(', ')}`,
+      sectionNames,
+      USUAL.join(','),
+    ),
+  )
+  .addOption(
+    flag(
+      '--nodes <sizes>',
+      'fleet sizes: throughput uses each, other sections the largest or the smallest',
+      sizes,
+      '100,1000,5000',
+    ),
+  )
   .addOption(flag('--pods <n>', 'most pods queued in one throughput run', several, '1000'))
   .addOption(
-    flag('--bursts <n>', 'bursts of pods that each extender gets', (text) => wholeNumber(text) || 1, '2'),
+    flag(
+      '--bursts <n>',
+      'bursts of pods that each extender gets; the last is the figure',
+      (text) => wholeNumber(text) || 1,
+      '2',
+    ),
   )
   .addOption(flag('--rounds <n>', 'repeats of each measure', (text) => wholeNumber(text) || 1, '3'))
   .addOption(flag('--calls <n>', 'timed calls in one round', several, '300'))

@@ -1,3 +1,4 @@
+// `gpu-ledger simulate` on its default fleet, with another seed in each round.
 import { gpuLedger } from '../e2e/support/run.js';
 import { atMost, spread } from './figures.js';
 import { range } from './fleet.js';

@@ -1,4 +1,7 @@
 // What clients that poll the reports without a pause cost the scheduler.
+//
+// Twenty clients in another process ask for /ledger, /metrics or /explain. Filter calls come at random moments, at
+// rest and meanwhile. A block is the longest gap of a 5 ms timer in `serve`.
 import { Agent } from 'node:http';
 import { setTimeout as pause } from 'node:timers/promises';
 import { quotaKey } from '../../src/api/keys.js';

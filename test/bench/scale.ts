@@ -1,4 +1,8 @@
 // The largest fleet with its pods running. They stay, so this section comes last.
+//
+// Each node runs two pods on claims and two raw pods. The same request, naming every node, goes to us and to the
+// null extender in turn over kept-alive connections. Start-up lasts until the first filter call is decided. Memory
+// is the resident size after start-up and a rest, with no forced collection.
 import { setTimeout as pause } from 'node:timers/promises';
 import { GPU_CLAIMS, NODES, PODS } from '../../src/api/kinds.js';
 import { listAll } from '../../src/kube/api.js';

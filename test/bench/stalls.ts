@@ -1,4 +1,6 @@
 // P10: the longest block of the event loop, and a neighbour's order and start, beside each of stall-cases.ts.
+//
+// A block is the most CPU time that the main thread used between two ticks of a 10 ms timer.
 import { atMost, median, type Row, rounded } from './figures.js';
 import type { Section } from './plan.js';
 import { progress } from './rig.js';

@@ -1,3 +1,9 @@
+// Pods bound a second, and our CPU for each. Pods are queued, a scheduler is started, and the rate is taken over its
+// binds, less the first fifth. The scheduler scores every node, and its client's rate limit is lifted.
+//
+// We, the floor and no extender take turns, and each round begins with another. A raw pod asks for one GPU. A VM is
+// a VMI with one standing claim and a launcher pod. CPU is counted from before the pods are created, so unlike the
+// rate it includes watching them and attaching their claims.
 import { startFloor, startReplicas } from './chart-path.js';
 import { atLeast, atMost, count, ratios, type Row, spread, sum } from './figures.js';
 import { CLAIMS_A_NODE, range } from './fleet.js';

@@ -1,3 +1,6 @@
+// Our writes, failed ones too, by the API server's audit log: while pods and VMs start, and at rest. Events, class
+// status and the history are listed apart, because they give out no GPUs. Access reviews store nothing, and are not
+// counted.
 import { readFileSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
 import { atMost, type Row } from './figures.js';

@@ -1,3 +1,6 @@
+// Judges every write, in the order of resourceVersions, and tells our decisions from faults done to us. Our own
+// earlier writes never excuse one. The simulation knows exactly what each watch had delivered when we decided; on a
+// real control plane the checker allows for the longest time that a watch can be stale.
 import type { Json } from '../support/api/json.js';
 import * as read from './accounts.js';
 import { isCharged } from './budgets.js';

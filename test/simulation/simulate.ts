@@ -1,3 +1,23 @@
+// One seed of the simulation. It replays exactly on the same commit.
+//
+// A seed draws:
+// - A fleet: 2 to 5 small nodes, one or two classes, up to three tenants; CPU that is plentiful, scarce or sold in
+//   shares; the extender, the gate, or both.
+// - What tenants and operators do: the actions of tenants.ts, dates.ts, groups.ts, loans.ts and operators.ts.
+// - Faults of requests: 500s, conflicts, 429s, a namespace's writes denied or slow, a refused fence, and time-outs
+//   whose writes land at once, up to 20 s later, or never.
+// - Faults of watches: a different lag for each kind, gaps that end in 410, broken connections, partitions.
+// - Faults of processes: a crash between any two writes, a deposed leader's late writes, a process that yields after
+//   every step, binds that come late, twice or never.
+//
+// When the faults stop, and again after each of four more actions, all must come to rest with nothing overdue. Half
+// a minute later, every idle claim whose owner could not start must say so. One seed in ten then runs late-write.ts,
+// and about one in twenty hostile.ts. The model scheduler never retries a refused pod by itself, so a missing nudge
+// shows.
+//
+// A set whose claims several consumers contend for, or that a `Stay` claim or maintenance keeps in place, is not
+// required to start. Of making room, only what one move solves is required. vGPU classes, `maxDuration`, observe
+// mode, the Lease itself and a pin that kube-scheduler refuses are tested elsewhere.
 import { PODS } from '../../src/api/kinds.js';
 import { ApiError, hasStatus } from '../../src/kube/api.js';
 import { messageOf } from '../../src/runtime/runtime.js';

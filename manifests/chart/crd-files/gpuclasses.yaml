@@ -255,7 +255,9 @@ spec:
               type: object
               properties:
                 free:
-                  description: Free units on all eligible nodes together.
+                  description: >-
+                    Units on eligible nodes that are neither taken nor booked, and whose shares fit. 0 while the
+                    resource is not managed, or the class is being deleted.
                   type: integer
                   format: int64
                   minimum: 0
@@ -267,7 +269,7 @@ spec:
                 conditions:
                   description: >-
                     LostCapacity, ResourceNameConflict, ResourceNameNotPermitted and ResourceNotManaged; and,
-                    where their fields are set, PerUnitTooLarge and PriorityClassNotFound.
+                    where their fields are set, PerUnitTooLarge, PriorityClassNotFound and CannotLend.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]

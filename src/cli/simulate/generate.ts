@@ -38,7 +38,7 @@ export function generateWorkload({ seed, orders, mix, ceiling, idleShare }: Reci
 }
 
 /**
- * Orders that arrive at random, whatever became of the earlier ones. From the first to the last, the GPU-time that
+ * Orders of a Poisson process, whatever became of the earlier ones. From the first to the last, the GPU-time that
  * they ask for is that of `wanted` GPUs. Times are in milliseconds.
  */
 export function generateArrivals(
