@@ -47,8 +47,11 @@ function reclaimingWouldDo(cluster: Cluster, request: Request): boolean {
 
 function victimsOn(cluster: Cluster, request: Request, node: string, sent: string[]): string[] {
   const helps = (uids: readonly string[]): boolean => {
-    const charges = uids.flatMap((uid) => cluster.chargesOf(uid));
-    const after = cluster.with(freeing(charges.filter((one) => one.node === node && one.column === 'raw')));
+    // kube-scheduler can name a pod before we hear of its Binding, and does not try again if we drop that victim.
+    const charges = uids
+      .flatMap((uid) => cluster.chargesOf(uid))
+      .filter((one) => one.node === node && (one.column === 'raw' || one.column === 'reserved'));
+    const after = cluster.with(freeing(charges));
     return schedule(after, { ...request, feasible: [node], makeRoom: undefined }).plan !== undefined;
   };
   const claimsOfVictim = (uid: string, pod = podByUid(cluster, uid)) =>

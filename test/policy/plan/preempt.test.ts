@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { helpfulEvictions } from '../../../policy/plan/preempt.js';
 import { pod, rawPod } from '../../cases/consumers.js';
 import { claim, disruptionBudget, givenUid, node } from '../../cases/things.js';
-import { deleting, given, nominatedFor } from '../given.js';
+import { deleting, given, nominatedFor, reserved } from '../given.js';
 import { start } from '../requests.js';
 
 const raw = (name, on = 'n1') => rawPod(name).runningOn(on);
@@ -28,7 +28,14 @@ test.each([
     ['x'],
     false,
   ],
-  ['nor does one that we do not know', [raw('x'), raw('y')], 1, ['unknown'], false],
+  [
+    'one whose Binding we have yet to hear of does',
+    [rawPod('x'), reserved('n1', [], 'x'), raw('y')],
+    1,
+    ['x'],
+    true,
+  ],
+  ['one that we do not know does not', [raw('x'), raw('y')], 1, ['unknown'], false],
   ['no hold is moved to help', [claim('a').on('n1'), raw('x')], 2, ['x'], false],
 ])('on a full node of 2, %s', (_, things, count, evicted, helps) => {
   const world = given(node('n1', 2), node('n2', 8), things, rawPod('p', count));
