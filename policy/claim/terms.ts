@@ -41,6 +41,17 @@ export function startOf(cluster: Pick<Cluster, 'now'>, { phase, from, asked }: C
   return phase === 'Pending' && (asked.startsAt ?? 0) > cluster.now() ? asked.startsAt : undefined;
 }
 
+/**
+ * Of the claims that are kept for one VM, those that it starts with: all whose term runs, or else the next to begin.
+ * Expired ones count only if there is no other, so that the VM waits and does not boot without GPUs.
+ */
+export function ofTheFirstTerm(cluster: Pick<Cluster, 'now'>, claims: readonly Claim[]): Claim[] {
+  const begins = (claim: Claim): number =>
+    claim.phase === 'Expired' ? Infinity : (startOf(cluster, claim) ?? 0);
+  const first = claims.reduce((earliest, claim) => Math.min(earliest, begins(claim)), Infinity);
+  return claims.filter((claim) => begins(claim) === first);
+}
+
 /** The term that a member asks for, within its namespace's access. A claim that is granted keeps its start. */
 export function askedTerm(cluster: Cluster, namespace: string, member: Member): Term {
   const { claim, asked = claim && askedOf(cluster, claim) } = member;

@@ -48,7 +48,9 @@ export function judgesOf(
     vmi: consumers(reviewVmi),
     // Never the ledger: if it were a moment behind, the VM would boot without its GPUs.
     vmClaims: (vmi, namespace) =>
-      inTurn(async () => nameVmClaims(vmi, await listAll(api, GPU_CLAIMS, { namespace }, namesVm))),
+      inTurn(async () =>
+        nameVmClaims(vmi, await listAll(api, GPU_CLAIMS, { namespace }, namesVm), cache.cluster.now()),
+      ),
     claim: async (claim, namespace) =>
       cache.freshness.isTrusted ? judgeClaim(api, cache.cluster, claim, namespace) : {},
     group: async (group, namespace) =>

@@ -66,6 +66,6 @@ test('naming a claim is the reason given, whatever else is wrong with it', () =>
 
 test('a VM that a claim names cannot borrow', () => {
   const claims = [claim('a', 1, { annotations: { [ANNOTATION.vm]: 'b' } })];
-  expect(nameVmClaims(vmi('b', BORROWING), claims).refusal).toContain('a GPUClaim names this VM');
-  expect(nameVmClaims(vmi('other', BORROWING), claims)).toEqual({});
+  expect(nameVmClaims(vmi('b', BORROWING), claims, 0).refusal).toContain('a GPUClaim names this VM');
+  expect(nameVmClaims(vmi('other', BORROWING), claims, 0)).toEqual({});
 });

@@ -54,9 +54,15 @@ test.each([
   ['none twice', [TRAIN], [forVm('train', 'web')], [TRAIN]],
   ["no other's", undefined, [forVm('a', 'db'), claim('b')], undefined],
   ['none that is being deleted', undefined, [forVm('a', 'web', { deletionTimestamp: 'now' })], undefined],
+  [
+    'the one that follows an expired one',
+    undefined,
+    [{ ...forVm('a', 'web'), status: { phase: 'Expired' } }, forVm('b', 'web')],
+    [{ claim: 'b' }],
+  ],
 ])('a VMI is given %s', (_, own, claims, wanted) => {
   const object = vmi('web', { claims: own });
-  const text = patched(object, nameVmClaims(object, claims)).metadata.annotations?.[
+  const text = patched(object, nameVmClaims(object, claims, 0)).metadata.annotations?.[
     'gpu.cozystack.io/claims'
   ];
   expect(text && JSON.parse(text)).toEqual(wanted);

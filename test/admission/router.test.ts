@@ -152,7 +152,7 @@ test('only eight reviews read from the API server at one time', async () => {
   let answer;
   const page = new Promise((resolve) => (answer = resolve));
   const list = jest.fn(() => page);
-  const { vmClaims } = judgesOf({ list }, undefined, rulesOf(settings, {}));
+  const { vmClaims } = judgesOf({ list }, { cluster: { now: () => 0 } }, rulesOf(settings, {}));
   const reviews = Array.from({ length: 20 }, () => vmClaims(vmi('vm'), 'default'));
   await new Promise(setImmediate);
   expect(list).toHaveBeenCalledTimes(8);

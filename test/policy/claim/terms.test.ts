@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import {
   allocationFor,
   askedTerm,
+  ofTheFirstTerm,
   resizedShare,
   termRefusal,
   warningTime,
@@ -75,4 +76,18 @@ test.each([
 
 test('the warning comes an hour before the end, or a tenth of a shorter term', () => {
   expect([warningTime(0, 100 * HOUR), warningTime(0, 100 * MINUTE)]).toEqual([99 * HOUR, 90 * MINUTE]);
+});
+
+const now = { phase: 'Bound', asked: {} };
+const expired = { phase: 'Expired', asked: {} };
+const booked = (from) => ({ phase: 'Booked', from, asked: {} });
+const ordered = (startsAt) => ({ phase: 'Pending', asked: { startsAt } });
+
+test.each([
+  ['all whose term runs', [now, ordered(undefined), ordered(5)], [0, 1, 2]],
+  ['none that has expired or is yet to start, beside those', [expired, now, booked(20), ordered(20)], [1]],
+  ['the next to start, between two terms', [expired, booked(30), booked(20), ordered(20)], [2, 3]],
+  ['an expired one, if there is no other', [expired], [0]],
+])('of the claims that are kept for a VM, it starts with %s', (_, claims, wanted) => {
+  expect(ofTheFirstTerm({ now: () => 10 }, claims)).toEqual(wanted.map((index) => claims[index]));
 });
