@@ -147,7 +147,9 @@ function stoppedVms({ vms, vmis }: Fleet, classes: readonly GpuClassObject[]): s
   return vms.flatMap(({ metadata = {}, spec }) => {
     const { gpus = [], hostDevices = [] } = spec?.template?.spec?.domain?.devices ?? {};
     const hasGpus = [...gpus, ...hostDevices].some(({ deviceName = '' }) => resources.has(deviceName));
-    const left = hasGpus && !running.has(keyOf(metadata)) && !namesClaims(spec?.template?.metadata);
+    const template = spec?.template?.metadata;
+    const left =
+      hasGpus && !running.has(keyOf(metadata)) && !namesClaims(template) && !asksToBorrow(template);
     return left
       ? [`VM ${keyOf(metadata)} is not running, so it has no GPUs to adopt: order a claim for it`]
       : [];

@@ -20,7 +20,7 @@ export function command(): Command {
     .action((flags: ViewFlags & { readonly uninstall?: boolean }) =>
       withCluster(flags, async (session) => {
         if (flags.uninstall) {
-          const dependants = await findDependants(session.api);
+          const dependants = await findDependants(session.api, systemClock.now());
           show(dependants, flags, () => uninstallScript(dependants, flags));
           return;
         }

@@ -1,6 +1,10 @@
 // What depends on gpu-ledger, and the commands that free it.
 import { isDeepStrictEqual } from 'node:util';
+import { startOf } from '../../../policy/claim/terms.js';
+import type { Claim } from '../../../policy/model/claim.js';
+import { hasEnd } from '../../admission/grace.js';
 import { entriesFor } from '../../admission/vm-claims.js';
+import { asksToBorrow } from '../../api/borrower.js';
 import { type Entry, parseClaims, type ParsedClaims } from '../../api/claims-annotation.js';
 import { ANNOTATION, FINALIZER, GUARDS, LABEL, RECLAIMING_TAINT, SCHEDULING_GATE } from '../../api/keys.js';
 import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS, VMS } from '../../api/kinds.js';
@@ -18,6 +22,8 @@ interface Step {
   readonly command?: readonly string[];
 }
 
+type Order = Pick<Claim, 'className' | 'count'> & Partial<Claim>;
+
 export interface Dependants {
   readonly title: string;
   readonly steps: readonly Step[];
@@ -30,7 +36,7 @@ const MAYBE_BUNDLED = /^(?!default-scheduler$).+-scheduler$/;
 /** Admission's own limit: a claim's count may be any int32. */
 const MOST_GPUS = 256;
 
-export async function findDependants(api: KubeApi): Promise<Dependants[]> {
+export async function findDependants(api: KubeApi, now: number): Promise<Dependants[]> {
   const [vms, claims, classes, pods, nodes] = await Promise.all([
     listIfServed(api, VMS),
     listIfServed(api, GPU_CLAIMS),
@@ -40,7 +46,7 @@ export async function findDependants(api: KubeApi): Promise<Dependants[]> {
   ]);
   const orders = new Map(claims.map((claim) => [keyOf(claim.metadata ?? {}), claim]));
   return [
-    { title: 'VMs that name claims', steps: vms.flatMap((vm) => freeVm(vm, orders, classes)) },
+    { title: 'VMs that name claims', steps: vms.flatMap((vm) => freeVm(vm, orders, classes, now)) },
     { title: 'Pods that depend on gpu-ledger', steps: pods.flatMap(freePod) },
     { title: 'Groups', steps: groupsOf(claims) },
     {
@@ -80,12 +86,13 @@ function claimsOfVm(
   { namespace, name }: ObjectMeta,
   template: ObjectMeta | undefined,
   claims: ReadonlyMap<string, GpuClaimObject>,
+  now: number,
 ): ParsedClaims | undefined {
   const own = parseClaims(template);
   if (own && 'error' in own) return own;
   const entries = own?.entries ?? [];
   const neighbours = [...claims.values()].filter(({ metadata }) => metadata?.namespace === namespace);
-  const added = entriesFor(name, entries, neighbours);
+  const added = entriesFor(name, entries, neighbours, now);
   return added.length > 0 ? { entries: [...entries, ...added] } : own;
 }
 
@@ -94,20 +101,24 @@ function freeVm(
   { metadata = {}, spec }: VmObject,
   claims: ReadonlyMap<string, GpuClaimObject>,
   classes: readonly GpuClassObject[],
+  now: number,
 ): Step[] {
-  const parsed = claimsOfVm(metadata, spec?.template?.metadata, claims);
+  const parsed = claimsOfVm(metadata, spec?.template?.metadata, claims, now);
   if (!parsed) return [];
   const vm = `VM ${keyOf(metadata)}`;
   if ('error' in parsed) return [{ note: `${vm} must be edited by hand: its ${parsed.error}` }];
 
-  const orderOf = (entry: Entry): { className: string; count: number } | undefined => {
+  const orderOf = (entry: Entry): Order | undefined => {
     if ('template' in entry) return entry.template;
     const object = claims.get(keyOf({ ...metadata, name: entry.claim }));
     const claim = object && claimView(object, 0);
     // Outside its term a claim gives no GPUs, and the patch would give them for ever.
-    return claim?.phase === 'Expired' || claim?.phase === 'Booked' ? undefined : claim;
+    const isOutside =
+      claim && (claim.phase === 'Expired' || startOf({ now: () => now }, claim) !== undefined);
+    return isOutside ? undefined : claim;
   };
-  const wants = parsed.entries.map(orderOf).flatMap((order) => {
+  const orders = parsed.entries.map(orderOf);
+  const wants = orders.flatMap((order) => {
     const gpuClass = classes.find((candidate) => order && candidate.metadata?.name === order.className);
     return order && gpuClass && order.count <= MOST_GPUS ? [{ ...gpuClass.spec, count: order.count }] : [];
   });
@@ -136,7 +147,10 @@ function freeVm(
   };
   const harm =
     added.length > 0 ? `would boot without ${counted(added.length, 'GPU')}` : 'lists its GPUs itself';
-  return [{ note: `${vm} ${harm}`, command: mergePatch(VMS, metadata, { spec: { template } }) }];
+  const end = orders.some((order) => order && hasEnd(order))
+    ? '. Nothing will end its term: stop it yourself'
+    : '';
+  return [{ note: `${vm} ${harm}${end}`, command: mergePatch(VMS, metadata, { spec: { template } }) }];
 }
 
 function missingDevices(
@@ -156,6 +170,8 @@ function missingDevices(
 function freePod({ metadata = {}, spec }: Pod): Step[] {
   const pod = `Pod ${keyOf(metadata)}`;
   const owner = metadata.ownerReferences?.find(({ controller }) => controller);
+  if (spec?.nodeName && asksToBorrow(metadata))
+    return [{ note: `${pod} borrows GPUs on ${spec.nodeName}, and nothing will evict it for their owner.` }];
   if (spec?.nodeName) {
     const replaced = owner && owner.kind !== 'VirtualMachineInstance' && parseClaims(metadata);
     const note = `${pod} keeps running. Its successors will be raw, and get no tolerations from its class.`;

@@ -114,7 +114,10 @@ test('a bare pod is adopted; what cannot be is named, with the reason', () => {
     pod('covered', { gpus: 1, claims: ['a'], ...on('n1') }),
     pod('replica', { gpus: 1, ...on('n1'), ...ownedBy('ReplicaSet', 'r') }),
   ];
-  const { claims, notes } = propose(fleet({ ...migrated, pods, vms: [vm('stopped', { gpus: 1 })] }));
+  const borrower = vm('borrower', { gpus: 1, annotations: { [ANNOTATION.borrow]: 'true' } });
+  const { claims, notes } = propose(
+    fleet({ ...migrated, pods, vms: [vm('stopped', { gpus: 1 }), borrower] }),
+  );
   expect(claims.map(({ metadata }) => metadata.annotations)).toEqual([{ [ANNOTATION.adopt]: 'pod/bare' }]);
   expect(notes).toEqual([
     expect.stringContaining('default/launcher-moved stays raw'),

@@ -62,6 +62,7 @@ test('uninstalling names a group once, and frees each member', async () => {
   const meta = { labels: { [LABEL.group]: 'g' }, finalizers: [FINALIZER.claim] };
   const [groups, finalizers] = await findDependants(
     serverWith(claim('g-0', 1, meta), claim('g-1', 1, meta)).client(),
+    0,
   );
   expect(groups.steps).toEqual([
     { note: expect.stringContaining('GPUClaimGroup default/g will be scheduled one by one') },

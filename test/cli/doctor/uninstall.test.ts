@@ -14,7 +14,7 @@ async function stepsFor(...objects) {
       kinds.find(({ kind }) => kind === object.kind),
       object,
     );
-  return (await findDependants(server.client())).flatMap(({ steps }) => steps);
+  return (await findDependants(server.client(), Date.UTC(2027, 0))).flatMap(({ steps }) => steps);
 }
 
 const patchOf = ({ command }) => JSON.parse(command.at(-1));
@@ -36,11 +36,32 @@ test('a VM gets the devices and tolerations that admission gave it, and keeps it
 
 test.each([
   [{ phase: 'Bound', nodeName: 'n1', allocation: { count: 2 } }, /would boot without 2 GPUs/],
-  [{ phase: 'Booked', nodeName: 'n1', allocation: { count: 4 } }, /by hand.*outside its term/],
+  [
+    { phase: 'Booked', nodeName: 'n1', allocation: { count: 4, from: '2999-01-01T00:00:00Z' } },
+    /by hand.*outside its term/,
+  ],
   [{ phase: 'Expired' }, /by hand.*outside its term/],
 ])('a VM gets what its claim holds, not what that asks for: %j', async (status, note) => {
   const [step] = await stepsFor(gpuClass(), { ...claim('a', 4), status }, vm('web', { claims: ['a'] }));
   expect(step.note).toMatch(note);
+});
+
+test.each([
+  ['an order that has yet to start', { startsAt: '2999-01-01T00:00:00Z' }, /by hand.*outside its term/],
+  ['an order whose start has passed', { startsAt: '2020-01-01T00:00:00Z' }, /without 4 GPUs$/],
+  ['a term with an end', { duration: '1h' }, /without 4 GPUs\. Nothing will end its term/],
+])("a VM's claim is %s", async (_, dates, note) => {
+  const order = claim('a', 4);
+  const dated = { ...order, spec: { ...order.spec, ...dates } };
+  const [step] = await stepsFor(gpuClass(), dated, vm('web', { claims: ['a'] }));
+  expect(step.note).toMatch(note);
+});
+
+test('a borrower that runs is named, since nothing will evict it', async () => {
+  const annotations = { [ANNOTATION.borrow]: 'true' };
+  expect(await stepsFor(pod('job', { gpus: 1, annotations, spec: { nodeName: 'n1' } }))).toEqual([
+    { note: expect.stringMatching(/default\/job borrows GPUs on n1/) },
+  ]);
 });
 
 test('a VM whose GPUs cannot be worked out is named and not patched', async () => {
