@@ -6,6 +6,8 @@ import { type FilterStatus, filterStatus, isNotRejected, OF_ROOM } from './filte
 
 const PASSING = [...OF_ROOM, isNotRejected];
 const TOO_FEW: FilterStatus = { reason: 'Full', message: 'node(s) had too few GPUs' };
+/** In the wait of a demand that is larger than any node. */
+export const LARGEST_NODE = 'The largest node has';
 export const IN_CONFLICT =
   'The nodes that could take it are selected by two GPUClasses with one resource name, and take no claim until an operator parts the classes';
 
@@ -47,7 +49,7 @@ function tooLarge(demand: Demand): FilterStatus {
         largest = Math.max(largest, offeredBy(demand, node, resource));
     if (largest === 0 || wanted <= largest) continue;
     return forCapacity(
-      `The largest node has ${largest} ${resource}, so ${wanted} need a GPUClaimGroup, which spans nodes`,
+      `${LARGEST_NODE} ${largest} ${resource}, so ${wanted} need a GPUClaimGroup, which spans nodes`,
     );
   }
   return TOO_FEW;

@@ -229,9 +229,13 @@ test('a namespace has 4 questions under way and all have 64, and each place is g
   for (const namespace of [OWN, OTHER]) expect((await ask(namespace)).status).toBe(200);
 });
 
-test('a group that is larger than the fleet is not told to wait for room', async () => {
-  const { json } = await serving([b.group('g', 9, 4, own)]);
-  const { advice } = await json('/explain?object=group/g');
+test.each([
+  ['a group that is larger than the fleet', b.group('g', 9, 4, own), 'object=group/g'],
+  ['a claim that is larger than any node', b.claim('c', 99, own), 'object=claim/c'],
+  ['such an order', b.claim('c', 1, own), 'class=l40s&count=99'],
+])('%s is not told to wait for room', async (_, object, question) => {
+  const { json } = await serving([object]);
+  const { advice } = await json(`/explain?${question}`);
   expect(advice).toEqual([expect.stringMatching(/^Waiting will not help/)]);
 });
 

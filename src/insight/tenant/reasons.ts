@@ -1,5 +1,6 @@
 // What a tenant is told of a wait. A message is passed on only where this table says so: the others may quote
 // kube-scheduler, a webhook or a parent tenant's budget, which can name or count what is not the tenant's.
+import { LARGEST_NODE } from '../../../policy/fit/unresolvable.js';
 import type { WaitReason } from '../../../policy/model/wait.js';
 import { TOO_LARGE } from '../../../policy/plan/group.js';
 import { changeWaitOf, isChangeWait } from '../../api/claim-status.js';
@@ -121,5 +122,7 @@ export function toldUnstartable(reason: string): Cause {
 export function nextStep({ reason, message }: Cause): string {
   if (reason === 'Capacity' && message.startsWith(TOO_LARGE))
     return 'Waiting will not help. Order fewer members or GPUs, or ask an operator for more nodes.';
+  if (reason === 'Capacity' && message.includes(LARGEST_NODE))
+    return 'Waiting will not help. Order no more than one node has, or order a GPUClaimGroup.';
   return (WORDINGS.get(reason) ?? UNKNOWN).advice;
 }
