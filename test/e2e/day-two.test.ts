@@ -250,6 +250,9 @@ test('after a restore, pods first, claims bind to them on a full node, with one 
         if (!hasStatus(error, 409)) throw error;
       });
     }
+    // Each kind has its own watch, and we must see the pod first too.
+    if (kind === PODS)
+      await eventually(async () => expect(Object.values((await scene.ledger()).nodes.n1)[0].free).toBe(1));
   }
   const { uid: podUID } = await scene.runsOn('p', 'n1');
   for (const name of ['used', 'p-gpu-1'])

@@ -6,7 +6,7 @@ import { GPU_CLASSES, namespacedKind, NODES, PODS, PRIORITY_CLASSES } from '../.
 import { Informer } from '../../src/kube/informer.js';
 import { systemRuntime } from '../../src/runtime/process.js';
 import { silentLog } from '../../src/runtime/runtime.js';
-import { pod, resourceOf } from '../../src/sandbox/builders.js';
+import { node, pod, resourceOf } from '../../src/sandbox/builders.js';
 import { startKubeletStandIn } from '../../src/sandbox/stand-ins/kubelet.js';
 import { startKubeVirtStandIn } from '../../src/sandbox/stand-ins/kubevirt.js';
 import { attempt } from './support/attempt.js';
@@ -36,7 +36,8 @@ beforeAll(async () => {
   const runtime = systemRuntime(silentLog, cluster.signal);
   startKubeletStandIn(cluster.api, runtime);
   startKubeVirtStandIn(cluster.apiFor(KUBEVIRT.token), runtime);
-  await cluster.create(priorityClass('gpu-owner', 1000));
+  // The chart's own pods go to the node `system`, and so take none of a test's CPUs.
+  await cluster.create(priorityClass('gpu-owner', 1000), node('system', {}));
   release = await Release.on(cluster);
   await release.apply({ gpuResources: SCENE_RESOURCES.slice(0, 16), evictions: true });
   // With the shortest back-off, the cluster's scheduler is as quick as it can be to fill a gap.

@@ -90,7 +90,9 @@ test('status and explain answer from the namespace', async () => {
 });
 
 test("each command answers over --url, with the kubeconfig's token and CA", async () => {
-  const commands = [['status'], ['explain', 'claim/big'], ['usage'], ['history']];
+  // Not this month, which may have only just begun.
+  const since = ['--from', '2025-01-01'];
+  const commands = [['status'], ['explain', 'claim/big'], ['usage', ...since], ['history', ...since]];
   const results = await Promise.all(commands.map((args) => asTenant([...args, '-n', 'acme', '--url', url])));
   expect(results).toMatchObject([/train +l40s/, /Waits \(Capacity\)/, /acme +l40s/, /train/].map(answer));
   expect(JSON.stringify(results)).not.toContain('secret');
