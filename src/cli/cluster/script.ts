@@ -7,6 +7,12 @@ export interface ClusterFlags {
   readonly context?: string | undefined;
 }
 
+export interface Step {
+  readonly note?: string;
+  /** kubectl's arguments. */
+  readonly command?: readonly string[];
+}
+
 function quoted(word: string): string {
   return /^[\w./=:@-]+$/.test(word) ? word : `'${printable(word).replaceAll("'", `'\\''`)}'`;
 }

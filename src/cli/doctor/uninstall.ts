@@ -1,28 +1,15 @@
 // What depends on gpu-ledger, and the commands that free it.
-import { isDeepStrictEqual } from 'node:util';
-import { startOf } from '../../../policy/claim/terms.js';
-import type { Claim } from '../../../policy/model/claim.js';
-import { hasEnd } from '../../admission/grace.js';
-import { entriesFor } from '../../admission/vm-claims.js';
 import { asksToBorrow } from '../../api/borrower.js';
-import { type Entry, parseClaims, type ParsedClaims } from '../../api/claims-annotation.js';
-import { ANNOTATION, FINALIZER, GUARDS, LABEL, RECLAIMING_TAINT, SCHEDULING_GATE } from '../../api/keys.js';
+import { parseClaims } from '../../api/claims-annotation.js';
+import { FINALIZER, GUARDS, LABEL, RECLAIMING_TAINT, SCHEDULING_GATE } from '../../api/keys.js';
 import { GPU_CLAIMS, GPU_CLASSES, NODES, PODS, VMS } from '../../api/kinds.js';
-import type { GpuClaimObject, GpuClassObject, Node, Pod, VmObject } from '../../api/objects.js';
-import { claimView } from '../../api/views/claim.js';
-import { listDevicePods, listIfServed } from '../cluster/lists.js';
-import { counted, paragraphs } from '../../insight/text/layout.js';
-import { type ClusterFlags, comment, kubectl, mergePatch, target } from '../cluster/script.js';
+import type { GpuClaimObject, Node, Pod } from '../../api/objects.js';
+import { paragraphs } from '../../insight/text/layout.js';
 import { type KubeApi, listAll } from '../../kube/api.js';
-import { keyOf, type Kind, type KubeObject, type ObjectMeta } from '../../kube/objects.js';
-
-interface Step {
-  readonly note?: string;
-  /** kubectl's arguments. */
-  readonly command?: readonly string[];
-}
-
-type Order = Pick<Claim, 'className' | 'count'> & Partial<Claim>;
+import { keyOf, type Kind, type KubeObject } from '../../kube/objects.js';
+import { listDevicePods, listIfServed } from '../cluster/lists.js';
+import { type ClusterFlags, comment, kubectl, mergePatch, type Step, target } from '../cluster/script.js';
+import { freeVm } from './uninstall-vm.js';
 
 export interface Dependants {
   readonly title: string;
@@ -33,8 +20,6 @@ export interface Dependants {
 const BUNDLED_SCHEDULER = /gpu-ledger.*-scheduler$/;
 /** With `fullnameOverride` it cannot be told from somebody else's. */
 const MAYBE_BUNDLED = /^(?!default-scheduler$).+-scheduler$/;
-/** Admission's own limit: a claim's count may be any int32. */
-const MOST_GPUS = 256;
 
 export async function findDependants(api: KubeApi, now: number): Promise<Dependants[]> {
   const [vms, claims, classes, pods, nodes] = await Promise.all([
@@ -81,106 +66,27 @@ export function uninstallScript(dependants: readonly Dependants[], cluster: Clus
   ]);
 }
 
-/** The claims that a VM's template names, and those that name the VM. */
-function claimsOfVm(
-  { namespace, name }: ObjectMeta,
-  template: ObjectMeta | undefined,
-  claims: ReadonlyMap<string, GpuClaimObject>,
-  now: number,
-): ParsedClaims | undefined {
-  const own = parseClaims(template);
-  if (own && 'error' in own) return own;
-  const entries = own?.entries ?? [];
-  const neighbours = [...claims.values()].filter(({ metadata }) => metadata?.namespace === namespace);
-  const added = entriesFor(name, entries, neighbours, now);
-  return added.length > 0 ? { entries: [...entries, ...added] } : own;
+function freePod(object: Pod): Step[] {
+  const node = object.spec?.nodeName;
+  return node ? noteOnBoundPod(object, node) : freeWaitingPod(object);
 }
 
-/** Writes into the template what admission adds to each VMI and its pod today: devices and tolerations. */
-function freeVm(
-  { metadata = {}, spec }: VmObject,
-  claims: ReadonlyMap<string, GpuClaimObject>,
-  classes: readonly GpuClassObject[],
-  now: number,
-): Step[] {
-  const parsed = claimsOfVm(metadata, spec?.template?.metadata, claims, now);
-  if (!parsed) return [];
-  const vm = `VM ${keyOf(metadata)}`;
-  if ('error' in parsed) return [{ note: `${vm} must be edited by hand: its ${parsed.error}` }];
-
-  const orderOf = (entry: Entry): Order | undefined => {
-    if ('template' in entry) return entry.template;
-    const object = claims.get(keyOf({ ...metadata, name: entry.claim }));
-    const claim = object && claimView(object, 0);
-    // Outside its term a claim gives no GPUs, and the patch would give them for ever.
-    const isOutside =
-      claim && (claim.phase === 'Expired' || startOf({ now: () => now }, claim) !== undefined);
-    return isOutside ? undefined : claim;
-  };
-  const orders = parsed.entries.map(orderOf);
-  const wants = orders.flatMap((order) => {
-    const gpuClass = classes.find((candidate) => order && candidate.metadata?.name === order.className);
-    return order && gpuClass && order.count <= MOST_GPUS ? [{ ...gpuClass.spec, count: order.count }] : [];
-  });
-  if (wants.length < parsed.entries.length)
-    return [
-      {
-        note: `${vm} must be edited by hand: a claim or class that it names is missing, unusable or outside its term`,
-      },
-    ];
-
-  const { domain, tolerations: own = [] } = spec?.template?.spec ?? {};
-  const { gpus = [], hostDevices = [] } = domain?.devices ?? {};
-  const units = wants.flatMap(({ source, count }) =>
-    Array<string>(count).fill(source.devicePlugin.resourceName),
-  );
-  const added = missingDevices(units, [...gpus, ...hostDevices]);
-  const tolerations = [...own, ...wants.flatMap((want) => want.tolerations ?? [])].filter(
-    (toleration, index, all) => index === all.findIndex((other) => isDeepStrictEqual(other, toleration)),
-  );
-  const template = {
-    metadata: { annotations: { [ANNOTATION.claims]: null }, labels: { [LABEL.claimReference]: null } },
-    spec: {
-      ...(added.length > 0 && { domain: { devices: { gpus: [...gpus, ...added] } } }),
-      ...(tolerations.length > own.length && { tolerations }),
-    },
-  };
-  const harm =
-    added.length > 0 ? `would boot without ${counted(added.length, 'GPU')}` : 'lists its GPUs itself';
-  const end = orders.some((order) => order && hasEnd(order))
-    ? '. Nothing will end its term: stop it yourself'
-    : '';
-  return [{ note: `${vm} ${harm}${end}`, command: mergePatch(VMS, metadata, { spec: { template } }) }];
-}
-
-function missingDevices(
-  units: readonly string[],
-  devices: readonly { name: string; deviceName?: string }[],
-): { name: string; deviceName: string }[] {
-  const unmatched = [...units];
-  for (const { deviceName = '' } of devices) {
-    if (unmatched.includes(deviceName)) unmatched.splice(unmatched.indexOf(deviceName), 1);
-  }
-  const names = Array.from({ length: devices.length + units.length }, (_, index) => `gpu-${index}`).filter(
-    (name) => !devices.some((device) => device.name === name),
-  );
-  return unmatched.map((deviceName, index) => ({ name: names[index] ?? '', deviceName }));
-}
-
-function freePod({ metadata = {}, spec }: Pod): Step[] {
+function noteOnBoundPod({ metadata = {} }: Pod, node: string): Step[] {
   const pod = `Pod ${keyOf(metadata)}`;
+  if (asksToBorrow(metadata))
+    return [{ note: `${pod} borrows GPUs on ${node}, and nothing will evict it for their owner.` }];
   const owner = metadata.ownerReferences?.find(({ controller }) => controller);
-  if (spec?.nodeName && asksToBorrow(metadata))
-    return [{ note: `${pod} borrows GPUs on ${spec.nodeName}, and nothing will evict it for their owner.` }];
-  if (spec?.nodeName) {
-    const replaced = owner && owner.kind !== 'VirtualMachineInstance' && parseClaims(metadata);
-    const note = `${pod} keeps running. Its successors will be raw, and get no tolerations from its class.`;
-    return replaced ? [{ note }] : [];
-  }
+  const replaced = owner && owner.kind !== 'VirtualMachineInstance' && parseClaims(metadata);
+  const note = `${pod} keeps running. Its successors will be raw, and get no tolerations from its class.`;
+  return replaced ? [{ note }] : [];
+}
+
+function freeWaitingPod({ metadata = {}, spec }: Pod): Step[] {
+  const pod = `Pod ${keyOf(metadata)}`;
   const scheduler = spec?.schedulerName ?? '';
   if (BUNDLED_SCHEDULER.test(scheduler)) {
     const note = `${pod} waits for the bundled scheduler, and a pod's scheduler cannot be changed`;
-    return owner
+    return metadata.ownerReferences?.some(({ controller }) => controller)
       ? [{ note, command: ['delete', ...target(PODS, metadata), '--ignore-not-found', '--wait=false'] }]
       : [{ note: `${note}: create it again` }];
   }
