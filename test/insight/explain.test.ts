@@ -94,6 +94,13 @@ const LISTED = {
   Group: [{ object: 'group/g' }],
 };
 
+// The first column of the tables under that heading.
+const DOCUMENTED = readFileSync(packagePath('docs', 'troubleshooting.md'), 'utf8')
+  .split('\n## ')
+  .find((section) => section.startsWith('Reasons for waiting'))
+  .match(/^\|[^|]+/gm)
+  .flatMap((cell) => cell.match(/\w+/g) ?? []);
+
 test.each(WAIT_REASONS)(
   '%s is explained, listed among the waits, and in the troubleshooting page',
   async (reason) => {
@@ -109,7 +116,7 @@ test.each(WAIT_REASONS)(
     expect(survey(core).waiting).toMatchObject(
       LISTED[reason] ?? [{ object: object.replace('vm/', 'vmi/'), reason }],
     );
-    expect(readFileSync(packagePath('docs', 'troubleshooting.md'), 'utf8')).toContain(`### ${reason}\n`);
+    expect(DOCUMENTED).toContain(reason);
   },
 );
 
