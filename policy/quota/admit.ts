@@ -11,6 +11,7 @@ import { isEmpty, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';
 import { checkBudgets, RAW_KEY_PREFIX, scopesAbove, TOTAL, type Usage } from './budgets.js';
 import { mixedVgpus, overMaxCount, type Share, unentitled } from './limits.js';
+import { claimsOfNominees } from './nominees.js';
 import { beyondClaims } from './raw-gpus.js';
 
 interface Item extends Share, Pick<Member, 'claim' | 'change'> {
@@ -124,9 +125,15 @@ export function usageOf(cluster: Cluster, request?: Request): Usage {
     for (const { spent, units } of charges) if (spent !== undefined && counts(spent)) used -= units;
     return used;
   };
+  const kept = (scope: string, subtree: boolean, key: string): number =>
+    (request ? claimsOfNominees(cluster, request, [{ scope, subtree }]) : [])
+      .filter(({ className }) => key === TOTAL || className === key)
+      .reduce((total, { count }) => total + count, 0);
   return {
     units: (scope, subtree, key) =>
-      sum(scope, subtree, (item) => (key === TOTAL ? !item.includes('/') : item === key)),
+      sum(scope, subtree, (item) => (key === TOTAL ? !item.includes('/') : item === key)) +
+      kept(scope, subtree, key),
+    // A nominated pod's own units already count here.
     ofResource: (scope, subtree, resource) =>
       sum(scope, subtree, (item) => (cluster.objects.classes.get(item)?.resource ?? item) === resource),
   };
@@ -196,7 +203,9 @@ function overBudget(cluster: Cluster, request: Request, items: readonly Item[]):
   }));
   const budgets = budgetsOf(cluster, namespace);
   const refusal = checkBudgets({ namespace, wants }, budgets, usageOf(cluster, request), cluster.settings);
-  return refusal && { ...refusal, retryOn: refusal.reason === 'Budget' ? refunds(namespace, budgets) : [] };
+  if (refusal?.reason !== 'Budget') return refusal && { ...refusal, retryOn: [] };
+  const kept = claimsOfNominees(cluster, request, [{ scope: namespace, subtree: false }, ...budgets]);
+  return { ...refusal, retryOn: [...refunds(namespace, budgets), ...kept.map(({ key }) => ON.claim(key))] };
 }
 
 /** Beside a GPU key, a raw key caps claims and raw pods together. Kubernetes alone would not count idle holds. */

@@ -86,6 +86,25 @@ describe('preemption', () => {
     expect([world.nodeOf('urgent'), world.reasons()]).toEqual(['n1', { order: 'Capacity' }]);
   });
 
+  test('keeps the budget for the claims of the pod from an order that fits elsewhere', async () => {
+    const victim = rawPod('victim').runningOn('n1').lingering();
+    const world = await given(node('n1', 1), budget({ total: 1 }), victim);
+    await world.start(pod('urgent').with(template(1)).urgent());
+    await world.apply(node('n2', 0, { h100: 1 }), claim('order', 1, 'h100'));
+    await world.letGo(victim);
+    expect([world.nodeOf('urgent'), world.reasons()]).toEqual(['n1', { order: 'Budget' }]);
+  });
+
+  test('gives that budget up with the nomination', async () => {
+    const nominee = pod('nominee').with(template(2));
+    const world = await given(schedulerPaused, node('n1', 1), node('n2', 1), budget({ total: 2 }), nominee);
+    await world.patch(PODS, 'nominee', { status: { nominatedNodeName: 'n1' } });
+    await world.apply(claim('order'));
+    expect(world.reasons()).toMatchObject({ order: 'Budget' });
+    await world.patch(PODS, 'nominee', { status: { nominatedNodeName: null } });
+    expect(world.claims()).toMatchObject({ order: 'Bound on n1' });
+  });
+
   test("a nominated pod's units are kept only from pods of no higher priority, and only while it is nominated", async () => {
     const world = await given(
       schedulerPaused,

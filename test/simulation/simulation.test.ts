@@ -6,8 +6,8 @@ import { isOurs } from '../support/world.js';
 import { describeFailure, simulate } from './simulate.js';
 
 const SEEDS = 250;
-/** They reach what the first do not: a move of several claims. */
-const CHOSEN = [309];
+/** They reach what the first do not: a move of several claims, and a race for a nominated pod's budget. */
+const CHOSEN = [309, 1880679];
 
 const newly = (is) => (write) => write.previous && is(write.object) && !is(write.previous);
 const says =
