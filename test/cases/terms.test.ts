@@ -5,7 +5,7 @@ import { GPU_CLAIMS, NAMESPACES, PODS } from '../../src/api/kinds.js';
 import { ApiError } from '../../src/kube/api.js';
 import { timestamp } from '../../src/runtime/clock.js';
 import { pod, rawPod, template, vm } from './consumers.js';
-import { ACME, bookableClass, claim, gpuClass, HOUR, MINUTE, namespace, node } from './things.js';
+import { budget, ACME, bookableClass, claim, gpuClass, HOUR, MINUTE, namespace, node } from './things.js';
 import { atTheGate, given, settings, throughBothEntrances } from './world.js';
 
 const inMs = (world, ms) => timestamp(world.clock.now() + ms);
@@ -208,6 +208,12 @@ test('observe mode ends the claim, and deletes nothing', async () => {
 });
 
 const denied = new ApiError(403, 'Forbidden', 'denied by a policy');
+
+test('an end that could not be enforced is named before a full budget, since more budget would not help', async () => {
+  const adopting = claim('a').adopting('pod/p').lasting('5m');
+  const world = await given(node('n1', 2), budget({ l40s: 0 }), rawPod('p').runningOn('n1'), adopting);
+  expect(world.reasons()).toEqual({ a: 'TermNotAllowed' });
+});
 
 test('a pod that names no claim could not be stopped, so its claim gets no end', async () => {
   const running = [rawPod('p').runningOn('n1'), rawPod('q').runningOn('n1')];
