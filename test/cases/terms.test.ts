@@ -5,7 +5,7 @@ import { GPU_CLAIMS, NAMESPACES, PODS } from '../../src/api/kinds.js';
 import { ApiError } from '../../src/kube/api.js';
 import { timestamp } from '../../src/runtime/clock.js';
 import { pod, rawPod, template, vm } from './consumers.js';
-import { budget, ACME, bookableClass, claim, gpuClass, HOUR, MINUTE, namespace, node } from './things.js';
+import { ACME, bookableClass, budget, claim, gpuClass, HOUR, MINUTE, namespace, node } from './things.js';
 import { atTheGate, given, settings, throughBothEntrances } from './world.js';
 
 const inMs = (world, ms) => timestamp(world.clock.now() + ms);
