@@ -6,7 +6,7 @@ type Seen = ReadonlyMap<string, number>;
 /**
  * What gpu-ledger had been told when it decided on the write that is now landing: what its watches had
  * delivered when it made the reservation for that object or, with none, when it first sent that request.
- * Only that moment is taken from the ledger, never a count.
+ * An eviction begins earlier, with a read of the pod. Only that moment is taken from the ledger, never a count.
  */
 export class Knowledge {
   #landing: Seen | undefined;
@@ -20,6 +20,7 @@ export class Knowledge {
   follow({ api, core: { ledger } }: Replica): void {
     const reservedAt = new WeakMap<object, Seen>();
     const firstSent = new Map<string, Seen>();
+    const podReadAt = new Map<string, Seen>();
     const firm = () => [...ledger.reservations.values()].filter(({ assumed }) => !assumed);
     const noteReservations = () => {
       for (const reservation of firm()) {
@@ -30,8 +31,9 @@ export class Knowledge {
 
     api.onSend = ({ verb, isWrite, kind, namespace, name, body }) => {
       noteReservations();
-      if (!isWrite || kind.kind === 'Event') return undefined;
       const key = `${namespace}/${name}`;
+      if (verb === 'get' && kind.kind === 'Pod') podReadAt.set(key, new Map(api.seen()));
+      if (!isWrite || kind.kind === 'Event') return undefined;
       const reservation = firm().find(({ claims, pod, cause }) =>
         kind.kind === 'GPUClaimGroup'
           ? cause !== 'resume' && claims.some((claim) => claim.startsWith(`${key}-`))
@@ -41,8 +43,9 @@ export class Knowledge {
       );
       const isConditional = (body?.metadata ?? body?.preconditions)?.resourceVersion !== undefined;
       const identity = isConditional ? JSON.stringify([verb, key, body]) : '';
-      const seen =
-        firstSent.get(identity) ?? (reservation && reservedAt.get(reservation)) ?? new Map(api.seen());
+      const isMark = body?.status?.conditions?.some(({ type }) => type === 'DisruptionTarget');
+      const decided = isMark ? podReadAt.get(key) : reservation && reservedAt.get(reservation);
+      const seen = firstSent.get(identity) ?? decided ?? new Map(api.seen());
       if (isConditional) firstSent.set(identity, seen);
       return () => (this.#landing = seen);
     };
