@@ -67,6 +67,7 @@ class Simulation {
   readonly trace: Trace;
   readonly #scene: Scene;
   readonly #checker: Checker;
+  #waitingPodWentAt = -Infinity;
   readonly #faults: Faults;
   readonly #actions: readonly (readonly [number, Action])[];
   #bug: string | undefined;
@@ -99,6 +100,10 @@ class Simulation {
 
     const knowledge = new Knowledge();
     this.#checker = checked(world, ({ author }) => knowledge.horizon(author));
+    world.server.onWrite(({ type, kind, object }) => {
+      if (type === 'DELETED' && kind === PODS && !object.spec.nodeName)
+        this.#waitingPodWentAt = world.clock.now();
+    });
     this.#scene = { world, dice, fleet };
     populate(this.#scene);
     this.#faults = new Faults(world, dice.fork(), knowledge, this.trace);
@@ -175,6 +180,7 @@ class Simulation {
     const { reservations } = this.world.leader!.core.ledger;
     for (let turn = 0; turn < MOST_TURNS && (reservations.size > 0 || isNearADate(this.world)); turn++)
       await this.#settle(Math.max(TURN_MS, quietMs));
+    await this.#outwaitPauseInEvictions(quietMs);
     this.#checker.atRest({ now: this.world.clock.now() });
     this.#checker.historyAtRest();
     this.#requireSafe();
@@ -183,6 +189,17 @@ class Simulation {
     if (wrong ?? late) throw new Error(wrong ?? late);
     await this.world.clock.run(this.world.leader!.core.resync());
     this.#requireSafe();
+  }
+
+  /** The pause also begins when a pod is deleted while it waits, if borrowers had left for it. */
+  async #outwaitPauseInEvictions(quietMs: number): Promise<void> {
+    const { clock } = this.world;
+    const left = this.#waitingPodWentAt + LONGEST_BACKOFF_MS - clock.now();
+    if (!this.#scene.fleet.lending || left <= 0) return;
+    const [late] = new Overdue(this.world, this.#checker).list();
+    if (late === undefined) return;
+    await clock.advance(left);
+    await this.#settle(quietMs);
   }
 
   #requireNoVainEviction(since: number): void {
