@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { mergePatch } from '../support/api/json.js';
 import { check } from './checker.js';
+import { TURN } from './history.js';
 
 const GPU = 'example.com/gpu';
 const KEY = 'gpu.cozystack.io';
@@ -77,12 +78,13 @@ function run(steps) {
   let at = START;
   const changes = [gpuClass, 60, ...steps.flat()].flatMap((next, index) => {
     if (typeof next === 'number') return ((at += next * 1000), []);
-    const { gone, ours, leader, ...patch } = mergePatch(next, {
+    const { gone, ours, leader, turn, ...patch } = mergePatch(next, {
       metadata: { resourceVersion: String(index + 1) },
     });
     const object = mergePatch(objects.get(patch.metadata.uid), patch);
     objects.set(patch.metadata.uid, object);
-    return [{ type: gone ? 'DELETED' : 'MODIFIED', object, at, ours, leader }];
+    const horizon = turn && ((kind) => (kind === TURN ? turn : index));
+    return [{ type: gone ? 'DELETED' : 'MODIFIED', object, at, ours, leader, horizon }];
   });
   return check(changes.reverse(), { lag: 10_000 });
 }
@@ -371,8 +373,24 @@ describe('of a loan, the checker finds', () => {
 
   const twoBorrowers = [lends, labelled, node('n1', 1), borrower, mergePatch(borrower, pod('c')), 60];
   const bindAs = (leader, name) => ({ ...bind(name, 'n1'), leader });
+  const inTurn = (turn, name) => ({ ...bindAs(1, name), turn });
 
   test.each([
+    [
+      'nothing in a loan beside a fresh hold that a raw pod overtook',
+      [lends, labelled, held, node('n1', 2), borrower, pod('p'), inTurn(2, 'p'), inTurn(1, 'b')],
+      [],
+    ],
+    [
+      'the same loan, decided after the raw pod',
+      [lends, labelled, held, node('n1', 2), borrower, pod('p'), inTurn(1, 'p'), inTurn(2, 'b')],
+      ['P14'],
+    ],
+    [
+      'a loan whose only unit a raw pod took meanwhile',
+      [lends, labelled, node('n1', 1), borrower, pod('p'), inTurn(2, 'p'), inTurn(1, 'b')],
+      ['P14'],
+    ],
     ['two loans of one unit', [twoBorrowers, bindAs(1, 'b'), bindAs(1, 'c')], ['P14']],
     ["nothing in a former leader's late loan", [twoBorrowers, bindAs(2, 'b'), bindAs(1, 'c')], []],
     [

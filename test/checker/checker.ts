@@ -6,7 +6,7 @@ import * as read from './accounts.js';
 import { isCharged } from './budgets.js';
 import { type Decision, type Finding, type PromiseName, wasClassed } from './decision.js';
 import { groupsAtRest, isGrant, judgeGrant, judgeMember, keptByGrants } from './groups.js';
-import { History, type Horizon, keyOf } from './history.js';
+import { History, type Horizon, keyOf, TURN } from './history.js';
 import { adopts, judgeClaim, keptByMoves, unitsOfEndedPod } from './holds.js';
 import { intervalsAtRest } from './intervals.js';
 import { judgeLoan, loansAtRest } from './loans.js';
@@ -56,7 +56,7 @@ export class Checker {
   /** By UID: the version at which a pod was bound that bypassed us, or whose resources no class names. */
   readonly #bypassed = new Map<string, number>();
   /** By UID: who bound a pod, and when. */
-  readonly #bindings = new Map<string, { leader: number; version: number; isLoan: boolean }>();
+  readonly #bindings = new Map<string, { leader: number; turn: number; version: number; isLoan: boolean }>();
   readonly #shortages = new Map<string, { since: number; untilVersion: number }>();
 
   constructor(private readonly options: CheckerOptions = {}) {}
@@ -82,6 +82,7 @@ export class Checker {
       if (isBinding(before, after) && change.leader !== undefined)
         this.#bindings.set(object.metadata.uid, {
           leader: change.leader,
+          turn: horizon(TURN),
           version,
           isLoan: read.isBorrower(after),
         });
@@ -130,7 +131,10 @@ export class Checker {
   *#judge(kind: string, decision: Decision): Iterable<Finding> {
     if (kind === 'Pod' || kind === 'GPUClaim') yield* judgeCalendar(decision, this.#wasKnown(decision));
     if (kind === 'Pod')
-      yield* [...judgePod(decision), ...judgeLoan(decision, this.#wasKnownToLender(decision))];
+      yield* [
+        ...judgePod(decision),
+        ...judgeLoan(decision, this.#wasKnownToLender(decision), this.#wasLater(decision)),
+      ];
     if (kind === 'VirtualMachineInstance') yield* judgeVmi(decision);
     if (kind === 'Workload') yield* judgeRecord(decision);
     if (kind === 'GPUClaimGroup') yield* judgeGrant(decision, this.#wasKnown(decision));
@@ -146,6 +150,15 @@ export class Checker {
 
   #wasKnown({ horizon }: Decision) {
     return (podUid: string) => (this.#bypassed.get(podUid) ?? 0) <= horizon('Pod');
+  }
+
+  /** Whether a pod's Binding overtook this one, having been decided on after it. */
+  #wasLater({ after }: Decision) {
+    const own = this.#bindings.get(after?.metadata.uid);
+    return (podUid: string) => {
+      const other = this.#bindings.get(podUid);
+      return Boolean(own && other?.leader === own.leader && other.turn > own.turn);
+    };
   }
 
   /** Nothing is withheld for a former leader's loan, so it and the next leader's pods are placed in ignorance. */

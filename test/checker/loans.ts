@@ -45,7 +45,11 @@ function idleSince(history: History, claim: Json): number {
   );
 }
 
-export function* judgeLoan(decision: Decision, wasKnown: (uid: string) => boolean): Iterable<Finding> {
+export function* judgeLoan(
+  decision: Decision,
+  wasKnown: (uid: string) => boolean,
+  wasLater: (uid: string) => boolean,
+): Iterable<Finding> {
   const { history, at, key, before, after } = decision;
   const node = after?.spec.nodeName;
   if (!node || before?.spec.nodeName || !read.isBorrower(after)) return;
@@ -66,8 +70,13 @@ export function* judgeLoan(decision: Decision, wasKnown: (uid: string) => boolea
       states.every(isUnlendable) ? states.toSorted(bySize).slice(0, 1) : [],
     );
     const lent = podsOn(history, node).filter((pod) => read.isBorrower(pod) && wasKnown(pod.metadata.uid));
-    const { raw } = read.tally(history, node, resource, wasKnown);
-    const taken = read.countOf(kept) + raw + read.sum(lent.map((pod) => read.unitsOf(pod, resource)));
+    const rawOf = (counts: (uid: string) => boolean) => read.tally(history, node, resource, counts).raw;
+    // A later raw pod may take the free unit and leave the borrower on an idle hold, but never on a unit in use.
+    const spokenFor = Math.max(
+      read.countOf(kept) + rawOf((uid) => wasKnown(uid) && !wasLater(uid)),
+      read.countOf(kept.filter(({ status }) => status.phase === 'Attached')) + rawOf(wasKnown),
+    );
+    const taken = spokenFor + read.sum(lent.map((pod) => read.unitsOf(pod, resource)));
     const nodes = history.believable('Node', node, decision.horizon);
     const most = Math.max(...nodes.map((state) => read.allocatable(state, resource)));
     if (taken > most)

@@ -1,4 +1,4 @@
-import type { Horizon } from '../checker/history.js';
+import { type Horizon, TURN } from '../checker/history.js';
 import type { Replica } from '../support/world.js';
 
 type Seen = ReadonlyMap<string, number>;
@@ -21,10 +21,12 @@ export class Knowledge {
     const reservedAt = new WeakMap<object, Seen>();
     const firstSent = new Map<string, Seen>();
     const podReadAt = new Map<string, Seen>();
+    let turn = 0;
+    const seenNow = (): Seen => new Map(api.seen()).set(TURN, ++turn);
     const firm = () => [...ledger.reservations.values()].filter(({ assumed }) => !assumed);
     const noteReservations = () => {
       for (const reservation of firm()) {
-        if (!reservedAt.has(reservation)) reservedAt.set(reservation, new Map(api.seen()));
+        if (!reservedAt.has(reservation)) reservedAt.set(reservation, seenNow());
       }
     };
     ledger.subscribe(noteReservations);
@@ -32,7 +34,7 @@ export class Knowledge {
     api.onSend = ({ verb, isWrite, kind, namespace, name, body }) => {
       noteReservations();
       const key = `${namespace}/${name}`;
-      if (verb === 'get' && kind.kind === 'Pod') podReadAt.set(key, new Map(api.seen()));
+      if (verb === 'get' && kind.kind === 'Pod') podReadAt.set(key, seenNow());
       if (!isWrite || kind.kind === 'Event') return undefined;
       const reservation = firm().find(({ claims, pod, cause }) =>
         kind.kind === 'GPUClaimGroup'
@@ -45,7 +47,7 @@ export class Knowledge {
       const identity = isConditional ? JSON.stringify([verb, key, body]) : '';
       const isMark = body?.status?.conditions?.some(({ type }) => type === 'DisruptionTarget');
       const decided = isMark ? podReadAt.get(key) : reservation && reservedAt.get(reservation);
-      const seen = firstSent.get(identity) ?? decided ?? new Map(api.seen());
+      const seen = firstSent.get(identity) ?? decided ?? seenNow();
       if (isConditional) firstSent.set(identity, seen);
       return () => (this.#landing = seen);
     };
