@@ -1,7 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { mergePatch } from '../support/api/json.js';
 import { check } from './checker.js';
-import { TURN } from './history.js';
 
 const GPU = 'example.com/gpu';
 const KEY = 'gpu.cozystack.io';
@@ -83,8 +82,8 @@ function run(steps) {
     });
     const object = mergePatch(objects.get(patch.metadata.uid), patch);
     objects.set(patch.metadata.uid, object);
-    const horizon = turn && ((kind) => (kind === TURN ? turn : index));
-    return [{ type: gone ? 'DELETED' : 'MODIFIED', object, at, ours, leader, horizon }];
+    const horizon = turn && (() => index);
+    return [{ type: gone ? 'DELETED' : 'MODIFIED', object, at, ours, leader, horizon, turn }];
   });
   return check(changes.reverse(), { lag: 10_000 });
 }
@@ -372,6 +371,15 @@ describe('of a loan, the checker finds', () => {
     );
 
   const twoBorrowers = [lends, labelled, node('n1', 1), borrower, mergePatch(borrower, pod('c')), 60];
+  const ownerStarts = [
+    lends,
+    labelled,
+    held,
+    node('n1', 2),
+    borrower,
+    pod('p', ['a']),
+    attach('a', 'p'),
+  ].flat();
   const bindAs = (leader, name) => ({ ...bind(name, 'n1'), leader });
   const inTurn = (turn, name) => ({ ...bindAs(1, name), turn });
 
@@ -389,6 +397,16 @@ describe('of a loan, the checker finds', () => {
     [
       'a loan whose only unit a raw pod took meanwhile',
       [lends, labelled, node('n1', 1), borrower, pod('p'), inTurn(2, 'p'), inTurn(1, 'b')],
+      ['P14'],
+    ],
+    [
+      'nothing in a late loan beside a claim whose consumer has yet to start',
+      [ownerStarts, pod('q'), inTurn(2, 'q'), inTurn(1, 'b')],
+      [],
+    ],
+    [
+      'the same loan, once the consumer has been bound too',
+      [ownerStarts, pod('q'), inTurn(2, 'q'), inTurn(3, 'p'), inTurn(1, 'b')],
       ['P14'],
     ],
     ['two loans of one unit', [twoBorrowers, bindAs(1, 'b'), bindAs(1, 'c')], ['P14']],

@@ -6,7 +6,7 @@ import * as read from './accounts.js';
 import { isCharged } from './budgets.js';
 import { type Decision, type Finding, type PromiseName, wasClassed } from './decision.js';
 import { groupsAtRest, isGrant, judgeGrant, judgeMember, keptByGrants } from './groups.js';
-import { History, type Horizon, keyOf, TURN } from './history.js';
+import { History, type Horizon, keyOf } from './history.js';
 import { adopts, judgeClaim, keptByMoves, unitsOfEndedPod } from './holds.js';
 import { intervalsAtRest } from './intervals.js';
 import { judgeLoan, loansAtRest } from './loans.js';
@@ -28,6 +28,8 @@ export interface Change {
   readonly horizon?: Horizon | undefined;
   /** Which leader wrote it, counting up. When left out, all are one. */
   readonly leader?: number | undefined;
+  /** Its place among that leader's decisions, counting up. When left out, writes land in that order. */
+  readonly turn?: number | undefined;
 }
 
 export interface CheckerOptions {
@@ -82,7 +84,7 @@ export class Checker {
       if (isBinding(before, after) && change.leader !== undefined)
         this.#bindings.set(object.metadata.uid, {
           leader: change.leader,
-          turn: horizon(TURN),
+          turn: change.turn ?? version,
           version,
           isLoan: read.isBorrower(after),
         });

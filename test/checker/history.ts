@@ -73,6 +73,3 @@ function table<V>(tables: Map<string, Map<string, V>>, kind: string): Map<string
   if (!tables.has(kind)) tables.set(kind, new Map());
   return tables.get(kind)!;
 }
-
-/** For this in place of a kind, a horizon gives a number that is no lower for a later decision of that leader. */
-export const TURN = 'turn';

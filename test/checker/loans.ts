@@ -69,14 +69,12 @@ export function* judgeLoan(
     const kept = believed(decision, 'GPUClaim').flatMap((states) =>
       states.every(isUnlendable) ? states.toSorted(bySize).slice(0, 1) : [],
     );
-    const lent = podsOn(history, node).filter((pod) => read.isBorrower(pod) && wasKnown(pod.metadata.uid));
-    const rawOf = (counts: (uid: string) => boolean) => read.tally(history, node, resource, counts).raw;
-    // A later raw pod may take the free unit and leave the borrower on an idle hold, but never on a unit in use.
-    const spokenFor = Math.max(
-      read.countOf(kept) + rawOf((uid) => wasKnown(uid) && !wasLater(uid)),
-      read.countOf(kept.filter(({ status }) => status.phase === 'Attached')) + rawOf(wasKnown),
-    );
-    const taken = spokenFor + read.sum(lent.map((pod) => read.unitsOf(pod, resource)));
+    const pods = podsOn(history, node).filter((pod) => wasKnown(pod.metadata.uid));
+    const usedBy = (some: Json[]) => read.sum(some.map((pod) => read.unitsOf(pod, resource)));
+    const { raw } = read.tally(history, node, resource, (uid) => wasKnown(uid) && !wasLater(uid));
+    // A later raw pod may leave the borrower on a hold, as it would had the Binding been prompt. If that hold wants
+    // its units the loan is called in, which is judged at rest. But no two pods ever have one unit.
+    const taken = Math.max(read.countOf(kept) + raw + usedBy(pods.filter(read.isBorrower)), usedBy(pods));
     const nodes = history.believable('Node', node, decision.horizon);
     const most = Math.max(...nodes.map((state) => read.allocatable(state, resource)));
     if (taken > most)

@@ -1,7 +1,7 @@
-import { type Horizon, TURN } from '../checker/history.js';
+import type { Change } from '../checker/checker.js';
 import type { Replica } from '../support/world.js';
 
-type Seen = ReadonlyMap<string, number>;
+type Seen = Pick<Change, 'horizon' | 'turn'>;
 
 /**
  * What gpu-ledger had been told when it decided on the write that is now landing: what its watches had
@@ -12,9 +12,8 @@ export class Knowledge {
   #landing: Seen | undefined;
 
   /** Undefined if the write is someone else's. */
-  horizon(author: string): Horizon | undefined {
-    const seen = author.startsWith('gpu-ledger') ? this.#landing : undefined;
-    return seen && ((kind) => seen.get(kind) ?? 0);
+  of(author: string): Seen | undefined {
+    return author.startsWith('gpu-ledger') ? this.#landing : undefined;
   }
 
   follow({ api, core: { ledger } }: Replica): void {
@@ -22,7 +21,10 @@ export class Knowledge {
     const firstSent = new Map<string, Seen>();
     const podReadAt = new Map<string, Seen>();
     let turn = 0;
-    const seenNow = (): Seen => new Map(api.seen()).set(TURN, ++turn);
+    const seenNow = (): Seen => {
+      const versions = new Map(api.seen());
+      return { horizon: (kind) => versions.get(kind) ?? 0, turn: ++turn };
+    };
     const firm = () => [...ledger.reservations.values()].filter(({ assumed }) => !assumed);
     const noteReservations = () => {
       for (const reservation of firm()) {

@@ -67,7 +67,8 @@ class Simulation {
   readonly trace: Trace;
   readonly #scene: Scene;
   readonly #checker: Checker;
-  #waitingPodWentAt = -Infinity;
+  /** By namespace. */
+  readonly #waitingPodWentAt = new Map<string, number>();
   readonly #faults: Faults;
   readonly #actions: readonly (readonly [number, Action])[];
   #bug: string | undefined;
@@ -99,10 +100,10 @@ class Simulation {
     });
 
     const knowledge = new Knowledge();
-    this.#checker = checked(world, ({ author }) => knowledge.horizon(author));
+    this.#checker = checked(world, ({ author }) => knowledge.of(author));
     world.server.onWrite(({ type, kind, object }) => {
       if (type === 'DELETED' && kind === PODS && !object.spec.nodeName)
-        this.#waitingPodWentAt = world.clock.now();
+        this.#waitingPodWentAt.set(object.metadata.namespace, world.clock.now());
     });
     this.#scene = { world, dice, fleet };
     populate(this.#scene);
@@ -191,14 +192,16 @@ class Simulation {
     this.#requireSafe();
   }
 
-  /** The pause also begins when a pod is deleted while it waits, if borrowers had left for it. */
+  /** A namespace's pause also begins when a pod is deleted while it waits, if borrowers had left for it. */
   async #outwaitPauseInEvictions(quietMs: number): Promise<void> {
     const { clock } = this.world;
-    const left = this.#waitingPodWentAt + LONGEST_BACKOFF_MS - clock.now();
-    if (!this.#scene.fleet.lending || left <= 0) return;
-    const [late] = new Overdue(this.world, this.#checker).list();
-    if (late === undefined) return;
-    await clock.advance(left);
+    if (!this.#scene.fleet.lending) return;
+    const left = Array.from(new Overdue(this.world, this.#checker).list(), (late) => {
+      const wentAt = this.#waitingPodWentAt.get(/^pod ([^/]+)\//.exec(late)?.[1] ?? '') ?? -Infinity;
+      return wentAt + LONGEST_BACKOFF_MS - clock.now();
+    });
+    if (left.length === 0 || left.some((ms) => ms <= 0)) return;
+    await clock.advance(Math.max(...left));
     await this.#settle(quietMs);
   }
 

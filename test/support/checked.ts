@@ -1,18 +1,20 @@
-import { Checker } from '../checker/checker.js';
-import type { Horizon } from '../checker/history.js';
+import { type Change, Checker } from '../checker/checker.js';
 import type { Write } from './api/server.js';
 import { isOurs, type World } from './world.js';
 
 /**
- * Has the checker judge every write in a world. Unless `horizon` says what the author of a write
+ * Has the checker judge every write in a world. Unless `known` says what the author of a write
  * knew, it is taken to know everything.
  */
-export function checked(world: World, horizon?: (write: Write) => Horizon | undefined): Checker {
+export function checked(
+  world: World,
+  known?: (write: Write) => Pick<Change, 'horizon' | 'turn'> | undefined,
+): Checker {
   const checker = new Checker({ lostGrace: world.settings.lostGrace });
   const observe = (write: Write) => {
     const { type, object, at } = write;
     const leader = isOurs(write) ? Number(write.author.split('-').at(-1)) : undefined;
-    checker.observe({ type, object, at, ours: isOurs(write), horizon: horizon?.(write), leader });
+    checker.observe({ type, object, at, ours: isOurs(write), leader, ...known?.(write) });
   };
   world.server.writes.forEach(observe);
   world.server.onWrite(observe);
