@@ -1,14 +1,14 @@
 // Adoption: a claim takes over the GPUs of a pod that runs already. It is asked for by annotation, or follows
 // a restore, a pod that was bound without us, or the recovery of a Lost claim's node. It turns raw units into
 // held ones, so it works on a full fleet.
-import { demandOf, preFilter } from '../fit/demand.js';
+import { preFilter } from '../fit/demand.js';
 import { serves, servesClaim } from '../fit/eligibility.js';
 import { lacks } from '../fit/room.js';
 import { type Attachment, type Claim, heldOn } from '../model/claim.js';
 import { type Cluster, type NodeInfo, sharesOf, unitsOf } from '../model/cluster.js';
 import { type Consumer, consumerId, placeOf, type Pod, refersTo } from '../model/consumer.js';
 import { type GpuClass, olderFirst } from '../model/objects.js';
-import { type Assignment, memberOf, type Request } from '../model/request.js';
+import { type Assignment, memberOf } from '../model/request.js';
 import { beyond, sumUnits, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';
 import { requestHints } from '../plan/hints.js';
@@ -18,7 +18,7 @@ import { isNamedBy, isOpenTo } from './attachment.js';
 import { consumerAt, consumersNaming, currentPod, vmOf } from './consumers.js';
 import { coveredPod } from './lifecycle.js';
 import { awaitsAdoption, isUnderWay } from './sets.js';
-import { firstGrants, startOf, unenforceable } from './terms.js';
+import { firstGrants, startOf } from './terms.js';
 
 interface Running {
   readonly consumer: Consumer;
@@ -40,26 +40,17 @@ export function adopt(cluster: Cluster, claim: Claim): Adoption | undefined {
   if (!found || 'reason' in found) return found && { wait: found, retryOn: found.retryOn ?? [] };
   const { consumer, pod, node } = found;
   const request = { namespace: claim.namespace, cause: 'adoption', members: [memberOf(claim)], pod } as const;
-  const refusal = refusalOf(cluster, claim, request);
-  const adoption: Adoption = refusal
-    ? { wait: refusal, retryOn: requestHints(request, refusal) }
-    : convert(cluster, [claim], pod, node, attachmentTo(consumer, pod.uid));
+  const admitted = preFilter(cluster, request);
+  const adoption: Adoption =
+    'reason' in admitted
+      ? { wait: admitted, retryOn: requestHints(request, admitted) }
+      : convert(cluster, [claim], pod, node, attachmentTo(consumer, pod.uid));
   const hints = [
     ON.class(claim.className),
     ON.node(node.name),
     ON.consumer(consumerId(claim.namespace, consumer)),
   ];
   return { ...adoption, retryOn: [...adoption.retryOn, ...hints] };
-}
-
-/** An end that could not be enforced comes before a full budget, since more budget would not help. */
-function refusalOf(cluster: Cluster, claim: Claim, request: Request): Wait | undefined {
-  const admitted = preFilter(cluster, request);
-  const refusal = 'reason' in admitted ? admitted : undefined;
-  if (refusal && refusal.reason !== 'Budget') return refusal;
-  const demand = refusal ? demandOf(cluster, request) : admitted;
-  const hasEnd = claim.phase === 'Pending' && !('reason' in demand) && demand.span.until < Infinity;
-  return (hasEnd ? unenforceable(cluster, request.pod) : undefined) ?? refusal;
 }
 
 /** For the claims of a running pod. While they were Lost its units counted as raw, so they are still there. */

@@ -148,12 +148,16 @@ export function resizedShare({ objects }: HasObjects, claim: Claim, count: numbe
   return Object.fromEntries(shares.map(([name, all]) => [name, Math.ceil((all * count) / claim.count)]));
 }
 
-/** Why a class does not allow a term. `previous` is what the claim has, of which nothing is judged again. */
+/**
+ * Why a class does not allow a term. `previous` is what the claim has, of which nothing is judged again.
+ * `adopted` is the running pod that the claim is to take over.
+ */
 export function termRefusal(
   cluster: Cluster,
   gpuClass: GpuClass,
   { from = cluster.now(), until }: Term,
   previous: Term | undefined,
+  adopted?: Pod,
 ): Wait | undefined {
   const [now, end] = [cluster.now(), until ?? Infinity];
   if (previous && until === previous.until) return undefined;
@@ -162,7 +166,7 @@ export function termRefusal(
   return (
     (previous ? undefined : tooFarAhead(gpuClass, from, now)) ??
     tooLong(gpuClass, from, end, now) ??
-    (until === undefined ? undefined : unenforceable(cluster))
+    (until === undefined ? undefined : unenforceable(cluster, adopted))
   );
 }
 

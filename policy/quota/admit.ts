@@ -9,7 +9,7 @@ import type { Budget, GpuClass, Identity } from '../model/objects.js';
 import { claimsOf, type Member, type Request } from '../model/request.js';
 import { isEmpty, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';
-import { checkBudgets, RAW_KEY_PREFIX, scopesAbove, TOTAL, type Usage } from './budgets.js';
+import { caps, checkBudgets, RAW_KEY_PREFIX, scopesAbove, TOTAL, type Usage } from './budgets.js';
 import { mixedVgpus, overMaxCount, type Share, unentitled } from './limits.js';
 import { claimsOfNominees } from './nominees.js';
 import { beyondClaims } from './raw-gpus.js';
@@ -54,7 +54,7 @@ export function admit(
     : fresh.map((item) => overLimit([item])).find(Boolean);
   const refusal =
     refusedMember(cluster, request) ??
-    refusedTerm(cluster, items) ??
+    refusedTerm(cluster, request, items) ??
     (fresh.length === 0
       ? limit
       : (closedClass(cluster, fresh) ??
@@ -89,10 +89,11 @@ function refusedMember(cluster: Cluster, { cause, members }: Request): Wait | un
   return undefined;
 }
 
-function refusedTerm(cluster: Cluster, items: readonly Item[]): Wait | undefined {
+function refusedTerm(cluster: Cluster, { cause, pod }: Request, items: readonly Item[]): Wait | undefined {
+  const adopted = cause === 'adoption' ? pod : undefined;
   for (const { gpuClass, allocation, phase, claim, change } of items) {
     if (phase !== 'Pending' && !change) continue;
-    const refusal = termRefusal(cluster, gpuClass, allocation, change && claim);
+    const refusal = termRefusal(cluster, gpuClass, allocation, change && claim, adopted);
     if (refusal) return refusal;
   }
   return undefined;
@@ -111,8 +112,11 @@ export function budgetsOf({ objects }: Cluster, namespace: string): Budget[] {
   ];
 }
 
-/** What counts against budgets, less what a request has reserved; that is in every scope asked about. */
-export function usageOf(cluster: Cluster, request?: Request): Usage {
+/**
+ * What counts against budgets, less what a request has reserved; that is in every scope asked about.
+ * `kept` are Pending claims that count as if they held.
+ */
+export function usageOf(cluster: Cluster, request?: Request, kept: readonly Claim[] = []): Usage {
   const reservedBy = ({ uid, phase }: Claim): Charge[] =>
     cluster.chargesOf(uid).filter(({ column }) => phase === 'Pending' || column === 'assumed');
   const charges = [
@@ -125,14 +129,17 @@ export function usageOf(cluster: Cluster, request?: Request): Usage {
     for (const { spent, units } of charges) if (spent !== undefined && counts(spent)) used -= units;
     return used;
   };
-  const kept = (scope: string, subtree: boolean, key: string): number =>
-    (request ? claimsOfNominees(cluster, request, [{ scope, subtree }]) : [])
-      .filter(({ className }) => key === TOTAL || className === key)
+  const keptIn = (scope: string, subtree: boolean, key: string): number =>
+    kept
+      .filter(
+        ({ namespace, className }) =>
+          caps({ scope, subtree }, namespace) && (key === TOTAL || className === key),
+      )
       .reduce((total, { count }) => total + count, 0);
   return {
     units: (scope, subtree, key) =>
       sum(scope, subtree, (item) => (key === TOTAL ? !item.includes('/') : item === key)) +
-      kept(scope, subtree, key),
+      keptIn(scope, subtree, key),
     // A nominated pod's own units already count here.
     ofResource: (scope, subtree, resource) =>
       sum(scope, subtree, (item) => (cluster.objects.classes.get(item)?.resource ?? item) === resource),
@@ -202,9 +209,14 @@ function overBudget(cluster: Cluster, request: Request, items: readonly Item[]):
     count,
   }));
   const budgets = budgetsOf(cluster, namespace);
-  const refusal = checkBudgets({ namespace, wants }, budgets, usageOf(cluster, request), cluster.settings);
-  if (refusal?.reason !== 'Budget') return refusal && { ...refusal, retryOn: [] };
   const kept = claimsOfNominees(cluster, request, [{ scope: namespace, subtree: false }, ...budgets]);
+  const refusal = checkBudgets(
+    { namespace, wants },
+    budgets,
+    usageOf(cluster, request, kept),
+    cluster.settings,
+  );
+  if (refusal?.reason !== 'Budget') return refusal && { ...refusal, retryOn: [] };
   return { ...refusal, retryOn: [...refunds(namespace, budgets), ...kept.map(({ key }) => ON.claim(key))] };
 }
 

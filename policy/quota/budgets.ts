@@ -43,6 +43,10 @@ export function scopesAbove(namespace: string): readonly string[] {
   return scopes.at(-1) === ROOT_TENANT ? scopes : [...scopes, ROOT_TENANT];
 }
 
+export function caps({ scope, subtree }: Pick<Budget, 'scope' | 'subtree'>, namespace: string): boolean {
+  return subtree ? scopesAbove(namespace).includes(scope) : namespace === scope;
+}
+
 /** Why the budgets that apply to an order's namespace refuse it, if they do. Its claims count together. */
 export function checkBudgets(
   order: BudgetOrder,

@@ -6,7 +6,7 @@ import type { Claim } from '../model/claim.js';
 import type { Cluster } from '../model/cluster.js';
 import type { Budget } from '../model/objects.js';
 import { claimsOf, type Request } from '../model/request.js';
-import { scopesAbove } from './budgets.js';
+import { caps } from './budgets.js';
 
 /** The claims of nominated pods that are yet to count against these budgets, and that a request must yield to. */
 export function claimsOfNominees(
@@ -14,10 +14,7 @@ export function claimsOfNominees(
   { pod, members }: Request,
   budgets: readonly Pick<Budget, 'scope' | 'subtree'>[],
 ): Claim[] {
-  const isCapped = (namespace: string): boolean =>
-    budgets.some(({ scope, subtree }) =>
-      subtree ? scopesAbove(namespace).includes(scope) : namespace === scope,
-    );
+  const isCapped = (namespace: string): boolean => budgets.some((budget) => caps(budget, namespace));
   const claims = cluster.objects.pods
     .by('nominated', 'any')
     .filter(({ namespace, priority }) => isCapped(namespace) && priority >= (pod?.priority ?? -Infinity))

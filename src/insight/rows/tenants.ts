@@ -5,7 +5,7 @@ import { claimKeysOf, type Pod } from '../../../policy/model/consumer.js';
 import type { Budget } from '../../../policy/model/objects.js';
 import { isEmpty } from '../../../policy/model/units.js';
 import { budgetsOf, usageOf } from '../../../policy/quota/admit.js';
-import { scopesAbove, TOTAL } from '../../../policy/quota/budgets.js';
+import { caps, TOTAL } from '../../../policy/quota/budgets.js';
 import { unstartableOf } from '../../api/claim-status.js';
 import { timestamp } from '../../runtime/clock.js';
 import type { AskedRow, BorrowerRow, BudgetRow, ClaimRow, RawPodRow, TenantRow } from '../report.js';
@@ -121,7 +121,7 @@ function chargedTwice(cluster: Cluster, scope: string, subtree: boolean, resourc
   const users = classes
     .by('resource', resource)
     .flatMap(({ name }) => claims.by('lost', name))
-    .filter(({ namespace }) => (subtree ? scopesAbove(namespace).includes(scope) : namespace === scope))
+    .filter(({ namespace }) => caps({ scope, subtree }, namespace))
     .flatMap(({ attachedTo }) => (attachedTo?.podUid ? pods.by('uid', attachedTo.podUid) : []));
   return [...new Set(users)]
     .flatMap((pod) => rawPodRows(cluster, pod))
