@@ -166,7 +166,9 @@ export class Scheduler {
         victims: chosen.map((uid) => podOn(node, uid)),
       }));
       // A victim that it does not know on that node fails the whole attempt.
-      if (candidates.some(({ victims }) => victims.includes(undefined))) return none;
+      const hasFailed = candidates.some(({ victims }) => victims.includes(undefined));
+      // A nomination is cleared only if the scheduler finds no candidate itself.
+      if (hasFailed || candidates.length === 0) return { node: pod.status?.nominatedNodeName, victims: [] };
     }
     return candidates.sort((a, b) => a.victims.length - b.victims.length)[0] ?? none;
   }
