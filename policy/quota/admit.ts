@@ -2,19 +2,20 @@
 import { groupRefusal } from '../claim/members.js';
 import { termRefusal } from '../claim/terms.js';
 import { whyNotEntitled } from '../lending/rules.js';
-import type { Allocation, Claim, Phase } from '../model/claim.js';
-import type { Charge, Cluster } from '../model/cluster.js';
+import type { Allocation, Phase } from '../model/claim.js';
+import type { Cluster } from '../model/cluster.js';
 import { VGPU_LABEL } from '../model/names.js';
 import type { Budget, GpuClass, Identity } from '../model/objects.js';
-import { claimsOf, type Member, type Request } from '../model/request.js';
+import type { Member, Request } from '../model/request.js';
 import { isEmpty, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';
-import { caps, checkBudgets, RAW_KEY_PREFIX, scopesAbove, TOTAL, type Usage } from './budgets.js';
+import { type BudgetRefusal, checkBudgets, RAW_KEY_PREFIX, scopesAbove } from './budgets.js';
 import { mixedVgpus, overMaxCount, type Share, unentitled } from './limits.js';
-import { claimsOfNominees } from './nominees.js';
+import { nomineesAhead } from './nominees.js';
 import { beyondClaims } from './raw-gpus.js';
+import { budgetsOf, usageOf } from './usage.js';
 
-interface Item extends Share, Pick<Member, 'claim' | 'change'> {
+interface Item extends Share, Pick<Member, 'className' | 'claim' | 'change'> {
   readonly allocation: Allocation;
   readonly gpuClass: GpuClass;
   readonly phase: Phase;
@@ -105,47 +106,6 @@ function pastAccess(cluster: Cluster, namespace: string): Wait | undefined {
     : undefined;
 }
 
-export function budgetsOf({ objects }: Cluster, namespace: string): Budget[] {
-  return [
-    ...objects.quotas.by('scope', namespace),
-    ...scopesAbove(namespace).flatMap((scope) => objects.tenants.by('scope', scope)),
-  ];
-}
-
-/**
- * What counts against budgets, less what a request has reserved; that is in every scope asked about.
- * `kept` are Pending claims that count as if they held.
- */
-export function usageOf(cluster: Cluster, request?: Request, kept: readonly Claim[] = []): Usage {
-  const reservedBy = ({ uid, phase }: Claim): Charge[] =>
-    cluster.chargesOf(uid).filter(({ column }) => phase === 'Pending' || column === 'assumed');
-  const charges = [
-    ...claimsOf(request?.members ?? []).flatMap(reservedBy),
-    ...(request?.pod ? cluster.chargesOf(request.pod.uid) : []),
-  ];
-  const sum = (scope: string, subtree: boolean, counts: (item: string) => boolean): number => {
-    let used = 0;
-    for (const [item, units] of cluster.spent(scope, subtree)) if (counts(item)) used += units;
-    for (const { spent, units } of charges) if (spent !== undefined && counts(spent)) used -= units;
-    return used;
-  };
-  const keptIn = (scope: string, subtree: boolean, key: string): number =>
-    kept
-      .filter(
-        ({ namespace, className }) =>
-          caps({ scope, subtree }, namespace) && (key === TOTAL || className === key),
-      )
-      .reduce((total, { count }) => total + count, 0);
-  return {
-    units: (scope, subtree, key) =>
-      sum(scope, subtree, (item) => (key === TOTAL ? !item.includes('/') : item === key)) +
-      keptIn(scope, subtree, key),
-    // A nominated pod's own units already count here.
-    ofResource: (scope, subtree, resource) =>
-      sum(scope, subtree, (item) => (cluster.objects.classes.get(item)?.resource ?? item) === resource),
-  };
-}
-
 export function isManaged({ settings }: Cluster, resource: string): boolean {
   return settings.managedResources?.includes(resource) !== false;
 }
@@ -203,21 +163,36 @@ function overBudget(cluster: Cluster, request: Request, items: readonly Item[]):
     const message = `The tenants above ${namespace} cannot be read. An operator must let gpu-ledger list HelmReleases.`;
     return wait('BudgetsUnavailable', message, [ON.tenants]);
   }
-  const wants = items.map(({ gpuClass: { name, resource }, count }) => ({
-    className: name,
-    resource,
-    count,
-  }));
   const budgets = budgetsOf(cluster, namespace);
-  const kept = claimsOfNominees(cluster, request, [{ scope: namespace, subtree: false }, ...budgets]);
-  const refusal = checkBudgets(
-    { namespace, wants },
-    budgets,
-    usageOf(cluster, request, kept),
-    cluster.settings,
-  );
+  const kept: Request[] = [];
+  // Nothing is kept for a pod that could not have it: kube-scheduler may leave that nominated for ever.
+  for (const nominee of nomineesAhead(cluster, request, [{ scope: namespace, subtree: false }, ...budgets]))
+    if (!budgetRefusal(cluster, nominee, nominee.members, kept)) kept.push(nominee);
+  const refusal = budgetRefusal(cluster, request, items, kept);
   if (refusal?.reason !== 'Budget') return refusal && { ...refusal, retryOn: [] };
-  return { ...refusal, retryOn: [...refunds(namespace, budgets), ...kept.map(({ key }) => ON.claim(key))] };
+  return { ...refusal, retryOn: [...refunds(namespace, budgets), ...kept.flatMap(nomineeHints)] };
+}
+
+function budgetRefusal(
+  cluster: Cluster,
+  request: Request,
+  ordered: readonly Pick<Member, 'className' | 'count'>[],
+  kept: readonly Request[],
+): BudgetRefusal | undefined {
+  const { namespace } = request;
+  const wants = ordered.flatMap(({ className, count }) => {
+    const gpuClass = cluster.objects.classes.get(className);
+    return gpuClass ? { className, resource: gpuClass.resource, count } : [];
+  });
+  const usage = usageOf(cluster, request, kept);
+  return checkBudgets({ namespace, wants }, budgetsOf(cluster, namespace), usage, cluster.settings);
+}
+
+function nomineeHints({ namespace, members }: Request): Hint[] {
+  return [
+    ...members.map(({ name }) => ON.claim(`${namespace}/${name}`)),
+    ...[namespace, ...scopesAbove(namespace)].map(ON.namespace),
+  ];
 }
 
 /** Beside a GPU key, a raw key caps claims and raw pods together. Kubernetes alone would not count idle holds. */

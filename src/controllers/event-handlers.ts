@@ -1,4 +1,5 @@
 // What each event of the ledger enqueues: only what it touches. The resync finds whatever is missing here.
+import { vmiOf } from '../../policy/claim/consumers.js';
 import { type Claim, isGranted } from '../../policy/model/claim.js';
 import { isGpu, podByUid } from '../../policy/model/cluster.js';
 import {
@@ -182,10 +183,21 @@ function onClaim(context: Controllers, update: Update<Claim>): void {
   if (previous?.phase !== next?.phase) context.enqueueClasses();
   if (differs(update, gistOfClaim)) context.queue.notify(ON.claim(key));
   if (differs(update, (claim) => claim && isGranted(claim) && [claim.className, claim.count]))
-    for (const quota of context.cluster.objects.quotas.by('scope', (next ?? previous)?.namespace ?? ''))
-      context.queue.add(KEY.quota(quota.key));
+    onSpending(context, (next ?? previous)?.namespace ?? '');
   if (differs(update, (claim) => [claim?.phase, claim?.deleting, claim?.rejections.length, claim?.vm]))
     enqueueForMovable(context, withPeers(context, key));
+}
+
+function onSpending(context: Controllers, namespace: string): void {
+  const { pods, quotas } = context.cluster.objects;
+  for (const { key } of quotas.by('scope', namespace)) context.queue.add(KEY.quota(key));
+  for (const pod of pods.by('nominated', 'any')) onNominee(context, pod);
+}
+
+/** Budget is kept for a pod only while it is nominated, and fits that budget. */
+function onNominee({ cluster, queue }: Controllers, pod: Pod | undefined): void {
+  if (pod?.nominated === undefined) return;
+  for (const key of claimKeysOf(vmiOf(cluster, pod) ?? pod) ?? []) queue.notify(ON.claim(key));
 }
 
 function onConsumer(
@@ -214,6 +226,7 @@ function onPod(context: Controllers, update: Update<Pod>): void {
     enqueueConsumer(context, { kind: 'vmi', key }, [cluster.objects.vmis.get(key)]);
   }
   if (pod) context.reclaims.update(pod.uid);
+  onNominee(context, previous);
   if (placeOf(next) !== placeOf(previous) || previous?.requests !== next?.requests)
     enqueueIfOverbooked(context, placeOf(next) ?? placeOf(previous));
   onPodForLoans(context, update);

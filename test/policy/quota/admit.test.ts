@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { preFilter } from '../../../policy/fit/demand.js';
 import { ON } from '../../../policy/model/wait.js';
-import { backingOff, budgetsOf, usageOf } from '../../../policy/quota/admit.js';
+import { backingOff } from '../../../policy/quota/admit.js';
 import { pod, rawPod, template, vm } from '../../cases/consumers.js';
 import {
   ACME,
@@ -152,30 +152,4 @@ test.each([
   const world = given(claim('a'), claim('b'), surroundings);
   const wait = backingOff(world.cluster, [world.claim('b'), undefined, world.claim('a')]);
   expect(wait && [wait.reason, wait.retryOn]).toEqual(expected);
-});
-
-test("a namespace has its own quotas and the budgets of the tenants above it, and no stranger's", () => {
-  const { cluster } = given(
-    budget({ total: 1 }),
-    tenant('acme', { total: 1 }),
-    tenant('other', { total: 1 }),
-  );
-  const owners = (scope) => budgetsOf(cluster, scope).map(({ owner }) => owner);
-  expect(owners(ACME)).toEqual(['ResourceQuota gpus', `tenant ${ACME}`]);
-  expect(owners(`${ACME}-dev`)).toEqual([`tenant ${ACME}`]);
-});
-
-test.each([
-  ['units', false, 'l40s', 1],
-  ['units', false, 'total', 3],
-  ['units', true, 'total', 7],
-  ['ofResource', false, L40S, 9],
-])('usage: %s, with the subtree %s, of %s is %i', (measure, subtree, key, used) => {
-  const { cluster } = given(
-    held('a'),
-    claim('b', 2, 'h100').on('n1'),
-    held('c', 4).of('acme-dev'),
-    rawPod('p', 8).runningOn('n1'),
-  );
-  expect(usageOf(cluster)[measure](ACME, subtree, key)).toBe(used);
 });
