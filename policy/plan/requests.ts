@@ -80,6 +80,8 @@ export type PodRequest =
       readonly unseen: string | undefined;
       /** Whether that is usual in a pod's first moments, and so is not why the pod waits. */
       readonly isLag: boolean;
+      /** Whether all that is unseen is ours to make. */
+      readonly isSure: boolean;
     };
 
 /** For the verbs. kube-scheduler has applied the pod's own rules to the nodes that it names. */
@@ -89,7 +91,7 @@ export function podRequest(cluster: Cluster, pod: Pod, feasible: readonly string
     // A borrower that was let through would be evicted for its CPU, and come back at once.
     if (isEmpty(pod.borrows ? pod.units : gpuUnits(cluster, pod))) return { is: 'unaccounted' };
     const request: Request = { namespace: pod.namespace, cause: 'start', members: [], pod, feasible };
-    return { is: 'request', request, unseen, isLag };
+    return { is: 'request', request, unseen, isLag, isSure: unseen === undefined };
   }
   if (pod.borrows) return { is: 'refused', message: BORROWS_AND_CLAIMS };
   if (consumer.finished || consumer.deleting)
@@ -97,14 +99,13 @@ export function podRequest(cluster: Cluster, pod: Pod, feasible: readonly string
   const { members, blocker } = consumerSet(cluster, consumer);
   if (blocker && !blocker.transient) return { is: 'refused', message: blocker.message };
   const unmade = members.find((member) => !member.claim);
+  const doubt = blocker?.message ?? unseen;
   return {
     is: 'request',
     request: { ...consumerRequest(cluster, consumer, members, pod), constraints: undefined, feasible },
-    unseen:
-      blocker?.message ??
-      unseen ??
-      (unmade && `GPUClaim ${unmade.name} has yet to be made from its claimTemplate`),
+    unseen: doubt ?? (unmade && `GPUClaim ${unmade.name} has yet to be made from its claimTemplate`),
     isLag: !blocker && (unseen === undefined ? unmade !== undefined : isLag),
+    isSure: doubt === undefined,
   };
 }
 

@@ -7,7 +7,7 @@ import { fits, HELD_ELSEWHERE, onEveryNode, refusalOn } from '../../policy/fit/f
 import { isUncounted } from '../../policy/fit/uncounted.js';
 import { podByUid } from '../../policy/model/cluster.js';
 import type { Pod } from '../../policy/model/consumer.js';
-import type { Assignment } from '../../policy/model/request.js';
+import { type Assignment, claimsOf } from '../../policy/model/request.js';
 import type { Filtered, Score, Victims } from '../../policy/model/verbs.js';
 import { bestFitScore } from '../../policy/plan/best-fit.js';
 import { helpfulEvictions, withVictims } from '../../policy/plan/preempt.js';
@@ -123,9 +123,9 @@ export class Filter {
     const { cluster } = this.context;
     const asked = this.#requestOf(pod);
     if (asked.is === 'unaccounted') return withVictims(victims);
-    // Nobody is evicted for a pod that bind would refuse as things stand, except from its own share.
-    const isOpen =
-      asked.is === 'request' && (asked.unseen === undefined || mayEvictEarly(cluster, asked.request));
+    // Nobody is evicted for a pod that bind may refuse, except from its own share. This call usually comes before
+    // a template's claim is made, and there may be no second one.
+    const isOpen = asked.is === 'request' && (asked.isSure || mayEvictEarly(cluster, asked.request));
     const kept: Victims = isOpen ? helpfulEvictions(cluster, asked.request, victims) : new Map();
     const until = cluster.now() + EVICTION_MS;
     for (const [node, uids] of kept) for (const uid of uids) this.#evictions.set(uid, { pod, node, until });
@@ -144,7 +144,7 @@ export class Filter {
       this.#uncordonedAt.set(event.key, this.context.cluster.now());
   }
 
-  /** A victim can be gone before the nomination shows. Its units must not go to an order in between. */
+  /** A victim can be gone before the nomination shows. Its units and the pod's budget must not go to an order in between. */
   #onEnding(victim: Pod): void {
     const { cluster, assumed } = this.context;
     const eviction = this.#evictions.get(victim.uid);
@@ -152,7 +152,10 @@ export class Filter {
     this.#evictions.delete(victim.uid);
     const pod = podByUid(cluster, eviction.pod.uid);
     if (!pod || cluster.now() > eviction.until || (pod.node ?? pod.nominated) !== undefined) return;
-    assumed.assume({ node: eviction.node, claims: [], pod, cause: 'start' }, UNTIL_BIND_MS);
+    const asked = this.#requestOf(pod);
+    const members = asked.is === 'request' && asked.isSure ? claimsOf(asked.request.members) : [];
+    const claims = members.filter(({ phase }) => phase === 'Pending');
+    assumed.assume({ node: eviction.node, claims, pod, cause: 'start' }, UNTIL_BIND_MS);
   }
 
   #requestOf(pod: Pod, nodes?: readonly string[]): PodRequest {

@@ -95,8 +95,60 @@ describe('preemption', () => {
     expect([world.nodeOf('urgent'), world.reasons()]).toEqual(['n1', { order: 'Budget' }]);
   });
 
-  test('gives that budget up with the nomination', async () => {
+  test('keeps it when the victim has gone before the nomination shows', async () => {
+    const victim = rawPod('victim', 2).of('other').runningOn('n1');
+    const urgent = pod('urgent').with(template(1)).urgent();
+    const world = await given(
+      schedulerPaused,
+      node('n1', 2),
+      budget({ total: 1 }),
+      victim,
+      claim('order'),
+      urgent,
+    );
+    world.core.verbs.preempt(world.podOf('urgent'), new Map([['n1', [world.podOf('victim').metadata.uid]]]));
+    world.drop(victim);
+    await world.clock.advance(200);
+    expect(world.claims()).toMatchObject({ order: 'Pending' });
+    world.resumeScheduler();
+    await world.settle();
+    expect([world.nodeOf('urgent'), world.reasons()]).toEqual(['n1', { order: 'Budget' }]);
+  });
+
+  test('gives a budget that has room for one of two nominated pods to the older', async () => {
+    const victims = ['n1', 'n2'].map((name) => rawPod(`on-${name}`).runningOn(name).lingering());
+    const world = await given(node('n1', 1), node('n2', 1), budget({ total: 2 }), victims);
+    for (const name of ['a', 'b']) await world.start(pod(name).with(template(1)).urgent());
+    // With a victim that we refuse, kube-scheduler keeps a nomination.
+    await world.apply(node('n3', 1), rawPod('third').runningOn('n3'), budget({ total: 1 }));
+    for (const victim of victims) await world.letGo(victim);
+    expect([world.stateOf('a'), world.stateOf('b')]).toEqual(['on n1', 'waiting']);
+  });
+
+  test.each([
+    ['the budget is lowered', (world) => world.apply(budget({ total: 1 }))],
+    [
+      'another pod has taken some',
+      (world) => world.apply(claim('top', 1, 'h100'), pod('top').with('top').urgent(9)),
+    ],
+  ])('keeps no budget for a nominated pod that exceeds it once %s', async (_, act) => {
     const nominee = pod('nominee').with(template(2));
+    const world = await given(
+      schedulerPaused,
+      node('n1', 1),
+      node('n2', 1, { h100: 1 }),
+      budget({ total: 2 }),
+      nominee,
+    );
+    await world.patch(PODS, 'nominee', { status: { nominatedNodeName: 'n1' } });
+    await world.apply(claim('order'));
+    expect(world.reasons()).toMatchObject({ order: 'Budget' });
+    await act(world);
+    expect(world.claims()).toMatchObject({ order: 'Bound on n2' });
+  });
+
+  test.each([2, 0])('gives that budget up with the nomination of a pod that asks for %i', async (gpus) => {
+    const nominee = pod('nominee').with(template(2)).asking(gpus);
     const world = await given(schedulerPaused, node('n1', 1), node('n2', 1), budget({ total: 2 }), nominee);
     await world.patch(PODS, 'nominee', { status: { nominatedNodeName: 'n1' } });
     await world.apply(claim('order'));

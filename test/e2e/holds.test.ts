@@ -185,6 +185,15 @@ test('a high-priority raw pod takes no hold and evicts no VM, but does preempt a
   expect(await scene.claim('idle')).toMatchObject({ phase: 'Bound', node: 'n1' });
 });
 
+test('a pod preempts at its first attempt, before its claim has been made from its template', async () => {
+  const scene = await withNodes({ n1: 1 });
+  await scene.addPod('low', { gpus: 1 });
+  await scene.runsOn('low', 'n1');
+  await scene.addPod('high', { gpus: 1, claims: [scene.template(1)], spec: urgent });
+  await scene.runsOn('high', 'n1');
+  expect((await scene.pods()).map(({ name }) => name)).toEqual(['high']);
+});
+
 test('an order cannot take the GPUs for which a pod has preempted', async () => {
   const scene = await withNodes({ n1: 2 });
   await scene.addPod('low', { gpus: 2, finalizers: ['example.com/linger'] });
