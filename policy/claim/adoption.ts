@@ -6,7 +6,7 @@ import { serves, servesClaim } from '../fit/eligibility.js';
 import { lacks } from '../fit/room.js';
 import { type Attachment, type Claim, heldOn } from '../model/claim.js';
 import { type Cluster, type NodeInfo, sharesOf, unitsOf } from '../model/cluster.js';
-import { type Consumer, consumerId, placeOf, type Pod, refersTo } from '../model/consumer.js';
+import { claimKeysOf, type Consumer, consumerId, placeOf, type Pod, refersTo } from '../model/consumer.js';
 import { type GpuClass, olderFirst } from '../model/objects.js';
 import { type Assignment, memberOf } from '../model/request.js';
 import { beyond, sumUnits, type Units } from '../model/units.js';
@@ -15,7 +15,7 @@ import { requestHints } from '../plan/hints.js';
 import { attachmentTo } from '../plan/requests.js';
 import { backingOff, classNotFound } from '../quota/admit.js';
 import { isNamedBy, isOpenTo } from './attachment.js';
-import { consumerAt, consumersNaming, currentPod, vmOf } from './consumers.js';
+import { consumerAt, consumersNaming, currentPod, vmiOf, vmOf } from './consumers.js';
 import { coveredPod } from './lifecycle.js';
 import { awaitsAdoption, isUnderWay } from './sets.js';
 import { firstGrants, startOf } from './terms.js';
@@ -60,6 +60,15 @@ export function readopt(cluster: Cluster, claims: readonly Claim[], pod: Pod): A
   if (!info?.node.ready || placeOf(pod) !== info.name) return undefined;
   const isServed = claims.every((claim) => servesClaim(cluster, info.node, claim));
   return isServed ? convert(cluster, lost, pod, info, lost[0]?.attachedTo) : undefined;
+}
+
+/** The claims that are about to cover a running pod, as when its node has just come back. */
+export function claimsAdopting(cluster: Cluster, pod: Pod): readonly Claim[] {
+  const { claims } = cluster.objects;
+  const attached = claims.by('pod', pod.uid).filter(({ namespace }) => namespace === pod.namespace);
+  const named = (claimKeysOf(vmiOf(cluster, pod) ?? pod) ?? []).flatMap((key) => claims.get(key) ?? []);
+  const adoptions = [readopt(cluster, attached, pod), ...named.map((claim) => adopt(cluster, claim))];
+  return adoptions.flatMap((one) => (one?.assignment?.pod?.uid === pod.uid ? one.assignment.claims : []));
 }
 
 /** The running consumer that names a claim, and whose pod has raw units that the claim could cover. */

@@ -1,5 +1,6 @@
 // Whose eviction would let a pod pass. kube-scheduler chooses victims as if evicting a consumer freed its GPUs
 // and its share, but those stay held.
+import { claimsAdopting } from '../claim/adoption.js';
 import { claimsCovering, isWithinShares, reclaimsOn } from '../claim/reclaim.js';
 import { matchesLabel } from '../fit/node-affinity.js';
 import { lendsAnything } from '../lending/rules.js';
@@ -46,9 +47,12 @@ function reclaimingWouldDo(cluster: Cluster, request: Request): boolean {
 }
 
 function victimsOn(cluster: Cluster, request: Request, node: string, sent: string[]): string[] {
+  const isBeingAdopted = (uid: string, pod = podByUid(cluster, uid)): boolean =>
+    pod !== undefined && claimsAdopting(cluster, pod).length > 0;
   const helps = (uids: readonly string[]): boolean => {
     // kube-scheduler can name a pod before we hear of its Binding, and does not try again if we drop that victim.
     const charges = uids
+      .filter((uid) => !isBeingAdopted(uid))
       .flatMap((uid) => cluster.chargesOf(uid))
       .filter((one) => one.node === node && (one.column === 'raw' || one.column === 'reserved'));
     const after = cluster.with(freeing(charges));

@@ -18,6 +18,13 @@ test.each([
     ['x'],
     true,
   ],
+  [
+    'nor does evicting one whose Lost claim is about to hold again',
+    [claim('a').lostOn('n1'), pod('x').with('a').runningOn('n1'), raw('y')],
+    1,
+    ['x'],
+    false,
+  ],
   ['victims add up', [raw('x'), raw('y')], 2, ['x', 'y'], true],
   ['too few do not help', [raw('x'), raw('y')], 2, ['x'], false],
   ['one that is named twice counts once', [raw('x'), raw('y')], 2, ['x', 'x'], false],
