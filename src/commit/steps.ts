@@ -96,11 +96,12 @@ function isAvailable(cluster: Cluster, claim: Claim, assignment: Assignment): bo
   return (placeOf(coveredPod(cluster, claim)) ?? node) === node;
 }
 
-/** What was decided on is no longer what it asks for, or it has lost its allocation since. */
+/** What was decided on is no longer what it asks for, or it has lost its group or its allocation since. */
 function hasChangedSince(claim: Claim, assignment: Assignment): boolean {
   const grant = newGrant(claim, assignment);
   const decided = assignment.claims.find(({ uid }) => uid === claim.uid);
   if (grant && claim.generation !== decided?.generation) return true;
+  if (decided && claim.group?.uid !== decided.group?.uid) return true;
   return !isGranted(claim) && (!grant || (decided !== undefined && isGranted(decided)));
 }
 

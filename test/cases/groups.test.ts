@@ -7,7 +7,7 @@ import { timestamp } from '../../src/runtime/clock.js';
 import type { Json } from '../support/api/json.js';
 import { pod, vm } from './consumers.js';
 import { bookableClass, budget, claim, group, member, MINUTE, node } from './things.js';
-import { type Case, down, given, throughBothEntrances, unserved } from './world.js';
+import { type Case, down, given, placing, throughBothEntrances, unserved } from './world.js';
 
 const rack = (name: string, units: number, ...nodes: string[]) =>
   nodes.map((each) => node(each, units).labelled({ rack: name }));
@@ -316,4 +316,16 @@ describe("a group's term", () => {
     await world.settle();
     expect([statusOf(world).phase, world.phasesOf('g-0')]).toEqual(['Bound', ['Pending', 'Bound']]);
   });
+});
+
+test('a member that loses its owner while its write is in doubt is not placed', async () => {
+  const world = await given(node('n1', 1), group('g', 1));
+  await world.remove(node('n1', 1));
+  const mend = world.api.always(placing('g-0', 'n2'), 'timeout');
+  await world.apply(node('n2', 1));
+  world.edit(GPU_CLAIMS, 'g-0', { metadata: { ownerReferences: null } });
+  world.drop(group('g', 1));
+  mend();
+  await world.settle();
+  expect([world.pathOf('g-0'), world.claims()]).toEqual([['n1'], {}]);
 });
