@@ -256,3 +256,17 @@ describe('a drain', () => {
     expect(ask('node/n1')).toMatchObject({ safe: true, rows: [{ fate: 'keep' }] });
   });
 });
+
+test('an adoption is explained by its own condition, where its pod comes before a full budget', async () => {
+  const adopting = claim('a', 1, { annotations: { [ANNOTATION.adopt]: 'pod/p' } });
+  const { ask } = await given([
+    node('n1', 2),
+    quota('default', { [quotaKey('total')]: '0' }),
+    pod('p', { gpus: 1, spec: { nodeName: 'n1' } }),
+    { ...adopting, spec: { ...adopting.spec, duration: '5m' } },
+  ]);
+  expect(ask('claim/a')).toMatchObject({
+    reason: 'TermNotAllowed',
+    message: expect.stringContaining('names no claim'),
+  });
+});

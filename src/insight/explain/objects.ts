@@ -126,7 +126,14 @@ function* aboutAdoption(cluster: Cluster, claim: Claim): Steps<Verdict> {
     cause: 'adoption',
     members: [memberOf(claim)],
   });
-  if (stored && !judgement.demand) return yield* verdictOf(cluster, judgement);
+  // That request lacks the pod, which can be a reason that comes first.
+  if (!judgement.plan && !judgement.demand && judgement.wait.reason === stored?.reason)
+    return yield* verdictOf(cluster, judgement);
   const message = stored?.message ?? 'The server has yet to look at this adoption.';
-  return { ...plainly('Waits', message), reason: stored?.reason, claims };
+  return {
+    ...plainly('Waits', message),
+    reason: stored?.reason,
+    claims,
+    advice: stored ? adviceFor(stored.reason) : [],
+  };
 }
