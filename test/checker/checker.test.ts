@@ -409,6 +409,11 @@ describe('of a loan, the checker finds', () => {
       [ownerStarts, pod('q'), inTurn(2, 'q'), inTurn(3, 'p'), inTurn(1, 'b')],
       ['P14'],
     ],
+    [
+      'a raw pod on the unit of a loan',
+      [lends, labelled, node('n1', 1), borrower, pod('p'), inTurn(1, 'b'), inTurn(2, 'p')],
+      ['P14'],
+    ],
     ['two loans of one unit', [twoBorrowers, bindAs(1, 'b'), bindAs(1, 'c')], ['P14']],
     ["nothing in a former leader's late loan", [twoBorrowers, bindAs(2, 'b'), bindAs(1, 'c')], []],
     [

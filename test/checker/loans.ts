@@ -52,8 +52,19 @@ export function* judgeLoan(
 ): Iterable<Finding> {
   const { history, at, key, before, after } = decision;
   const node = after?.spec.nodeName;
-  if (!node || before?.spec.nodeName || !read.isBorrower(after)) return;
+  if (!node || before?.spec.nodeName) return;
   const resources = read.resourcesOf(after).filter((resource) => isSurely(classesOf(decision, resource)));
+  const pods = podsOn(history, node).filter((pod) => wasKnown(pod.metadata.uid));
+  const lent = pods.filter(read.isBorrower);
+  const usedBy = (some: Json[], resource: string) => read.sum(some.map((pod) => read.unitsOf(pod, resource)));
+  const nodes = history.believable('Node', node, decision.horizon);
+  const mostOf = (resource: string) => Math.max(...nodes.map((state) => read.allocatable(state, resource)));
+  if (!read.isBorrower(after)) {
+    for (const resource of resources)
+      if (usedBy(lent, resource) > 0 && usedBy(pods, resource) > mostOf(resource))
+        yield ['P14', `pod ${key} was bound to ${resource} that a borrower uses on ${node}`];
+    return;
+  }
   if (resources.length > 0 && !isEntitled(decision, after, 'some'))
     yield ['P14', `pod ${key} may not borrow, and was bound`];
   for (const resource of resources) {
@@ -69,14 +80,11 @@ export function* judgeLoan(
     const kept = believed(decision, 'GPUClaim').flatMap((states) =>
       states.every(isUnlendable) ? states.toSorted(bySize).slice(0, 1) : [],
     );
-    const pods = podsOn(history, node).filter((pod) => wasKnown(pod.metadata.uid));
-    const usedBy = (some: Json[]) => read.sum(some.map((pod) => read.unitsOf(pod, resource)));
     const { raw } = read.tally(history, node, resource, (uid) => wasKnown(uid) && !wasLater(uid));
     // A later raw pod may leave the borrower on a hold, as it would had the Binding been prompt. If that hold wants
     // its units the loan is called in, which is judged at rest. But no two pods ever have one unit.
-    const taken = Math.max(read.countOf(kept) + raw + usedBy(pods.filter(read.isBorrower)), usedBy(pods));
-    const nodes = history.believable('Node', node, decision.horizon);
-    const most = Math.max(...nodes.map((state) => read.allocatable(state, resource)));
+    const taken = Math.max(read.countOf(kept) + raw + usedBy(lent, resource), usedBy(pods, resource));
+    const most = mostOf(resource);
     if (taken > most)
       yield [
         'P14',
