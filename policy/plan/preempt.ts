@@ -65,7 +65,7 @@ function victimsOn(cluster: Cluster, request: Request, node: string, sent: strin
   if (sent.length > 0 && !sent.some(isProtected) && helps(sent)) return sent;
 
   // Its other victims stay: the pod may need their CPU or their port, which only the scheduler knows.
-  const others = sent.filter((uid) => claimsOfVictim(uid).length === 0);
+  const others = sent.filter((uid) => claimsOfVictim(uid).length === 0 && !isBeingAdopted(uid));
   if (helps(others)) return [];
   const wouldDo = (uids: string[]): string[] | undefined =>
     uids.length > 0 && helps([...others, ...uids]) ? uids : undefined;

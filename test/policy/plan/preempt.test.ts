@@ -87,3 +87,10 @@ test.each([
   const kept = helpfulEvictions(world.cluster, start('p')(world), new Map([['n1', uids(sent)]]));
   expect(kept.get('n1')).toEqual(uids(named));
 });
+
+test('a raw pod is named in place of one whose Lost claim is about to hold again', () => {
+  const recovering = [claim('a').lostOn('n1'), pod('x').with('a').runningOn('n1')];
+  const world = given(node('n1', 2), recovering, raw('y'), rawPod('p').urgent());
+  const victims = (name) => new Map([['n1', [givenUid('Pod', name)]]]);
+  expect(helpfulEvictions(world.cluster, start('p')(world), victims('x'))).toEqual(victims('y'));
+});
