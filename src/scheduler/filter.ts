@@ -123,9 +123,9 @@ export class Filter {
     const { cluster } = this.context;
     const asked = this.#requestOf(pod);
     if (asked.is === 'unaccounted') return withVictims(victims);
-    // Nobody is evicted for a pod that bind may refuse, except from its own share. This call usually comes before
-    // a template's claim is made, and there may be no second one.
-    const isOpen = asked.is === 'request' && (asked.isSure || mayEvictEarly(cluster, asked.request));
+    // Nobody is evicted for a pod that bind may refuse, except from its own share.
+    const isOpen =
+      asked.is === 'request' && (this.#willBeSeen(asked) || mayEvictEarly(cluster, asked.request));
     const kept: Victims = isOpen ? helpfulEvictions(cluster, asked.request, victims) : new Map();
     const until = cluster.now() + EVICTION_MS;
     for (const [node, uids] of kept) for (const uid of uids) this.#evictions.set(uid, { pod, node, until });
@@ -135,6 +135,12 @@ export class Filter {
       this.#enqueue(pod);
     }
     return kept;
+  }
+
+  /** Preempt usually comes before a template's claim is made, and may not come again. */
+  #willBeSeen({ request, unseen, isSure }: PodRequest & { is: 'request' }): boolean {
+    const isRefused = this.context.backoffs.retryAt('create', request.attach?.uid ?? '') !== undefined;
+    return unseen === undefined || (isSure && !isRefused);
   }
 
   #onEvent(event: LedgerEvent): void {
