@@ -9,11 +9,11 @@ import type { Budget, GpuClass, Identity } from '../model/objects.js';
 import type { Member, Request } from '../model/request.js';
 import { isEmpty, type Units } from '../model/units.js';
 import { type Hint, ON, type Wait, wait } from '../model/wait.js';
-import { type BudgetRefusal, checkBudgets, RAW_KEY_PREFIX, scopesAbove } from './budgets.js';
+import { RAW_KEY_PREFIX, scopesAbove } from './budgets.js';
 import { mixedVgpus, overMaxCount, type Share, unentitled } from './limits.js';
-import { nomineesAhead } from './nominees.js';
+import { keptForNominees } from './nominees.js';
 import { beyondClaims } from './raw-gpus.js';
-import { budgetsOf, usageOf } from './usage.js';
+import { budgetRefusal, budgetsOf, usageOf } from './usage.js';
 
 interface Item extends Share, Pick<Member, 'className' | 'claim' | 'change'> {
   readonly allocation: Allocation;
@@ -163,36 +163,10 @@ function overBudget(cluster: Cluster, request: Request, items: readonly Item[]):
     const message = `The tenants above ${namespace} cannot be read. An operator must let gpu-ledger list HelmReleases.`;
     return wait('BudgetsUnavailable', message, [ON.tenants]);
   }
-  const budgets = budgetsOf(cluster, namespace);
-  const kept: Request[] = [];
-  // Nothing is kept for a pod that could not have it: kube-scheduler may leave that nominated for ever.
-  for (const nominee of nomineesAhead(cluster, request, [{ scope: namespace, subtree: false }, ...budgets]))
-    if (!budgetRefusal(cluster, nominee, nominee.members, kept)) kept.push(nominee);
-  const refusal = budgetRefusal(cluster, request, items, kept);
+  const { kept, retryOn } = keptForNominees(cluster, request);
+  const refusal = budgetRefusal(cluster, namespace, items, usageOf(cluster, [request], kept));
   if (refusal?.reason !== 'Budget') return refusal && { ...refusal, retryOn: [] };
-  return { ...refusal, retryOn: [...refunds(namespace, budgets), ...kept.flatMap(nomineeHints)] };
-}
-
-function budgetRefusal(
-  cluster: Cluster,
-  request: Request,
-  ordered: readonly Pick<Member, 'className' | 'count'>[],
-  kept: readonly Request[],
-): BudgetRefusal | undefined {
-  const { namespace } = request;
-  const wants = ordered.flatMap(({ className, count }) => {
-    const gpuClass = cluster.objects.classes.get(className);
-    return gpuClass ? { className, resource: gpuClass.resource, count } : [];
-  });
-  const usage = usageOf(cluster, request, kept);
-  return checkBudgets({ namespace, wants }, budgetsOf(cluster, namespace), usage, cluster.settings);
-}
-
-function nomineeHints({ namespace, members }: Request): Hint[] {
-  return [
-    ...members.map(({ name }) => ON.claim(`${namespace}/${name}`)),
-    ...[namespace, ...scopesAbove(namespace)].map(ON.namespace),
-  ];
+  return { ...refusal, retryOn: [...refunds(namespace, budgetsOf(cluster, namespace)), ...retryOn] };
 }
 
 /** Beside a GPU key, a raw key caps claims and raw pods together. Kubernetes alone would not count idle holds. */
@@ -211,7 +185,7 @@ function overRawKey(
         (sum, item) => sum + (item.gpuClass.resource === resource ? item.count : 0),
         units,
       );
-      if (usageOf(cluster, request).ofResource(scope, subtree, resource) + wanted <= limit) continue;
+      if (usageOf(cluster, [request]).ofResource(scope, subtree, resource) + wanted <= limit) continue;
       const message = `with the GPUClaims there, this pod would exceed ${RAW_KEY_PREFIX}${resource} of ${owner}, whose limit is ${limit}`;
       return wait('Budget', message, refunds(request.namespace, budgets));
     }

@@ -3,23 +3,46 @@
 import { consumerSet } from '../claim/attachment.js';
 import { vmiOf } from '../claim/consumers.js';
 import type { Cluster } from '../model/cluster.js';
-import type { Pod } from '../model/consumer.js';
-import { type Budget, olderFirst } from '../model/objects.js';
+import { claimKeysOf, type Pod } from '../model/consumer.js';
+import { olderFirst } from '../model/objects.js';
 import type { Member, Request } from '../model/request.js';
-import { caps } from './budgets.js';
+import { type Hint, ON } from '../model/wait.js';
+import { caps, scopesAbove } from './budgets.js';
+import { budgetRefusal, budgetsOf, type Kept, usageOf } from './usage.js';
 
-/**
- * The nominated pods under these budgets that a request must yield to, each with the members that are yet to count
- * against them. Nominated pods yield by priority and then by age, so no two wait for each other.
- */
-export function nomineesAhead(
-  cluster: Cluster,
-  request: Request,
-  budgets: readonly Pick<Budget, 'scope' | 'subtree'>[],
-): Request[] {
-  const line = cluster.objects.pods
-    .by('nominated', 'any')
-    .filter(({ namespace }) => budgets.some((budget) => caps(budget, namespace)))
+/** A nominated pod's request, with only the members that are yet to count against budgets. */
+type Nominee = Request & { readonly pod: Pod };
+
+/** Nothing is kept for a pod that could not have it: kube-scheduler may leave that nominated for ever. */
+export function keptForNominees(cluster: Cluster, request: Request): { kept: Kept; retryOn: Hint[] } {
+  const kept = new Map<string, Map<string, number>>();
+  const retryOn: Hint[] = [];
+  for (const nominee of nomineesAhead(cluster, request)) {
+    const { namespace, members, pod } = nominee;
+    if (budgetRefusal(cluster, namespace, members, usageOf(cluster, [request, nominee], kept))) continue;
+    const units = kept.get(namespace) ?? new Map<string, number>();
+    for (const { className, count } of members) units.set(className, (units.get(className) ?? 0) + count);
+    kept.set(namespace, units);
+    retryOn.push(...nomineeHints(cluster, pod), ...[namespace, ...scopesAbove(namespace)].map(ON.namespace));
+  }
+  return { kept, retryOn };
+}
+
+/** What a request waits on while budget is kept for a pod. */
+export function nomineeHints(cluster: Cluster, pod: Pod): ReturnType<typeof ON.claim>[] {
+  return (claimKeysOf(vmiOf(cluster, pod) ?? pod) ?? []).map(ON.claim);
+}
+
+/** The nominated pods that share a budget with a namespace. */
+export function nomineesBeside(cluster: Cluster, namespace: string): Pod[] {
+  const pods = cluster.objects.pods.by('nominated', 'any');
+  const budgets = pods.length > 0 ? budgetsOf(cluster, namespace) : [];
+  return pods.filter((pod) => pod.namespace === namespace || budgets.some((one) => caps(one, pod.namespace)));
+}
+
+/** Those that a request must yield to. They yield by priority and then by age, so no two wait for each other. */
+function nomineesAhead(cluster: Cluster, request: Request): Nominee[] {
+  const line = nomineesBeside(cluster, request.namespace)
     .sort((a, b) => b.priority - a.priority || olderFirst(a, b))
     .map((pod) => orderOf(cluster, pod));
   const own = line.findIndex((nominee) => isSame(request, nominee));
@@ -29,7 +52,7 @@ export function nomineesAhead(
   );
 }
 
-function orderOf(cluster: Cluster, pod: Pod): Request & { readonly pod: Pod } {
+function orderOf(cluster: Cluster, pod: Pod): Nominee {
   const { members, blocker } = consumerSet(cluster, vmiOf(cluster, pod) ?? pod);
   const isUncounted = ({ claim }: Member): boolean =>
     !claim || (claim.phase === 'Pending' && cluster.chargesOf(claim.uid).length === 0);

@@ -1,5 +1,4 @@
 // What each event of the ledger enqueues: only what it touches. The resync finds whatever is missing here.
-import { vmiOf } from '../../policy/claim/consumers.js';
 import { type Claim, isGranted } from '../../policy/model/claim.js';
 import { isGpu, podByUid } from '../../policy/model/cluster.js';
 import {
@@ -19,6 +18,7 @@ import type { Reservation } from '../../policy/model/request.js';
 import { isHostResource } from '../../policy/model/units.js';
 import { HOST, LOANS, NODES, ON, waitReasonOf } from '../../policy/model/wait.js';
 import { scopesAbove } from '../../policy/quota/budgets.js';
+import { nomineeHints, nomineesBeside } from '../../policy/quota/nominees.js';
 import { type AccountChange, freeIn, isOverbooked } from '../ledger/accounts.js';
 import type { LedgerEvent } from '../ledger/ledger.js';
 import { KEY } from '../queue/keys.js';
@@ -189,15 +189,20 @@ function onClaim(context: Controllers, update: Update<Claim>): void {
 }
 
 function onSpending(context: Controllers, namespace: string): void {
-  const { pods, quotas } = context.cluster.objects;
-  for (const { key } of quotas.by('scope', namespace)) context.queue.add(KEY.quota(key));
-  for (const pod of pods.by('nominated', 'any')) onNominee(context, pod);
+  const { cluster, queue } = context;
+  for (const { key } of cluster.objects.quotas.by('scope', namespace)) queue.add(KEY.quota(key));
+  notifyOfNominees(context, nomineesBeside(cluster, namespace));
 }
 
-/** Budget is kept for a pod only while it is nominated, and fits that budget. */
-function onNominee({ cluster, queue }: Controllers, pod: Pod | undefined): void {
-  if (pod?.nominated === undefined) return;
-  for (const key of claimKeysOf(vmiOf(cluster, pod) ?? pod) ?? []) queue.notify(ON.claim(key));
+/** Budget is kept for a pod only while it is nominated, and fits behind those that come before it. */
+function onNomination(context: Controllers, { previous, next }: Update<Pod>): void {
+  if (previous?.nominated !== undefined) notifyOfNominees(context, [previous]);
+  if (next?.nominated !== undefined && previous?.nominated === undefined)
+    notifyOfNominees(context, nomineesBeside(context.cluster, next.namespace));
+}
+
+function notifyOfNominees({ cluster, queue }: Controllers, pods: readonly Pod[]): void {
+  for (const pod of pods) for (const hint of nomineeHints(cluster, pod)) queue.notify(hint);
 }
 
 function onConsumer(
@@ -226,7 +231,7 @@ function onPod(context: Controllers, update: Update<Pod>): void {
     enqueueConsumer(context, { kind: 'vmi', key }, [cluster.objects.vmis.get(key)]);
   }
   if (pod) context.reclaims.update(pod.uid);
-  onNominee(context, previous);
+  onNomination(context, update);
   if (placeOf(next) !== placeOf(previous) || previous?.requests !== next?.requests)
     enqueueIfOverbooked(context, placeOf(next) ?? placeOf(previous));
   onPodForLoans(context, update);

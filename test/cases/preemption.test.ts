@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { PODS } from '../../src/api/kinds.js';
+import { GPU_CLAIMS, PODS } from '../../src/api/kinds.js';
+import { ApiError } from '../../src/kube/api.js';
 import { pod, rawPod, template, vm } from './consumers.js';
 import { budget, claim, MINUTE, node } from './things.js';
 import { given, schedulerPaused } from './world.js';
@@ -131,6 +132,13 @@ describe('preemption', () => {
       'another pod has taken some',
       (world) => world.apply(claim('top', 1, 'h100'), pod('top').with('top').urgent(9)),
     ],
+    [
+      'a more urgent one is nominated',
+      async (world) => {
+        await world.apply(pod('top').with(template(1, 'h100')).urgent(9));
+        await world.patch(PODS, 'top', { status: { nominatedNodeName: 'n2' } });
+      },
+    ],
   ])('keeps no budget for a nominated pod that exceeds it once %s', async (_, act) => {
     const nominee = pod('nominee').with(template(2));
     const world = await given(
@@ -145,6 +153,36 @@ describe('preemption', () => {
     expect(world.reasons()).toMatchObject({ order: 'Budget' });
     await act(world);
     expect(world.claims()).toMatchObject({ order: 'Bound on n2' });
+    world.resumeScheduler();
+    await world.settle();
+  });
+
+  test('keeps it from a pod that was passed before the nomination showed', async () => {
+    const consumers = [pod('urgent').with(template(1)).urgent(), pod('low').with(template(1))];
+    const world = await given(schedulerPaused, node('n1', 1), node('n2', 1), budget({ total: 1 }), consumers);
+    expect(world.filter('low', ['n2']).passed).toEqual(['n2']);
+    world.edit(PODS, 'urgent', { status: { nominatedNodeName: 'n1' } });
+    await world.clock.advance(100);
+    expect(await world.bind('low', 'n2')).toContain('would exceed');
+    world.resumeScheduler();
+    await world.settle();
+    expect([world.stateOf('urgent'), world.stateOf('low')]).toEqual(['on n1', 'waiting']);
+  });
+
+  test('evicts nobody for a pod whose claim the API server has refused to make', async () => {
+    const world = await given(schedulerPaused, node('n1', 1), rawPod('victim').runningOn('n1'));
+    const mend = world.api.always(
+      { verb: 'create', kind: GPU_CLAIMS },
+      new ApiError(403, 'Forbidden', 'quota'),
+    );
+    world.put(pod('urgent').with(template(1)).urgent());
+    await world.clock.advance(1000);
+    world.resumeScheduler();
+    await world.clock.advance(MINUTE);
+    expect(world.stateOf('victim')).toBe('on n1');
+    mend();
+    await world.pass(2 * MINUTE);
+    expect([world.stateOf('urgent'), world.stateOf('victim')]).toEqual(['on n1', 'gone']);
   });
 
   test.each([2, 0])('gives that budget up with the nomination of a pod that asks for %i', async (gpus) => {
