@@ -140,6 +140,19 @@ test('the list of what waits tells a borrower from a raw pod of the same size', 
   expect(survey(world.core).waiting.map(({ reason }) => reason)).toEqual(['Capacity', 'NotEntitled']);
 });
 
+test('a pod is told of the pause in evictions that keeps it waiting', async () => {
+  const first = borrower('first').lingering();
+  const world = await given(lending(), node('n1', 1));
+  await world.start(first);
+  await world.start(rawPod('gives-up'));
+  await world.remove(rawPod('gives-up'));
+  await world.letGo(first);
+  await world.start(borrower('second'));
+  await world.start(rawPod('p'));
+  expect([world.stateOf('p'), world.stateOf('second')]).toEqual(['waiting', 'on n1']);
+  expect(ask(world, 'pod/p').advice).toContainEqual(expect.stringContaining('up to an hour'));
+});
+
 test('an owner is told until when it waits, and of a borrower that outstays its grace', async () => {
   const world = await given(lent(borrower('sweep', 2).lingering()));
   const read = meter(world);

@@ -13,6 +13,9 @@ import { counted } from '../text/layout.js';
 import { adviceFor } from './advice.js';
 import type { Outcome } from './verdict.js';
 
+const PAUSE =
+  'If borrowers were evicted for a pod of this namespace that then did not start, the next eviction waits up to an hour.';
+
 const longestNotice = (cluster: Cluster, pods: readonly Pod[]): string =>
   `${Math.max(...pods.map((pod) => noticeOf(cluster, pod))) / 1000}s`;
 const lastDeadline = (pods: readonly Pod[]): string =>
@@ -59,5 +62,7 @@ export function aboutReclaiming({ wait, reclaim }: Unschedulable, demand: Demand
     `Check the kubelet of ${nodeName}, and the finalizers of the borrower that status --node ${nodeName} -o wide shows.`,
     'Make room on another node: it moves there by itself.',
   ];
-  return { ...waits, message, advice: overdue.length > 0 && !reclaim ? unstick : waits.advice };
+  const mayBePaused = untold.length > 0 && !held.has(nodeName);
+  const advice = mayBePaused ? [...waits.advice, PAUSE] : waits.advice;
+  return { ...waits, message, advice: overdue.length > 0 && !reclaim ? unstick : advice };
 }
