@@ -150,7 +150,7 @@ export class Filter {
       this.#uncordonedAt.set(event.key, this.context.cluster.now());
   }
 
-  /** A victim can be gone before the nomination shows. Its units and the pod's budget must not go to an order in between. */
+  /** A victim can be gone before the nomination shows. No order may take its units or the budget in between. */
   #onEnding(victim: Pod): void {
     const { cluster, assumed } = this.context;
     const eviction = this.#evictions.get(victim.uid);

@@ -4,8 +4,8 @@ import { type Cluster, type Column, isGpu, resourceOf } from '../../../policy/mo
 import { claimKeysOf, type Pod } from '../../../policy/model/consumer.js';
 import type { Budget } from '../../../policy/model/objects.js';
 import { isEmpty } from '../../../policy/model/units.js';
-import { budgetsOf, usageOf } from '../../../policy/quota/usage.js';
 import { caps, TOTAL } from '../../../policy/quota/budgets.js';
+import { budgetsOf, usageOf } from '../../../policy/quota/usage.js';
 import { unstartableOf } from '../../api/claim-status.js';
 import { timestamp } from '../../runtime/clock.js';
 import type { AskedRow, BorrowerRow, BudgetRow, ClaimRow, RawPodRow, TenantRow } from '../report.js';
