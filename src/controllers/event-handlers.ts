@@ -288,11 +288,18 @@ function onClass(context: Controllers, update: Update<GpuClass>): void {
   if (previous) queue.roomGrew(previous.resource);
   queue.roomGrew(NODES);
   enqueueForAnyRoom(context);
-  if (previous?.resource !== next?.resource)
-    for (const { name } of cluster.nodes()) {
-      queue.add(KEY.node(name));
-      enqueueBorrowersOn(context, name);
-    }
+  if (previous?.resource !== next?.resource) onResources(context);
+}
+
+/** For a change in which resources the classes name. A pod that waits for a new one has had no reason to be queued. */
+function onResources(context: Controllers): void {
+  const { cluster, queue } = context;
+  for (const { name } of cluster.nodes()) {
+    queue.add(KEY.node(name));
+    enqueueBorrowersOn(context, name);
+  }
+  for (const { resource } of cluster.objects.classes.values())
+    for (const pod of cluster.objects.pods.by('unschedulable', resource)) queue.add(KEY.consumer(pod));
 }
 
 function onAccount(context: Controllers, { node, resource, previous, next }: AccountChange): void {

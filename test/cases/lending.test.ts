@@ -494,6 +494,16 @@ describe('reclaiming', () => {
     expect(world.stateOf('b')).toBe('gone');
   });
 
+  test('is called in for a raw pod that has waited since before its class was made', async () => {
+    const world = await given(lending(), node('n1', 2), rawPod('runs').runningOn('n1'));
+    await world.remove(gpuClass('l40s'));
+    await world.start(rawPod('raw', 2), borrower('b'));
+    await world.start(lending()[0]);
+    expect(world.stateOf('b')).toBe('on n1');
+    await world.remove(rawPod('runs'));
+    expect([world.stateOf('raw'), world.stateOf('b')]).toEqual(['on n1', 'gone']);
+  });
+
   test('follows a new class that does not lend', async () => {
     const world = await given(lending(), node('n1', 1));
     await world.start(borrower('b'));
