@@ -336,9 +336,18 @@ describe('of a group, the checker finds', () => {
     return group({ phase: 'Bound', domain: 'a', allocation: { count: 1 }, members });
   };
   const follow = (name, nodeName) => claim(name, { phase: 'Bound', nodeName });
+  const endedAt = (minute) => [
+    grant('n1', 'n2'),
+    follow('g-0', 'n1'),
+    mergePatch(group({ phase: 'Pending' }), { spec: { endsAt: atMinute(5) } }),
+    60,
+    byUs(claim('g-0', { allocation: { count: 1, until: atMinute(minute) } })),
+  ];
 
   test.each([
     ['nothing in a whole grant', [grant('n1', 'n2'), follow('g-0', 'n1'), follow('g-1', 'n2')], []],
+    ['nothing in a member that takes the end of its Pending group', endedAt(5), []],
+    ['an earlier end than that', endedAt(4), ['P12']],
     ['a grant of a part', [grant('n1')], ['P13']],
     ['a grant across domains', [grant('n1', 'n3')], ['P13']],
     ['a grant of one unit twice', [grant('n1', 'n1')], ['P13']],

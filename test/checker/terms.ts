@@ -93,7 +93,10 @@ export function* judgeTerm(decision: Decision): Iterable<Finding> {
   const [had, has] = [before, after].map((claim) => read.countOf([claim])) as [number, number];
   if (has < Math.min(had, after.spec.count) || has > Math.max(had, after.spec.count))
     yield ['P12', `${key} went from ${had} to ${has} units, and asks for ${after.spec.count}`];
-  const least = read.isTemplate(after) ? access : Math.min(access, askedEnd(after, startOf(after)));
+  // A member that outlasts its group's grant goes by what the group asks for.
+  const askers = [after, ...groups.filter((group) => group?.status?.phase === 'Pending')];
+  const asked = askers.map((asker) => askedEnd(asker, startOf(after)));
+  const least = read.isTemplate(after) ? access : Math.min(access, ...asked);
   if (endOf(after) < Math.min(endOf(before), least)) yield ['P12', `${key} ends earlier than it asks`];
 }
 
